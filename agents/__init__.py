@@ -1,0 +1,1 @@
+"""The faust app and its agents: thin shells that move batches and checkpoint."""

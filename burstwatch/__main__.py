@@ -1,0 +1,3 @@
+from burstwatch.cli import main
+
+main()

@@ -1,0 +1,1 @@
+"""Both papers as pure code: posts and ticks in, messages out."""

@@ -1,0 +1,122 @@
+"""The public messages. Each is self-contained and holds absolute values, never increments."""
+
+from datetime import UTC, date, datetime
+from typing import Literal
+
+from msgspec import Struct, field
+
+SCHEMA = 1
+
+Method = Literal["live", "paper"]
+EventType = Literal["emergency", "popular", "general"]
+EVENT_TYPES: tuple[EventType, ...] = ("emergency", "popular", "general")
+
+# A cue at or above this level says that a topic more likely than not reports trouble.
+TROUBLE_CUE = 0.5
+# Days of `Series.before`.
+DAYS_BEFORE = 7
+
+
+def utc(seconds: float) -> datetime:
+    return datetime.fromtimestamp(seconds, UTC)
+
+
+class TopicTerm(Struct, gc=False):
+    """A term as people wrote it, with its uses in about the last 24 hours, and the usual number."""
+
+    term: str
+    score: float
+    observed: float
+    expected: float
+
+
+class Evidence(Struct, gc=False):
+    """A post that shows the topic. `excerpt` is plain text from a stranger: escape it."""
+
+    post_id: str
+    thread_id: str | None
+    author: str | None
+    created_at: datetime
+    url: str | None
+    excerpt: str
+
+
+class Series(Struct, gc=False):
+    """Outbreak power by day from `first_day`, the last value partial, and in the days `before` it."""
+
+    first_day: date
+    timezone: str
+    values: list[float]
+    before: list[float]
+
+
+class Community(Struct, gc=False):
+    """The core users around a topic, and the share of the topic that they cover."""
+
+    authors: list[str]
+    share: float
+
+
+class Topic(Struct, kw_only=True, gc=False):
+    """The state of a bursty topic. `topic_id` and `version` identify the message."""
+
+    schema: int = SCHEMA
+    topic_id: str
+    version: int
+    board: str
+    method: Method
+    change: Literal["opened", "updated", "dormant", "closed"]
+    at: datetime
+    started_at: datetime
+    warming_up: bool
+    headline: str
+    terms: list[TopicTerm]
+    evidence: list[Evidence]
+    post_count: int
+    thread_count: int
+    author_count: int
+    series: Series
+    cue: float
+    community: Community | None
+
+
+class Relabel(Struct, gc=False):
+    """The type that an event has just left, and why."""
+
+    previous: EventType = field(name="from")
+    reason: str
+
+
+class Event(Topic, kw_only=True, gc=False):
+    """A topic message with its type."""
+
+    type: EventType
+    probabilities: dict[EventType, float]
+    relabel: Relabel | None
+
+
+class BurstyTerm(Struct, kw_only=True, gc=False):
+    """A frequency segment of a term: a run of days with no zero (`daily`), or of hours above expectation."""
+
+    schema: int = SCHEMA
+    board: str
+    term: str
+    kind: Literal["daily", "excess"]
+    change: Literal["opened", "updated", "closed"]
+    at: datetime
+    started_at: datetime
+    sum: float
+    dev: float
+    score: float
+    observed: float
+    expected: float
+
+
+class DeadLetter(Struct, kw_only=True, gc=False):
+    """A record that was set aside. `reason` is a fixed label, then a colon and the details."""
+
+    schema: int = SCHEMA
+    reason: str
+    source: str
+    position: str
+    payload: str

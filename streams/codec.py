@@ -1,0 +1,101 @@
+"""Records as JSON, the same in files and on the posts topic."""
+
+from datetime import UTC, datetime
+from typing import Literal
+
+import msgspec
+
+from detection.records import Forget, Post, Record, Tick
+
+MAX_RECORD_BYTES = 1_000_000
+MAX_NAME_LENGTH = 512
+MAX_URL_LENGTH = 2048
+# The year 5138 in seconds and 1973 in milliseconds, so the two units cannot be confused.
+MILLISECONDS_FROM = 1e11
+
+
+class InvalidRecord(Exception):
+    """Set this record aside and go on. `label` is one of a few fixed words, fit for a metric."""
+
+    def __init__(self, label: str, detail: str) -> None:
+        super().__init__(f"{label}: {detail}")
+        self.label = label
+
+
+class _Wire(msgspec.Struct, gc=False, omit_defaults=True):
+    board: str | int
+    id: str | int | None = None
+    created_at: str | float | None = None
+    text: str | None = None
+    title: str | None = None
+    thread_id: str | int | None = None
+    author: str | int | None = None
+    url: str | None = None
+    burstwatch: Literal["tick", "forget"] | None = None
+
+
+_decode = msgspec.json.Decoder(_Wire).decode
+_encode = msgspec.json.Encoder().encode
+
+
+def decode_record(payload: bytes) -> Record:
+    """Raises InvalidRecord, and nothing else, whatever the payload."""
+    if len(payload) > MAX_RECORD_BYTES:
+        raise InvalidRecord("too_large", f"{len(payload)} bytes; the limit is {MAX_RECORD_BYTES}")
+    try:
+        wire = _decode(payload)
+    except msgspec.ValidationError as error:
+        raise InvalidRecord("bad_field", str(error)) from None
+    except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
+        raise InvalidRecord("not_json", str(error)) from None
+    board = str(wire.board)
+    author = "" if wire.author is None else str(wire.author)
+    if wire.burstwatch == "forget":
+        return Forget(board, author)
+    if wire.created_at is None:
+        raise InvalidRecord("bad_field", "`created_at` is missing")
+    created_at = read_time(wire.created_at)
+    if wire.burstwatch == "tick":
+        return Tick(board, created_at)
+    if wire.text is None and wire.title is None:
+        raise InvalidRecord("bad_field", "a post needs `text` or `title`")
+    post_id = "" if wire.id is None else str(wire.id)
+    thread_id = "" if wire.thread_id is None else str(wire.thread_id)
+    return checked(
+        Post(post_id, board, created_at, wire.text or "", wire.title or "", thread_id, author, wire.url or "")
+    )
+
+
+def checked(post: Post) -> Post:
+    """The post, if its names are present and within the limits; else raises InvalidRecord."""
+    if not post.id or not post.board:
+        raise InvalidRecord("bad_field", f"`{'board' if post.id else 'id'}` is missing")
+    if max(len(post.id), len(post.board), len(post.thread_id), len(post.author)) > MAX_NAME_LENGTH:
+        raise InvalidRecord("too_large", f"an id, board or author is over {MAX_NAME_LENGTH} characters")
+    if len(post.url) > MAX_URL_LENGTH:
+        post.url = ""
+    return post
+
+
+def read_time(value: str | float) -> float:
+    """Unix seconds from ISO 8601 (UTC if it names no zone) or from Unix seconds or milliseconds."""
+    try:
+        if isinstance(value, str) and not (len(value) > 8 and value[:9].isdigit()):
+            moment = datetime.fromisoformat(value)
+            seconds = (moment if moment.tzinfo else moment.replace(tzinfo=UTC)).timestamp()
+        else:
+            seconds = float(value)
+            seconds = seconds / 1000 if seconds >= MILLISECONDS_FROM else seconds
+    except ValueError:
+        raise InvalidRecord("bad_date", f"{str(value)[:60]!r} is not ISO 8601 or Unix time") from None
+    if not 0 <= seconds < MILLISECONDS_FROM:
+        raise InvalidRecord("bad_date", f"{str(value)[:60]!r} is out of range")
+    return seconds
+
+
+def encode_record(record: Record) -> bytes:
+    if isinstance(record, Tick):
+        return _encode(_Wire(record.board, created_at=record.at, burstwatch="tick"))
+    if isinstance(record, Forget):
+        return _encode(_Wire(record.board, author=record.author or None, burstwatch="forget"))
+    return _encode(record)
