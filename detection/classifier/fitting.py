@@ -1,0 +1,140 @@
+"""Fitting a model to labelled series."""
+
+from collections.abc import Callable, Sequence
+from typing import Literal
+
+import numpy as np
+from msgspec import Struct
+from numpy.typing import NDArray
+
+from detection.classifier.features import PAPER_FEATURES, measure
+from detection.classifier.model import Gaussian, Linear, Model, Stage
+from detection.errors import BurstwatchError
+from detection.messages import EVENT_TYPES, EventType
+
+Matrix = NDArray[np.float64]
+# Each example's type, as its place in EVENT_TYPES.
+Labels = NDArray[np.intp]
+FitMethod = Literal["bayes", "logistic"]
+
+STAGE_DAYS = (1, 2, 3, 5, 7, 10, 14, 21, 30, 40, 60, 90, 180)
+# No type's deviation is under this share of the feature's, or one that never varies would veto the rest.
+DEVIATION_FLOOR = 0.1
+RIDGE = 1.0
+NEWTON_STEPS = 50
+SIGNIFICANT_DIGITS = 5
+
+
+class Example(Struct, gc=False):
+    """A labelled series. Examples of one `group` are never split between training and testing."""
+
+    values: list[float]
+    before: list[float]
+    type: EventType
+    group: str
+
+
+class Recipe(Struct, frozen=True):
+    method: FitMethod
+    features: tuple[str, ...]
+
+
+RECIPES = {
+    # For outbreak power, whose scale differs from board to board: no feature changes with the scale.
+    "live": Recipe(
+        "logistic", ("fluctuation", "active_share", "early_share", "first_day_share", "standing_last_week")
+    ),
+    "counts": Recipe(
+        "logistic",
+        (
+            "log_average",
+            "fluctuation",
+            "log_kurtosis",
+            "log_peak",
+            "log_first_day",
+            "log_first_run",
+            "nonzero_share",
+            "early_share",
+            "nonzero_before",
+        ),
+    ),
+    "paper-five": Recipe("bayes", tuple(PAPER_FEATURES)),
+    "paper-three": Recipe("bayes", ("average", "fluctuation", "kurtosis")),
+}
+
+
+def fit(examples: Sequence[Example], recipe: Recipe, fitted_on: str) -> Model:
+    """A model with a stage for each age up to that of the longest example."""
+    labels = labels_of(examples)
+    longest = max(len(example.values) for example in examples)
+    stages = [
+        fit_stage(feature_table(examples, recipe.features, days), labels, recipe.method, days)
+        for days in [*(days for days in STAGE_DAYS if days < longest), longest]
+    ]
+    return Model(fitted_on=fitted_on, features=list(recipe.features), stages=stages)
+
+
+def labels_of(examples: Sequence[Example]) -> Labels:
+    present = {example.type for example in examples}
+    if missing := [kind for kind in EVENT_TYPES if kind not in present]:
+        raise BurstwatchError(f"no example is of type {' or '.join(missing)}; a model needs all three types")
+    return np.array([EVENT_TYPES.index(example.type) for example in examples])
+
+
+def feature_table(examples: Sequence[Example], features: Sequence[str], days: int) -> Matrix:
+    """A row of features for the first `days` days of each example."""
+    return np.array([measure(features, example.values[:days], example.before) for example in examples])
+
+
+def fit_stage(table: Matrix, labels: Labels, method: FitMethod, days: int) -> Stage:
+    return Stage(days, dict(zip(EVENT_TYPES, _FITTERS[method](table, labels), strict=True)))
+
+
+def _fit_bayes(table: Matrix, labels: Labels) -> list[Gaussian]:
+    floor = DEVIATION_FLOOR * _scales(table)
+    return [
+        Gaussian(
+            prior=_short(len(rows) / len(table)),
+            means=[_short(mean) for mean in rows.mean(axis=0)],
+            deviations=[_short(deviation) for deviation in np.maximum(rows.std(axis=0), floor)],
+        )
+        for rows in (table[labels == label] for label in range(len(EVENT_TYPES)))
+    ]
+
+
+def _fit_logistic(table: Matrix, labels: Labels) -> list[Linear]:
+    """Multinomial ridge regression on standardised features, by Newton's method."""
+    centre, scales = table.mean(axis=0), _scales(table)
+    inputs = np.column_stack([np.ones(len(table)), (table - centre) / scales])
+    identity = np.eye(len(EVENT_TYPES))
+    weights = np.zeros((len(EVENT_TYPES), inputs.shape[1]))
+    for _ in range(NEWTON_STEPS):
+        scores = inputs @ weights.T
+        chances = np.exp(scores - np.logaddexp.reduce(scores, axis=1, keepdims=True))
+        gradient = (chances - identity[labels]).T @ inputs + RIDGE * weights
+        curvature = chances[:, :, None] * (identity - chances[:, None, :])
+        hessian = np.einsum("nab,ni,nj->aibj", curvature, inputs, inputs).reshape(weights.size, -1)
+        step = np.linalg.solve(hessian + RIDGE * np.eye(weights.size), gradient.ravel())
+        weights -= step.reshape(weights.shape)
+        if np.abs(step).max() < 1e-6:
+            break
+    return [
+        Linear(_short(bias - slopes @ centre), [_short(slope) for slope in slopes])
+        for bias, slopes in zip(weights[:, 0], weights[:, 1:] / scales, strict=True)
+    ]
+
+
+def _scales(table: Matrix) -> Matrix:
+    """Each feature's standard deviation, or 1 where it does not vary."""
+    deviations = table.std(axis=0)
+    return np.where(deviations > 1e-9, deviations, 1.0)
+
+
+def _short(number: float) -> float:
+    return float(f"{number:.{SIGNIFICANT_DIGITS}g}")
+
+
+_FITTERS: dict[FitMethod, Callable[[Matrix, Labels], Sequence[Gaussian | Linear]]] = {
+    "bayes": _fit_bayes,
+    "logistic": _fit_logistic,
+}

@@ -1,0 +1,47 @@
+"""Model files: the shipped ones by name, and users' own by path."""
+
+import re
+from importlib.resources import files
+from pathlib import Path
+
+import msgspec
+
+from detection.classifier.model import Model
+from detection.errors import BurstwatchError
+
+SHIPPED_MODELS = ("live", "counts", "paper-five", "paper-three")
+MAX_MODEL_BYTES = 1_000_000
+
+
+def load_model(name_or_path: str | None) -> Model:
+    """None is `live`, the model for the outbreak power of topics."""
+    name = name_or_path or "live"
+    source = (
+        files("detection.classifier") / "models" / f"{name}.json" if name in SHIPPED_MODELS else Path(name)
+    )
+    try:
+        with source.open("rb") as file:
+            content = file.read(MAX_MODEL_BYTES + 1)
+    except OSError as error:
+        raise BurstwatchError(
+            f"cannot read the model {name}: {error.strerror}; give a file or one of {', '.join(SHIPPED_MODELS)}"
+        ) from None
+    if len(content) > MAX_MODEL_BYTES:
+        raise BurstwatchError(f"{name} is not a model: it is over {MAX_MODEL_BYTES} bytes")
+    try:
+        return msgspec.json.decode(content, type=Model)
+    except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
+        raise BurstwatchError(f"the model {name} is damaged: {error}") from None
+
+
+def save_model(model: Model, path: Path) -> None:
+    """Replaces the file in one step, so that a starting worker never reads half a model."""
+    indented = msgspec.json.format(msgspec.json.encode(model)).decode()
+    # A list of numbers reads best on one line.
+    text = re.sub(r"\[\n([-+.,e\d\s]+)\]", lambda numbers: f"[{' '.join(numbers[1].split())}]", indented)
+    draft = path.with_name(f"{path.name}.part")
+    try:
+        draft.write_text(text + "\n", encoding="utf-8")
+        draft.replace(path)
+    except OSError as error:
+        raise BurstwatchError(f"cannot write the model {path}: {error.strerror}") from None
