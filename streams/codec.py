@@ -1,15 +1,20 @@
 """Records as JSON, the same in files and on the posts topic."""
 
+import math
 from datetime import UTC, datetime
 from typing import Literal
 
 import msgspec
 
+from detection.messages import DeadLetter, utc
 from detection.records import Forget, Post, Record, Tick
 
 MAX_RECORD_BYTES = 1_000_000
 MAX_NAME_LENGTH = 512
 MAX_URL_LENGTH = 2048
+MAX_DEAD_LETTER_BYTES = 2000
+# How far a post's date may be ahead of its arrival, since clocks differ.
+MAX_SECONDS_AHEAD = 600
 # The year 5138 in seconds and 1973 in milliseconds, so the two units cannot be confused.
 MILLISECONDS_FROM = 1e11
 
@@ -20,6 +25,10 @@ class InvalidRecord(Exception):
     def __init__(self, label: str, detail: str) -> None:
         super().__init__(f"{label}: {detail}")
         self.label = label
+
+    def dead_letter(self, source: str, position: str, payload: bytes) -> DeadLetter:
+        start = payload[:MAX_DEAD_LETTER_BYTES].decode(errors="replace")
+        return DeadLetter(reason=str(self), source=source, position=position, payload=start)
 
 
 class _Wire(msgspec.Struct, gc=False, omit_defaults=True):
@@ -38,7 +47,7 @@ _decode = msgspec.json.Decoder(_Wire).decode
 _encode = msgspec.json.Encoder().encode
 
 
-def decode_record(payload: bytes) -> Record:
+def decode_record(payload: bytes, arrived_at: float = math.inf) -> Record:
     """Raises InvalidRecord, and nothing else, whatever the payload."""
     if len(payload) > MAX_RECORD_BYTES:
         raise InvalidRecord("too_large", f"{len(payload)} bytes; the limit is {MAX_RECORD_BYTES}")
@@ -48,39 +57,54 @@ def decode_record(payload: bytes) -> Record:
         raise InvalidRecord("bad_field", str(error)) from None
     except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
         raise InvalidRecord("not_json", str(error)) from None
-    board = str(wire.board)
-    author = "" if wire.author is None else str(wire.author)
+    board = f"{wire.board}"
+    author = "" if wire.author is None else f"{wire.author}"
     if wire.burstwatch == "forget":
         return Forget(board, author)
     if wire.created_at is None:
         raise InvalidRecord("bad_field", "`created_at` is missing")
     created_at = read_time(wire.created_at)
     if wire.burstwatch == "tick":
+        if created_at > arrived_at + MAX_SECONDS_AHEAD:
+            raise _from_the_future(created_at)
         return Tick(board, created_at)
     if wire.text is None and wire.title is None:
         raise InvalidRecord("bad_field", "a post needs `text` or `title`")
-    post_id = "" if wire.id is None else str(wire.id)
-    thread_id = "" if wire.thread_id is None else str(wire.thread_id)
-    return checked(
-        Post(post_id, board, created_at, wire.text or "", wire.title or "", thread_id, author, wire.url or "")
+    post_id = "" if wire.id is None else f"{wire.id}"
+    thread_id = "" if wire.thread_id is None else f"{wire.thread_id}"
+    post = Post(
+        post_id, board, created_at, wire.text or "", wire.title or "", thread_id, author, wire.url or ""
     )
+    return checked(post, arrived_at)
 
 
-def checked(post: Post) -> Post:
-    """The post, if its names are present and within the limits; else raises InvalidRecord."""
+def checked(post: Post, arrived_at: float = math.inf) -> Post:
+    """The post, if its names are present and within the limits and it is not ahead of its arrival."""
     if not post.id or not post.board:
         raise InvalidRecord("bad_field", f"`{'board' if post.id else 'id'}` is missing")
-    if max(len(post.id), len(post.board), len(post.thread_id), len(post.author)) > MAX_NAME_LENGTH:
-        raise InvalidRecord("too_large", f"an id, board or author is over {MAX_NAME_LENGTH} characters")
+    limit = MAX_NAME_LENGTH
+    if (
+        len(post.id) > limit
+        or len(post.board) > limit
+        or len(post.thread_id) > limit
+        or len(post.author) > limit
+    ):
+        raise InvalidRecord("too_large", f"an id, board or author is over {limit} characters")
+    if post.created_at > arrived_at + MAX_SECONDS_AHEAD:
+        raise _from_the_future(post.created_at)
     if len(post.url) > MAX_URL_LENGTH:
         post.url = ""
     return post
 
 
+def _from_the_future(seconds: float) -> InvalidRecord:
+    return InvalidRecord("future", f"{utc(seconds):%Y-%m-%d %H:%M} UTC is over 10 minutes ahead of the clock")
+
+
 def read_time(value: str | float) -> float:
     """Unix seconds from ISO 8601 (UTC if it names no zone) or from Unix seconds or milliseconds."""
     try:
-        if isinstance(value, str) and not (len(value) > 8 and value[:9].isdigit()):
+        if isinstance(value, str) and not (value[:9].isdigit() and len(value) > 8):
             moment = datetime.fromisoformat(value)
             seconds = (moment if moment.tzinfo else moment.replace(tzinfo=UTC)).timestamp()
         else:
