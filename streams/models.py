@@ -23,9 +23,8 @@ def load_model(name_or_path: str | None) -> Model:
         with source.open("rb") as file:
             content = file.read(MAX_MODEL_BYTES + 1)
     except OSError as error:
-        raise BurstwatchError(
-            f"cannot read the model {name}: {error.strerror}; give a file or one of {', '.join(SHIPPED_MODELS)}"
-        ) from None
+        hint = f"give a file or one of {', '.join(SHIPPED_MODELS)}"
+        raise BurstwatchError(f"cannot read the model {name}: {error.strerror}; {hint}") from None
     if len(content) > MAX_MODEL_BYTES:
         raise BurstwatchError(f"{name} is not a model: it is over {MAX_MODEL_BYTES} bytes")
     try:

@@ -72,7 +72,7 @@ def _share(part: float, whole: float) -> float:
 
 
 def _first_run(values: Days) -> int:
-    """Days until the first one with no power."""
+    """Days until the first one that is 0."""
     return [*values, 0].index(0)
 
 
@@ -98,6 +98,7 @@ FEATURES: dict[str, Feature] = PAPER_FEATURES | {
     "nonzero_share": lambda values, _: 1 - values.count(0) / len(values),
     "nonzero_before": lambda _, before: sqrt(_share(len(before) - before.count(0), len(before))),
     "active_share": lambda values, _: average(active_days(values)),
+    "log_active_run": lambda values, _: log1p(_first_run(active_days(values))),
     "early_share": lambda values, _: _share(sum(values[:EARLY_DAYS]), sum(values)),
     "first_day_share": lambda values, _: _share(values[0], max(values)),
     "standing": _standing,

@@ -1,10 +1,12 @@
 """Fitting a model to labelled series."""
 
 from collections.abc import Callable, Sequence
+from statistics import median
 from typing import Literal
 
 import numpy as np
 from msgspec import Struct
+from msgspec.structs import replace
 from numpy.typing import NDArray
 
 from detection.classifier.features import PAPER_FEATURES, measure
@@ -17,7 +19,7 @@ Matrix = NDArray[np.float64]
 Labels = NDArray[np.intp]
 FitMethod = Literal["bayes", "logistic"]
 
-STAGE_DAYS = (1, 2, 3, 5, 7, 10, 14, 21, 30, 40, 60, 90, 180)
+STAGE_DAYS = (1, 2, 3, 5, 7, 10, 14, 25, 40, 60, 90, 180, 365)
 # No type's deviation is under this share of the feature's, or one that never varies would veto the rest.
 DEVIATION_FLOOR = 0.1
 RIDGE = 1.0
@@ -26,12 +28,16 @@ SIGNIFICANT_DIGITS = 5
 
 
 class Example(Struct, gc=False):
-    """A labelled series. Examples of one `group` are never split between training and testing."""
+    """A labelled series. Examples of one `group` are never split between training and testing.
+
+    An `exported` one is the outbreak power of one of our events; the others may count anything.
+    """
 
     values: list[float]
     before: list[float]
     type: EventType
     group: str
+    exported: bool = False
 
 
 class Recipe(Struct, frozen=True):
@@ -42,7 +48,15 @@ class Recipe(Struct, frozen=True):
 RECIPES = {
     # For outbreak power, whose scale differs from board to board: no feature changes with the scale.
     "live": Recipe(
-        "logistic", ("fluctuation", "active_share", "early_share", "first_day_share", "standing_last_week")
+        "logistic",
+        (
+            "fluctuation",
+            "active_share",
+            "early_share",
+            "first_day_share",
+            "log_active_run",
+            "standing_last_week",
+        ),
     ),
     "counts": Recipe(
         "logistic",
@@ -56,6 +70,7 @@ RECIPES = {
             "nonzero_share",
             "early_share",
             "nonzero_before",
+            "standing",
         ),
     ),
     "paper-five": Recipe("bayes", tuple(PAPER_FEATURES)),
@@ -63,15 +78,18 @@ RECIPES = {
 }
 
 
-def fit(examples: Sequence[Example], recipe: Recipe, fitted_on: str) -> Model:
+def fit(examples: Sequence[Example], recipe: Recipe, fitted_on: str = "") -> Model:
     """A model with a stage for each age up to that of the longest example."""
-    labels = labels_of(examples)
-    longest = max(len(example.values) for example in examples)
-    stages = [
-        fit_stage(feature_table(examples, recipe.features, days), labels, recipe.method, days)
-        for days in [*(days for days in STAGE_DAYS if days < longest), longest]
-    ]
-    return Model(fitted_on=fitted_on, features=list(recipe.features), stages=stages)
+    stages = _fit_stages(examples, recipe)
+    without_before = _fit_stages([replace(example, before=[]) for example in examples], recipe)
+    exported = all(example.exported for example in examples)
+    return Model(
+        fitted_on=fitted_on,
+        features=list(recipe.features),
+        typical_peak=None if exported else median(max(example.values) for example in examples),
+        stages=stages,
+        stages_without_before=[] if without_before == stages else without_before,
+    )
 
 
 def labels_of(examples: Sequence[Example]) -> Labels:
@@ -88,6 +106,15 @@ def feature_table(examples: Sequence[Example], features: Sequence[str], days: in
 
 def fit_stage(table: Matrix, labels: Labels, method: FitMethod, days: int) -> Stage:
     return Stage(days, dict(zip(EVENT_TYPES, _FITTERS[method](table, labels), strict=True)))
+
+
+def _fit_stages(examples: Sequence[Example], recipe: Recipe) -> list[Stage]:
+    labels = labels_of(examples)
+    longest = min(max(len(example.values) for example in examples), STAGE_DAYS[-1])
+    return [
+        fit_stage(feature_table(examples, recipe.features, days), labels, recipe.method, days)
+        for days in [*(days for days in STAGE_DAYS if days < longest), longest]
+    ]
 
 
 def _fit_bayes(table: Matrix, labels: Labels) -> list[Gaussian]:

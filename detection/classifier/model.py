@@ -64,26 +64,29 @@ class Stage(Struct, frozen=True, forbid_unknown_fields=True):
 
 
 class Model(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
-    """Every list of numbers in `stages` follows the order of `features`."""
+    """Every list of numbers in a stage follows the order of `features`."""
 
     fitted_on: str
     features: Annotated[list[str], Meta(min_length=1)]
+    # The scale of the training series, or None if they were outbreak power as topics have it.
+    typical_peak: Annotated[float, Meta(ge=0, le=LARGEST)] | None = None
     stages: Annotated[list[Stage], Meta(min_length=1)]
+    # Days before that are unknown are not days that were quiet, so they have a fit of their own.
+    stages_without_before: list[Stage] = []
 
     def __post_init__(self) -> None:
         if unknown := [name for name in self.features if name not in FEATURES]:
             raise ValueError(f"unknown feature {unknown[0]!r}")
-        if [stage.days for stage in self.stages] != sorted({stage.days for stage in self.stages}):
-            raise ValueError("the stages are not in order of their days")
-        for stage in self.stages:
+        for stage in self.stages + self.stages_without_before:
             for kind in EVENT_TYPES:
                 if kind not in stage.types or not stage.types[kind].fits(len(self.features)):
                     raise ValueError(f"the stage of {stage.days} days lacks a number per feature for {kind}")
 
     def posterior(self, values: Days, before: Days = ()) -> Probabilities:
         """By the stage nearest in age. Days past the last stage are not read: the model never saw any."""
-        values = values[: self.stages[-1].days]
-        stage = min(self.stages, key=lambda stage: abs(stage.days - len(values)))
+        stages = self.stages if before else self.stages_without_before or self.stages
+        values = values[: stages[-1].days]
+        stage = min(stages, key=lambda stage: abs(stage.days - len(values)))
         return stage.posterior(measure(self.features, values, before))
 
 

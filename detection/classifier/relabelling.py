@@ -1,24 +1,42 @@
-"""The type of a live topic, from its words at first and from its shape as the days pass."""
+"""The type of a live topic: from its words at first, and more and more from its shape.
+
+Ma et al. type finished events and leave the change of type open. These rules fill the gap:
+
+- Only words make an emergency, and only once, because each entry pages someone.
+- Shape decides between popular and general. Once an emergency is no longer young, shape may also end it.
+- Shape is judged as each day closes, on the last two weeks, so that an old spike is forgotten.
+- The present type has its odds multiplied, so a rival must win clearly. The published probabilities
+  include that, and the likeliest of them is always the type.
+"""
 
 from msgspec import Struct
 from msgspec.structs import asdict
 
-from detection.classifier.features import active_days
+from detection.classifier.features import ACTIVE_SHARE, Days, active_days
 from detection.classifier.model import Model, Probabilities, likeliest, normalised, rounded
-from detection.messages import TROUBLE_CUE, Event, EventType, Relabel, Topic
+from detection.messages import TROUBLE_CUE, Event, EventType, Relabel, Series, Topic
 
+# Fewer whole days than this have no shape to speak of, and an emergency so young rests on its words alone.
 YOUNG_DAYS = 3
-WINDOW_DAYS = 14
+WEEK = 7
+WINDOW_DAYS = 2 * WEEK
+# A week with less than this share of the power of the week before is fading.
+FADING = 0.5
 LOYALTY = 3.0
-CERTAIN = 0.999
+# Neither words nor shape are ever surer than this, so each can be outweighed.
+DOUBT = 0.01
+# No topic is born popular: that takes lasting attention.
+NEWBORN: Probabilities = {"emergency": 0.25, "popular": 0.25, "general": 0.5}
 
 
 class Label(Struct, frozen=True, gc=False):
     """What the classifier remembers of a topic between its messages."""
 
     type: EventType
+    # The model's posterior after `days` whole days.
     days: int
     shape: Probabilities
+    # The topic's age when it became an emergency, if it ever has.
     alerted_on: int | None
 
 
@@ -27,43 +45,65 @@ class Classifier:
         self._model = model
 
     def label(self, topic: Topic, previous: Label | None) -> tuple[Event, Label]:
+        """The event for a topic message, and the label to pass with the topic's next message."""
         days = max(len(topic.series.values) - 1, 0)
-        was = previous.type if previous else None
-        alerted_on = previous.alerted_on if previous else None
-        shape = previous.shape if previous and previous.days == days else self._shape(topic, days)
-        weights: Probabilities = {"emergency": 0.0, "popular": shape["popular"], "general": shape["general"]}
-        if was:
-            weights[was] *= LOYALTY
-        rival = max(weights.values())
-        odds = _odds(topic.cue) / _odds(TROUBLE_CUE)
-        if alerted_on is not None and was == "emergency":
-            trust = min(max(days - alerted_on - YOUNG_DAYS, 0) / WINDOW_DAYS, 1.0)
-            odds = LOYALTY * odds ** (1 - trust) * _odds(shape["emergency"]) ** trust
-        elif alerted_on is not None:
-            odds = min(odds, 1 / LOYALTY)
-        weights["emergency"] = odds * rival
+        last = previous or Label("general", 0, NEWBORN, None)
+        shape = last.shape if days == last.days else self._shape(topic.series, days) or last.shape
+
+        weights: Probabilities = {**shape, "emergency": 0.0}
+        weights[last.type] *= LOYALTY
+        weights["emergency"] = max(weights.values()) * _emergency_odds(topic.cue, shape, days, last)
         kind = likeliest(weights)
-        if kind == "emergency" and alerted_on is None:
-            alerted_on = days
-        relabel = Relabel(was, _reason(topic, kind)) if was and was != kind else None
+
+        relabel = (
+            Relabel(last.type, _reason(topic, last.type, kind)) if previous and kind != last.type else None
+        )
         event = Event(**asdict(topic), type=kind, probabilities=rounded(normalised(weights)), relabel=relabel)
+        alerted_on = days if kind == "emergency" and last.alerted_on is None else last.alerted_on
         return event, Label(kind, days, shape, alerted_on)
 
-    def _shape(self, topic: Topic, days: int) -> Probabilities:
-        if days < YOUNG_DAYS:
-            return {"emergency": 0.25, "popular": 0.25, "general": 0.5}
-        series, start = topic.series, max(days - WINDOW_DAYS, 0)
-        shape = self._model.posterior(series.values[start:days], series.before + series.values[:start])
-        return {kind: max(chance, 1 - CERTAIN) for kind, chance in shape.items()}
+    def _shape(self, series: Series, days: int) -> Probabilities | None:
+        """None while the series says nothing new: it is too young, or old and fading, as all end."""
+        start = max(days - WINDOW_DAYS, 0)
+        values, before = series.values[start:days], series.before + series.values[:start]
+        peak = max(values, default=0.0)
+        if days < YOUNG_DAYS or not peak or (start and sum(values[WEEK:]) < FADING * sum(values[:WEEK])):
+            return None
+        if typical := self._model.typical_peak:
+            values, before = _as_counts(values, peak, typical), _as_counts(before, peak, typical)
+        return {kind: max(chance, DOUBT) for kind, chance in self._model.posterior(values, before).items()}
+
+
+def _as_counts(powers: Days, peak: float, typical_peak: float) -> list[float]:
+    """Power on the scale of a model's training series, where a day with next to none counts 0."""
+    return [power / peak * typical_peak if power > ACTIVE_SHARE * peak else 0.0 for power in powers]
+
+
+def _emergency_odds(cue: float, shape: Probabilities, days: int, last: Label) -> float:
+    """Against the likelier of the other two types."""
+    words = _odds(cue) / _odds(TROUBLE_CUE)
+    if last.alerted_on is None:
+        return words
+    if last.type != "emergency":
+        return min(words, 1 / LOYALTY)
+    trust = min(max(days - last.alerted_on - YOUNG_DAYS, 0) / WINDOW_DAYS, 1.0)
+    looks = shape["emergency"] / max(shape["popular"], shape["general"])
+    return float(LOYALTY * words ** (1 - trust) * looks**trust)
 
 
 def _odds(probability: float) -> float:
-    probability = min(max(probability, 1 - CERTAIN), CERTAIN)
+    probability = min(max(probability, DOUBT), 1 - DOUBT)
     return probability / (1 - probability)
 
 
-def _reason(topic: Topic, kind: EventType) -> str:
-    if kind == "emergency":
+def _reason(topic: Topic, old: EventType, new: EventType) -> str:
+    if new == "emergency":
         return "its posts now report trouble"
-    active = active_days(topic.series.values or [0.0])
-    return f"it was active on {sum(active)} of its {len(active)} days"
+    if old == "emergency" and topic.cue < TROUBLE_CUE:
+        return "its posts no longer sound like trouble"
+    whole_days = topic.series.values[:-1]
+    recent = active_days(whole_days[-WINDOW_DAYS:] or [0.0])
+    activity = f"active on {sum(recent)} of the last {len(recent)} days"
+    if new == "popular":
+        return f"it has become a lasting subject, {activity}"
+    return f"it has the shape of a passing story, {activity}"

@@ -1,0 +1,1 @@
+"""The experiments of both papers, on a user's own labelled data."""
