@@ -1,8 +1,9 @@
 """Records as JSON, the same in files and on the posts topic."""
 
 import math
+from collections.abc import Callable
 from datetime import UTC, datetime
-from typing import Literal
+from typing import Literal, TypeVar
 
 import msgspec
 
@@ -17,6 +18,8 @@ MAX_DEAD_LETTER_BYTES = 2000
 MAX_SECONDS_AHEAD = 600
 # The year 5138 in seconds and 1973 in milliseconds, so the two units cannot be confused.
 MILLISECONDS_FROM = 1e11
+
+Decoded = TypeVar("Decoded")
 
 
 class InvalidRecord(Exception):
@@ -47,16 +50,23 @@ _decode = msgspec.json.Decoder(_Wire).decode
 _encode = msgspec.json.Encoder().encode
 
 
+def decode_json(payload: bytes, decode: Callable[[bytes], Decoded]) -> Decoded:
+    """Runs a msgspec decoder within the size limit. Raises InvalidRecord, and nothing else."""
+    if len(payload) > MAX_RECORD_BYTES:
+        raise InvalidRecord("too_large", f"over the limit of {MAX_RECORD_BYTES} bytes")
+    try:
+        return decode(payload)
+    except msgspec.ValidationError as error:
+        raise InvalidRecord("bad_field", str(error)[:200]) from None
+    except UnicodeDecodeError:
+        raise InvalidRecord("not_json", "not UTF-8; for a file, name its --encoding") from None
+    except (msgspec.DecodeError, RecursionError) as error:
+        raise InvalidRecord("not_json", str(error)) from None
+
+
 def decode_record(payload: bytes, arrived_at: float = math.inf) -> Record:
     """Raises InvalidRecord, and nothing else, whatever the payload."""
-    if len(payload) > MAX_RECORD_BYTES:
-        raise InvalidRecord("too_large", f"{len(payload)} bytes; the limit is {MAX_RECORD_BYTES}")
-    try:
-        wire = _decode(payload)
-    except msgspec.ValidationError as error:
-        raise InvalidRecord("bad_field", str(error)) from None
-    except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
-        raise InvalidRecord("not_json", str(error)) from None
+    wire = decode_json(payload, _decode)
     board = f"{wire.board}"
     author = "" if wire.author is None else f"{wire.author}"
     if wire.burstwatch == "forget":

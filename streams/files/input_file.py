@@ -4,7 +4,7 @@ import codecs
 import select
 import sys
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import contextmanager, nullcontext
 from io import BufferedReader
 from pathlib import Path
 from typing import cast
@@ -13,9 +13,9 @@ from xopen import xopen
 
 from detection.errors import BurstwatchError
 from streams.codec import MAX_RECORD_BYTES
-from streams.files.batches import BATCH_BYTES
 
 STDIN = "-"
+BLOCK_BYTES = 4_000_000
 # A pipe that has been silent for this long has nothing more to add to the batch.
 PIPE_PAUSE_SECONDS = 0.02
 
@@ -28,7 +28,7 @@ class InputFile:
         self._reported = 0
         self._blocks = self._utf8(encoding)
         self.head = b""
-        while b"\n" not in self.head.lstrip() and len(self.head) < BATCH_BYTES:
+        while b"\n" not in self.head.lstrip() and len(self.head) < BLOCK_BYTES:
             if (block := next(self._blocks, None)) is None:
                 break
             self.head = (self.head + block).removeprefix(codecs.BOM_UTF8)
@@ -40,9 +40,10 @@ class InputFile:
 
     def line_blocks(self) -> Iterator[list[bytes]]:
         """Lines without their newline. One that is over the size limit may be cut, but stays over it."""
+        newline = b"\r" if b"\r" in self.head and b"\n" not in self.head else b"\n"
         unfinished = b""
         for block in self.blocks():
-            lines = block.split(b"\n")
+            lines = block.split(newline)
             lines[0] = unfinished + lines[0]
             unfinished = lines.pop()[: MAX_RECORD_BYTES + 1]
             yield lines
@@ -64,16 +65,16 @@ class InputFile:
                 yield decoder.decode(block).encode() if decoder else block
                 block = self._read_block()
         except UnicodeError as error:
-            raise BurstwatchError(f"{self.name} is not {encoding}: name its --encoding") from error
+            raise BurstwatchError(f"it is not {encoding}: name its --encoding") from error
         # Each decompressor has error classes of its own, with no common base.
         except Exception as error:
-            raise BurstwatchError(f"{self.name} is damaged or cut short: {error}") from error
+            raise BurstwatchError(f"it is damaged or cut short: {error}") from error
 
     def _read_block(self) -> bytes:
         if self._stored.seekable():
-            return self._plain.read(BATCH_BYTES)
+            return self._plain.read(BLOCK_BYTES)
         block = bytearray()
-        while len(block) < BATCH_BYTES and (part := self._plain.read1(BATCH_BYTES)):
+        while len(block) < BLOCK_BYTES and (part := self._plain.read1(BLOCK_BYTES)):
             block += part
             if not select.select([self._stored], [], [], PIPE_PAUSE_SECONDS)[0]:
                 break
@@ -82,12 +83,12 @@ class InputFile:
 
 @contextmanager
 def open_input(path: str, encoding: str | None) -> Iterator[InputFile]:
-    with ExitStack() as stack:
-        if path == STDIN:
-            yield InputFile("standard input", cast(BufferedReader, sys.stdin.buffer), encoding)
-            return
-        try:
-            stored = stack.enter_context(Path(path).open("rb"))
-        except OSError as error:
-            raise BurstwatchError(f"cannot read {path}: {error.strerror}") from error
-        yield InputFile(path, stored, encoding)
+    """Any BurstwatchError raised while the file is open gains its name."""
+    name = "standard input" if path == STDIN else path
+    try:
+        with nullcontext(sys.stdin.buffer) if path == STDIN else Path(path).open("rb") as stored:
+            yield InputFile(name, cast(BufferedReader, stored), encoding)
+    except OSError as error:
+        raise BurstwatchError(f"cannot read {name}: {error.strerror}") from error
+    except BurstwatchError as error:
+        raise BurstwatchError(f"{name}: {error}") from error

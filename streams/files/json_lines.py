@@ -33,18 +33,17 @@ class _Dated(msgspec.Struct, gc=False):
     burstwatch: None = None
 
 
-def in_time_order(files: Iterable[InputFile]) -> bool:
+def in_time_order(line_blocks: Iterable[list[bytes]]) -> bool:
     """Whether a glance at the dates, cheaper than a sort on disk, proves that these are posts in order."""
     decode = msgspec.json.Decoder(_Dated).decode
     times: list[Any] = []
-    for file in files:
-        for lines in file.line_blocks():
-            try:
-                times = times[-1:] + [post.created_at for post in map(decode, filter(None, lines))]
-                if times != sorted(times) or _changes_unit(times):
-                    return False
-            except (ValueError, TypeError, RecursionError):
+    for lines in line_blocks:
+        try:
+            times = times[-1:] + [post.created_at for post in map(decode, filter(None, lines))]
+            if times != sorted(times) or _changes_unit(times):
                 return False
+        except (ValueError, TypeError, RecursionError):
+            return False
     return True
 
 

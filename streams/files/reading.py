@@ -7,11 +7,12 @@ from pathlib import Path
 
 from detection.errors import BurstwatchError
 from streams.files.batches import FileBatch
-from streams.files.input_file import STDIN, InputFile, open_input
+from streams.files.input_file import STDIN, open_input
 from streams.files.json_lines import in_time_order
 from streams.files.options import ReadOptions
 from streams.files.recognise import read_file
 from streams.files.sorting import sort_by_time
+from streams.files.threads import Threads
 
 
 def read_batches(
@@ -22,14 +23,29 @@ def read_batches(
     Blocks while it reads. `on_progress` gets the bytes done and the bytes in all, to which pipes add nothing.
     Raises BurstwatchError: at once for a missing file, and on the way for one that cannot be understood.
     """
-    files = [path for path in paths if path != STDIN]
-    total = sum(map(_size, files))
-    if options.as_is:
-        return _reported(_read(paths, options), total, on_progress)
-    batches = sort_by_time(_read(files, options), options.sort_bytes, lambda: _in_order(files, options))
-    if STDIN in paths:
-        batches = chain(batches, _read([STDIN], options))
-    return _reported(batches, total, on_progress)
+    total = sum(_size(path) for path in paths if path != STDIN)
+    return _batches(paths, options, total, on_progress)
+
+
+def _batches(
+    paths: Sequence[str], options: ReadOptions, total: int, on_progress: Callable[[int, int], None]
+) -> Iterator[FileBatch]:
+    threads = Threads()
+    to_sort = [] if options.as_is else [path for path in paths if path != STDIN]
+    as_they_come = [path for path in paths if options.as_is or path == STDIN]
+    done = 0
+    for batch in chain(
+        sort_by_time(
+            _read(to_sort, options, threads), options.sort_bytes, lambda: _in_order(to_sort, options)
+        ),
+        _read(as_they_come, options, threads),
+    ):
+        threads.settle(batch.records)
+        if batch.records or batch.dead_letters:
+            yield batch
+        done += batch.progress
+        on_progress(min(done, total), total)
+    on_progress(total, total)
 
 
 def _size(path: str) -> int:
@@ -41,29 +57,23 @@ def _size(path: str) -> int:
     return Path(path).stat().st_size
 
 
-def _opened(paths: Sequence[str], options: ReadOptions) -> Iterator[InputFile]:
+def _read(paths: Sequence[str], options: ReadOptions, threads: Threads) -> Iterator[FileBatch]:
     for path in paths:
         with open_input(path, options.encoding) as file:
-            yield file
-
-
-def _read(paths: Sequence[str], options: ReadOptions) -> Iterator[FileBatch]:
-    for file in _opened(paths, options):
-        yield from read_file(file, options)
+            for batch in read_file(file, options, threads):
+                if options.board:
+                    for record in batch.records:
+                        record.board = options.board
+                yield batch
 
 
 def _in_order(paths: Sequence[str], options: ReadOptions) -> bool:
-    can_look_ahead = all(Path(path).is_file() for path in paths) and not options.columns
-    return can_look_ahead and in_time_order(_opened(paths, options))
+    def line_blocks() -> Iterator[list[bytes]]:
+        for path in paths:
+            with open_input(path, options.encoding) as file:
+                yield from file.line_blocks()
 
-
-def _reported(
-    batches: Iterator[FileBatch], total: int, on_progress: Callable[[int, int], None]
-) -> Iterator[FileBatch]:
-    done = 0
-    for batch in batches:
-        if batch.records or batch.dead_letters:
-            yield batch
-        done += batch.progress
-        on_progress(min(done, total), total)
-    on_progress(total, total)
+    can_look_ahead = all(Path(path).is_file() for path in paths) and not (
+        options.columns or options.date_format
+    )
+    return can_look_ahead and in_time_order(line_blocks())

@@ -11,8 +11,9 @@ from msgspec import msgpack
 
 from detection.errors import BurstwatchError
 from detection.records import Forget, Post
-from streams.files.batches import BATCH_BYTES, BATCH_RECORDS, FileBatch
+from streams.files.batches import BATCH_RECORDS, FileBatch
 
+BATCH_BYTES = 8_000_000
 # A merge holds one block of every run.
 SPILL_BLOCK_BYTES = 256_000
 # About what a post takes in memory besides its words.
@@ -77,7 +78,7 @@ def _cut(posts: list[Post], block_bytes: int) -> Iterator[list[Post]]:
 
 def _batches(blocks: Iterable[list[Post]], count: int, progress: int) -> Iterator[FileBatch]:
     for block in blocks:
-        for posts in _cut(block, 2 * BATCH_BYTES):
+        for posts in _cut(block, BATCH_BYTES):
             yield FileBatch(list(posts), progress=progress * len(posts) // count)
 
 

@@ -37,7 +37,7 @@ def records(*paths, **options):
 
 @pytest.fixture
 def small_blocks(monkeypatch):
-    monkeypatch.setattr(input_file, "BATCH_BYTES", 500)
+    monkeypatch.setattr(input_file, "BLOCK_BYTES", 500)
     monkeypatch.setattr(sorting, "BATCH_BYTES", 3000)
     monkeypatch.setattr(sorting, "SPILL_BLOCK_BYTES", 1000)
 
