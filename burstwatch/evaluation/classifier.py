@@ -19,7 +19,7 @@ from burstwatch.evaluation.validation import (
     type_scores,
 )
 from detection.classifier.features import PAPER_FEATURES
-from detection.classifier.fitting import RECIPES, STAGE_DAYS, Example, feature_table, labels_of
+from detection.classifier.fitting import RECIPES, STAGE_DAYS, Example, Recipe, feature_table, labels_of
 from detection.classifier.model import Model, likeliest
 from detection.messages import EVENT_TYPES
 
@@ -46,7 +46,7 @@ class Experiments:
             for age, days in AGES.items():
                 table = feature_table(self._examples, recipe.features, days)
                 row[age] = fmean(
-                    mean_scores(cross_validate(table, self._labels, folds, learner(recipe.method))).f1
+                    mean_scores(cross_validate(table, self._labels, folds, learner(recipe))).f1
                     for folds in self._foldings
                 )
             rows.append(row)
@@ -56,22 +56,24 @@ class Experiments:
     def by_type(self) -> Results:
         rows: list[dict[str, Cell]] = []
         for name, recipe in RECIPES.items():
-            runs = self._on_thirds(recipe.features, learner(recipe.method))
+            runs = self._on_thirds(recipe.features, learner(recipe))
             rows += [
                 {"model": name} | row for row in _type_rows([*map(mean_scores, zip(*runs, strict=True))])
             ]
         return Results("by_type", f"Each type, mean of {len(self._thirds)} held-out thirds (Table 4)", rows)
 
     def methods(self) -> Results:
-        from burstwatch.evaluation.significance import svm
+        from burstwatch.evaluation.significance import RIVALS
 
-        learners = {"naive Bayes": learner("bayes"), "logistic regression": learner("logistic"), "SVM": svm}
-        rows: list[dict[str, Cell]] = [
-            {"features": name, "method": method}
-            | mean_scores([*map(mean_scores, self._on_thirds(recipe.features, predict))])._asdict()
-            for name, recipe in RECIPES.items()
-            for method, predict in learners.items()
-        ]
+        rows: list[dict[str, Cell]] = []
+        for name, recipe in RECIPES.items():
+            for method, predict in {
+                "naive Bayes": learner(Recipe("bayes", recipe.features)),
+                "two-step logistic": learner(Recipe("logistic", recipe.features)),
+                **RIVALS,
+            }.items():
+                scores = mean_scores([*map(mean_scores, self._on_thirds(recipe.features, predict))])
+                rows.append({"features": name, "method": method} | scores._asdict())
         return Results("methods", "Methods on the same features and thirds (Table 5)", rows)
 
     def feature_study(self) -> Iterator[Results]:
@@ -79,7 +81,7 @@ class Experiments:
         from burstwatch.evaluation.significance import analyse_variance, paired_t_test
 
         runs = {
-            subset: [mean_scores(run).f1 for run in self._on_thirds(subset, learner("bayes"))]
+            subset: [mean_scores(run).f1 for run in self._on_thirds(subset, learner(Recipe("bayes", subset)))]
             for size in range(2, len(PAPER_FEATURES) + 1)
             for subset in combinations(PAPER_FEATURES, size)
         }

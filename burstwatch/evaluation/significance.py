@@ -1,16 +1,18 @@
-"""The statistical tests of Ma et al., section 5, and their SVM. Needs the `evaluate` extra."""
+"""The statistical tests of Ma et al., section 5, and the methods they compare. Needs the `evaluate` extra."""
 
 from collections.abc import Mapping, Sequence
 from itertools import combinations
 from math import prod
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy import stats
+from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC
 
+from burstwatch.evaluation.validation import Learner
 from detection.classifier.fitting import Labels, Matrix
 
 Subset = tuple[str, ...]
@@ -70,7 +72,17 @@ def analyse_variance(runs: Mapping[Subset, Sequence[float]], order: int) -> dict
     }
 
 
-def svm(training: Matrix, labels: Labels, testing: Matrix) -> Labels:
-    """Table 5's "SMO" is the usual solver of a linear support vector machine."""
-    model = make_pipeline(StandardScaler(), SVC(kernel="linear")).fit(training, labels)
-    return np.asarray(model.predict(testing))
+def standard_learner(classifier: Any) -> Learner:
+    """A scikit-learn classifier on standardised features."""
+
+    def predict(training: Matrix, labels: Labels, testing: Matrix) -> Labels:
+        return np.asarray(make_pipeline(StandardScaler(), classifier).fit(training, labels).predict(testing))
+
+    return predict
+
+
+# Table 5. Its "SMO" is the usual solver of a linear support vector machine.
+RIVALS = {
+    "multinomial logistic": standard_learner(LogisticRegression()),
+    "linear SVM": standard_learner(SVC(kernel="linear")),
+}

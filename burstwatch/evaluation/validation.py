@@ -5,16 +5,15 @@ from collections.abc import Callable, Sequence
 from random import Random
 
 import numpy as np
-from numpy.typing import NDArray
 
 from burstwatch.evaluation.scores import Scores, scores
-from detection.classifier.fitting import Example, FitMethod, Labels, Matrix, fit_stage, labels_of
+from detection.classifier.fitting import Example, Labels, Mask, Matrix, Recipe, fit_stage, labels_of
 from detection.classifier.model import likeliest
 from detection.errors import BurstwatchError
 from detection.messages import EVENT_TYPES
 
 # True for the examples that are held out.
-Split = NDArray[np.bool_]
+Split = Mask
 # From the training features, their labels and the test features to the test labels.
 Learner = Callable[[Matrix, Labels, Matrix], Labels]
 
@@ -22,11 +21,11 @@ Learner = Callable[[Matrix, Labels, Matrix], Labels]
 THIRDS = 3
 
 
-def learner(method: FitMethod) -> Learner:
+def learner(recipe: Recipe) -> Learner:
     """The same fitting and prediction as `train` and `classify`."""
 
     def predict(training: Matrix, labels: Labels, testing: Matrix) -> Labels:
-        stage = fit_stage(training, labels, method, days=1)
+        stage = fit_stage(training, labels, recipe, days=1)
         return np.array([EVENT_TYPES.index(likeliest(stage.posterior(row))) for row in testing.tolist()])
 
     return predict

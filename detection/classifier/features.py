@@ -55,9 +55,9 @@ def outliers(values: Days) -> float:
     return float(sum(deviation > limit for deviation in deviations))
 
 
-def active_days(values: Days) -> list[bool]:
-    floor = ACTIVE_SHARE * max(values)
-    return [value > floor for value in values]
+def active_days(days: Days, peak: float) -> list[bool]:
+    floor = ACTIVE_SHARE * peak
+    return [power > floor for power in days]
 
 
 def _moment(values: Days, order: int) -> float:
@@ -69,11 +69,6 @@ def _moment(values: Days, order: int) -> float:
 
 def _share(part: float, whole: float) -> float:
     return part / whole if whole else 0.0
-
-
-def _first_run(values: Days) -> int:
-    """Days until the first one that is 0."""
-    return [*values, 0].index(0)
 
 
 def _standing(values: Days, before: Days) -> float:
@@ -94,16 +89,17 @@ FEATURES: dict[str, Feature] = PAPER_FEATURES | {
     "log_kurtosis": lambda values, _: log1p(kurtosis(values)),
     "log_peak": lambda values, _: log1p(max(values)),
     "log_first_day": lambda values, _: log1p(values[0]),
-    "log_first_run": lambda values, _: log1p(_first_run(values)),
-    "nonzero_share": lambda values, _: 1 - values.count(0) / len(values),
-    "nonzero_before": lambda _, before: sqrt(_share(len(before) - before.count(0), len(before))),
-    "active_share": lambda values, _: average(active_days(values)),
-    "log_active_run": lambda values, _: log1p(_first_run(active_days(values))),
+    "log_first_run": lambda values, _: log1p([*active_days(values, max(values)), False].index(False)),
+    "active_share": lambda values, _: average(active_days(values, max(values))),
+    "active_before": lambda values, before: sqrt(average(active_days(before, max(values)))),
     "early_share": lambda values, _: _share(sum(values[:EARLY_DAYS]), sum(values)),
     "first_day_share": lambda values, _: _share(values[0], max(values)),
+    "last_day_share": lambda values, _: _share(values[-1], max(values)),
     "standing": _standing,
     "standing_last_week": lambda values, before: _standing(values, before[-DAYS_BEFORE:]),
 }
+# The others do not change when a series is multiplied by a number.
+SIZE_FEATURES = {"average", "log_average", "log_peak", "log_first_day"}
 
 
 def measure(features: Iterable[str], values: Days, before: Days) -> list[float]:

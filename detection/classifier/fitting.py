@@ -1,6 +1,6 @@
 """Fitting a model to labelled series."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from statistics import median
 from typing import Literal
 
@@ -9,21 +9,22 @@ from msgspec import Struct
 from msgspec.structs import replace
 from numpy.typing import NDArray
 
-from detection.classifier.features import PAPER_FEATURES, measure
-from detection.classifier.model import Gaussian, Linear, Model, Stage
+from detection.classifier.features import PAPER_FEATURES, SIZE_FEATURES, measure
+from detection.classifier.model import BayesStage, Gaussian, LogisticStage, Logit, Model, Stage
 from detection.errors import BurstwatchError
 from detection.messages import EVENT_TYPES, EventType
 
 Matrix = NDArray[np.float64]
 # Each example's type, as its place in EVENT_TYPES.
 Labels = NDArray[np.intp]
+Mask = NDArray[np.bool_]
 FitMethod = Literal["bayes", "logistic"]
 
 STAGE_DAYS = (1, 2, 3, 5, 7, 10, 14, 25, 40, 60, 90, 180, 365)
 # No type's deviation is under this share of the feature's, or one that never varies would veto the rest.
 DEVIATION_FLOOR = 0.1
 RIDGE = 1.0
-NEWTON_STEPS = 50
+NEWTON_STEPS = 15
 SIGNIFICANT_DIGITS = 5
 
 
@@ -54,7 +55,7 @@ RECIPES = {
             "active_share",
             "early_share",
             "first_day_share",
-            "log_active_run",
+            "log_first_run",
             "standing_last_week",
         ),
     ),
@@ -67,9 +68,10 @@ RECIPES = {
             "log_peak",
             "log_first_day",
             "log_first_run",
-            "nonzero_share",
+            "active_share",
             "early_share",
-            "nonzero_before",
+            "last_day_share",
+            "active_before",
             "standing",
         ),
     ),
@@ -104,51 +106,44 @@ def feature_table(examples: Sequence[Example], features: Sequence[str], days: in
     return np.array([measure(features, example.values[:days], example.before) for example in examples])
 
 
-def fit_stage(table: Matrix, labels: Labels, method: FitMethod, days: int) -> Stage:
-    return Stage(days, dict(zip(EVENT_TYPES, _FITTERS[method](table, labels), strict=True)))
+def fit_stage(table: Matrix, labels: Labels, recipe: Recipe, days: int) -> Stage:
+    emergency, popular, general = (labels == label for label in range(len(EVENT_TYPES)))
+    if recipe.method == "bayes":
+        return BayesStage(days, *(_fit_gaussian(table, rows) for rows in (emergency, popular, general)))
+    # Whether attention lasts is no matter of size, or a steady subject on a busy board would be an emergency.
+    shape_only = table * [name not in SIZE_FEATURES for name in recipe.features]
+    return LogisticStage(
+        days, _fit_logit(shape_only, popular), _fit_logit(table[~popular], emergency[~popular])
+    )
 
 
 def _fit_stages(examples: Sequence[Example], recipe: Recipe) -> list[Stage]:
     labels = labels_of(examples)
     longest = min(max(len(example.values) for example in examples), STAGE_DAYS[-1])
     return [
-        fit_stage(feature_table(examples, recipe.features, days), labels, recipe.method, days)
+        fit_stage(feature_table(examples, recipe.features, days), labels, recipe, days)
         for days in [*(days for days in STAGE_DAYS if days < longest), longest]
     ]
 
 
-def _fit_bayes(table: Matrix, labels: Labels) -> list[Gaussian]:
-    floor = DEVIATION_FLOOR * _scales(table)
-    return [
-        Gaussian(
-            prior=_short(len(rows) / len(table)),
-            means=[_short(mean) for mean in rows.mean(axis=0)],
-            deviations=[_short(deviation) for deviation in np.maximum(rows.std(axis=0), floor)],
-        )
-        for rows in (table[labels == label] for label in range(len(EVENT_TYPES)))
-    ]
+def _fit_gaussian(table: Matrix, rows: Mask) -> Gaussian:
+    deviations = np.maximum(table[rows].std(axis=0), DEVIATION_FLOOR * _scales(table))
+    return Gaussian(_short(rows.mean()), [*map(_short, table[rows].mean(axis=0))], [*map(_short, deviations)])
 
 
-def _fit_logistic(table: Matrix, labels: Labels) -> list[Linear]:
-    """Multinomial ridge regression on standardised features, by Newton's method."""
+def _fit_logit(table: Matrix, yes: Mask) -> Logit:
+    """Logistic ridge regression on standardised features, by Newton's method."""
     centre, scales = table.mean(axis=0), _scales(table)
     inputs = np.column_stack([np.ones(len(table)), (table - centre) / scales])
-    identity = np.eye(len(EVENT_TYPES))
-    weights = np.zeros((len(EVENT_TYPES), inputs.shape[1]))
+    penalty = RIDGE * np.diag([0] + [1] * len(scales))
+    weights = np.zeros(len(penalty))
     for _ in range(NEWTON_STEPS):
-        scores = inputs @ weights.T
-        chances = np.exp(scores - np.logaddexp.reduce(scores, axis=1, keepdims=True))
-        gradient = (chances - identity[labels]).T @ inputs + RIDGE * weights
-        curvature = chances[:, :, None] * (identity - chances[:, None, :])
-        hessian = np.einsum("nab,ni,nj->aibj", curvature, inputs, inputs).reshape(weights.size, -1)
-        step = np.linalg.solve(hessian + RIDGE * np.eye(weights.size), gradient.ravel())
-        weights -= step.reshape(weights.shape)
-        if np.abs(step).max() < 1e-6:
-            break
-    return [
-        Linear(_short(bias - slopes @ centre), [_short(slope) for slope in slopes])
-        for bias, slopes in zip(weights[:, 0], weights[:, 1:] / scales, strict=True)
-    ]
+        chances = (1 + np.tanh(inputs @ weights / 2)) / 2
+        gradient = inputs.T @ (chances - yes) + penalty @ weights
+        hessian = inputs.T * (chances * (1 - chances)) @ inputs + penalty
+        weights -= np.linalg.solve(hessian, gradient)
+    slopes = weights[1:] / scales
+    return Logit(_short(weights[0] - slopes @ centre), [*map(_short, slopes)])
 
 
 def _scales(table: Matrix) -> Matrix:
@@ -159,9 +154,3 @@ def _scales(table: Matrix) -> Matrix:
 
 def _short(number: float) -> float:
     return float(f"{number:.{SIGNIFICANT_DIGITS}g}")
-
-
-_FITTERS: dict[FitMethod, Callable[[Matrix, Labels], Sequence[Gaussian | Linear]]] = {
-    "bayes": _fit_bayes,
-    "logistic": _fit_logistic,
-}

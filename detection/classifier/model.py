@@ -3,7 +3,8 @@
 A three-day-old event looks nothing like a finished one, so a model has a stage for each of several ages.
 """
 
-from math import exp, log
+from math import exp, log, tanh
+from operator import mul
 from typing import Annotated
 
 from msgspec import Meta, Struct
@@ -17,19 +18,17 @@ Probabilities = dict[EventType, float]
 LARGEST = 1e30
 Number = Annotated[float, Meta(ge=-LARGEST, le=LARGEST)]
 Positive = Annotated[float, Meta(ge=1 / LARGEST, le=LARGEST)]
+Age = Annotated[int, Meta(ge=1)]
 
 
-class Gaussian(Struct, frozen=True, tag="bayes", tag_field="method", forbid_unknown_fields=True):
-    """One type under naive Bayes: its prior, and a normal distribution for each feature."""
+class Gaussian(Struct, frozen=True, forbid_unknown_fields=True):
+    """One type's prior, and its normal distribution of each feature."""
 
     prior: Positive
     means: list[Number]
     deviations: list[Positive]
 
-    def fits(self, width: int) -> bool:
-        return len(self.means) == len(self.deviations) == width
-
-    def score(self, row: list[float]) -> float:
+    def log_joint(self, row: list[float]) -> float:
         """The logarithm of the prior times Equation 1, less a constant."""
         return log(self.prior) - sum(
             log(deviation) + ((value - mean) / deviation) ** 2 / 2
@@ -37,30 +36,56 @@ class Gaussian(Struct, frozen=True, tag="bayes", tag_field="method", forbid_unkn
         )
 
 
-class Linear(Struct, frozen=True, tag="logistic", tag_field="method", forbid_unknown_fields=True):
-    """One type under logistic regression: a weight for each feature."""
+class BayesStage(Struct, frozen=True, tag="bayes", tag_field="method", forbid_unknown_fields=True):
+    """The paper's naive Bayes."""
+
+    days: Age
+    emergency: Gaussian
+    popular: Gaussian
+    general: Gaussian
+
+    def widths(self) -> set[int]:
+        types = (self.emergency, self.popular, self.general)
+        return {len(numbers) for kind in types for numbers in (kind.means, kind.deviations)}
+
+    def posterior(self, row: list[float]) -> Probabilities:
+        """Equations 2 and 3, in logarithms so that nothing underflows."""
+        joints = {kind: getattr(self, kind).log_joint(row) for kind in EVENT_TYPES}
+        best = max(joints.values())
+        return normalised({kind: exp(joint - best) for kind, joint in joints.items()})
+
+
+class Logit(Struct, frozen=True, forbid_unknown_fields=True):
+    """The log odds of a yes: the bias plus the weighted features."""
 
     bias: Number
     weights: list[Number]
 
-    def fits(self, width: int) -> bool:
-        return len(self.weights) == width
-
-    def score(self, row: list[float]) -> float:
-        return self.bias + sum(value * weight for value, weight in zip(row, self.weights, strict=True))
+    def chance(self, row: list[float]) -> float:
+        # The logistic function, in the form that cannot overflow.
+        return (1 + tanh((self.bias + sum(map(mul, row, self.weights))) / 2)) / 2
 
 
-class Stage(Struct, frozen=True, forbid_unknown_fields=True):
-    """The three types, as they look after `days` days."""
+class LogisticStage(Struct, frozen=True, tag="logistic", tag_field="method", forbid_unknown_fields=True):
+    """Two questions: is it popular? If not, is it an emergency?"""
 
-    days: Annotated[int, Meta(ge=1)]
-    types: dict[EventType, Gaussian | Linear]
+    days: Age
+    popular: Logit
+    emergency: Logit
+
+    def widths(self) -> set[int]:
+        return {len(self.popular.weights), len(self.emergency.weights)}
 
     def posterior(self, row: list[float]) -> Probabilities:
-        """Equations 2 and 3, in logarithms so that nothing underflows."""
-        scores = {kind: self.types[kind].score(row) for kind in EVENT_TYPES}
-        best = max(scores.values())
-        return normalised({kind: exp(score - best) for kind, score in scores.items()})
+        popular, grave = self.popular.chance(row), self.emergency.chance(row)
+        return {
+            "emergency": (1 - popular) * grave,
+            "popular": popular,
+            "general": (1 - popular) * (1 - grave),
+        }
+
+
+Stage = BayesStage | LogisticStage
 
 
 class Model(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
@@ -78,12 +103,13 @@ class Model(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
         if unknown := [name for name in self.features if name not in FEATURES]:
             raise ValueError(f"unknown feature {unknown[0]!r}")
         for stage in self.stages + self.stages_without_before:
-            for kind in EVENT_TYPES:
-                if kind not in stage.types or not stage.types[kind].fits(len(self.features)):
-                    raise ValueError(f"the stage of {stage.days} days lacks a number per feature for {kind}")
+            if stage.widths() != {len(self.features)}:
+                raise ValueError(f"the stage of {stage.days} days does not have one number for each feature")
 
     def posterior(self, values: Days, before: Days = ()) -> Probabilities:
         """By the stage nearest in age. Days past the last stage are not read: the model never saw any."""
+        if not any(values) and not any(before):
+            return {"emergency": 0.0, "popular": 0.0, "general": 1.0}
         stages = self.stages if before else self.stages_without_before or self.stages
         values = values[: stages[-1].days]
         stage = min(stages, key=lambda stage: abs(stage.days - len(values)))

@@ -12,7 +12,7 @@ Ma et al. type finished events and leave the change of type open. These rules fi
 from msgspec import Struct
 from msgspec.structs import asdict
 
-from detection.classifier.features import ACTIVE_SHARE, Days, active_days
+from detection.classifier.features import active_days
 from detection.classifier.model import Model, Probabilities, likeliest, normalised, rounded
 from detection.messages import TROUBLE_CUE, Event, EventType, Relabel, Series, Topic
 
@@ -70,13 +70,8 @@ class Classifier:
         if days < YOUNG_DAYS or not peak or (start and sum(values[WEEK:]) < FADING * sum(values[:WEEK])):
             return None
         if typical := self._model.typical_peak:
-            values, before = _as_counts(values, peak, typical), _as_counts(before, peak, typical)
+            values, before = ([power / peak * typical for power in part] for part in (values, before))
         return {kind: max(chance, DOUBT) for kind, chance in self._model.posterior(values, before).items()}
-
-
-def _as_counts(powers: Days, peak: float, typical_peak: float) -> list[float]:
-    """Power on the scale of a model's training series, where a day with next to none counts 0."""
-    return [power / peak * typical_peak if power > ACTIVE_SHARE * peak else 0.0 for power in powers]
 
 
 def _emergency_odds(cue: float, shape: Probabilities, days: int, last: Label) -> float:
@@ -101,9 +96,8 @@ def _reason(topic: Topic, old: EventType, new: EventType) -> str:
         return "its posts now report trouble"
     if old == "emergency" and topic.cue < TROUBLE_CUE:
         return "its posts no longer sound like trouble"
-    whole_days = topic.series.values[:-1]
-    recent = active_days(whole_days[-WINDOW_DAYS:] or [0.0])
-    activity = f"active on {sum(recent)} of the last {len(recent)} days"
+    recent = topic.series.values[:-1][-WINDOW_DAYS:]
+    activity = f"active on {sum(active_days(recent, max(recent, default=0)))} of the last {len(recent)} days"
     if new == "popular":
         return f"it has become a lasting subject, {activity}"
     return f"it has the shape of a passing story, {activity}"
