@@ -1,0 +1,1 @@
+"""What both methods share: per-day and fading counts, the log of recent posts, and frequency segments."""

@@ -1,0 +1,90 @@
+"""Fading counts, and what they say of a term: how usual it is, and how far above that it stands.
+
+A count that fades as exp(-age / tau) is kept at midnight's scale: a use adds exp(time since midnight / tau),
+and the close of a day scales all counts down. So counting a use takes four additions and no exponential.
+"""
+
+from math import exp, log
+
+from detection.compiled import inner
+from detection.records import DAY, HOUR
+from detection.tables import Row
+
+# Until a board has a history, it is taken to have had this many posts in general language.
+_IMAGINED_POSTS = 500
+# About half of running text is stop words, which are no terms.
+_TERM_SHARE = 2
+# Even a term never seen is expected this often, so that one use is no burst.
+_LEAST_EXPECTED = 0.1
+_MEAN_OVER = 1000
+
+
+@inner
+def set_clock(state: Row, now: float) -> None:
+    state.clock = now
+    age, use = now - state.midnight, state.use
+    use.hour, use.day, use.three_days, use.month = exp(age / HOUR), exp(age / DAY), exp(age / (3 * DAY)), exp(age / (30 * DAY))
+
+
+@inner
+def warm(heat: Row, use: Row) -> None:
+    heat.hour += use.hour
+    heat.day += use.day
+    heat.three_days += use.three_days
+    heat.month += use.month
+
+
+@inner
+def rescale(heat: Row, use: Row) -> None:
+    """Brings a count to the scale of the present, at which a use adds 1."""
+    # Arithmetic on numbers too small for a float's exponent is very slow.
+    heat.hour = heat.hour / use.hour if heat.hour > 1 else 0
+    heat.day = heat.day / use.day if heat.day > 1e-6 else 0
+    heat.three_days = heat.three_days / use.three_days if heat.three_days > 1e-6 else 0
+    heat.month /= use.month
+
+
+@inner
+def _earlier(heat: Row, use: Row) -> float:
+    """The last month's count without the last three days, so that a burst does not hide itself."""
+    return max(0.0, heat.month / use.month - heat.three_days / use.three_days)  # type: ignore[no-any-return]
+
+
+@inner
+def usual_share(state: Row, feature: Row) -> float:
+    """The share of the board's posts that usually hold the feature."""
+    imagined = _IMAGINED_POSTS * _TERM_SHARE * feature.prior * state.terms_per_post.value
+    share: float = (_earlier(feature, state.use) + imagined + 0.5) / (
+        _earlier(state.volume, state.use) + _IMAGINED_POSTS + 1
+    )
+    return share
+
+
+@inner
+def last_day(state: Row, feature: Row) -> tuple[float, float]:
+    """Observed and expected uses in about the last 24 hours."""
+    posts = state.volume.day / state.use.day
+    return feature.day / state.use.day, posts * usual_share(state, feature) + _LEAST_EXPECTED
+
+
+@inner
+def surprise(observed: float, expected: float) -> float:
+    """The log-likelihood ratio of a Poisson count above its expectation."""
+    return observed * log(observed / expected) - observed + expected if observed > expected else 0.0
+
+
+@inner
+def burst_strength(state: Row, feature: Row) -> float:
+    """G: the feature's surprise over the last hour or the last day, whichever is greater."""
+    share = usual_share(state, feature)
+    use, volume = state.use, state.volume
+    return max(
+        surprise(feature.hour / use.hour, volume.hour / use.hour * share + _LEAST_EXPECTED),
+        surprise(feature.day / use.day, volume.day / use.day * share + _LEAST_EXPECTED),
+    )
+
+
+@inner
+def update_mean(mean: Row, value: float) -> None:
+    mean.count = min(mean.count + 1, _MEAN_OVER)
+    mean.value += (value - mean.value) / mean.count

@@ -1,0 +1,142 @@
+"""The log of recent posts, with chains by voice, by thread and by term.
+
+A voice is an author, except that a near copy of a recent post speaks with that post's voice. So an advert
+pasted from twenty accounts is one voice, and a voice warms a term only once in six hours.
+"""
+
+from detection.compiled import inner
+from detection.counts.heat import update_mean, warm
+from detection.memory import IN_BODY, IN_TITLE, IS_USER, NEW_FROM_VOICE, NEW_TO_THREAD, OPENS, Memory, Scratch
+from detection.records import DAY, HOUR
+from detection.tables import NONE, Row, Rows, Sums, add, append, append_bytes, clear
+from detection.text.cleaning import whole_characters
+from detection.text.splitter import ID, TITLE, Batch
+
+# A thread can start or join a topic for this long, and the log reaches back at least as far.
+WINDOW = 3 * DAY
+VOICE_PAUSE = 6 * HOUR
+EXCERPT_BYTES = 240
+# Bounds the work that a very loud voice can cause.
+_VOICE_DEPTH = 64
+_COPY_TERMS = 6
+_COPY_OVERLAP = 0.4
+_COPY_WINDOW = DAY
+
+
+@inner
+def log_post(memory: Memory, scratch: Scratch, batch: Batch, number: int, thread: int, author: int, opens: bool, found: Rows) -> int:
+    """Appends the post and its tokens, and returns its row. `found` is what `count_terms` left."""
+    row = append(memory.posts)
+    post, source = memory.posts.rows[row], batch.posts[number]
+    post.at, post.created_at = memory.state[0].clock, source.created_at
+    post.author, post.thread, post.flags, post.topic = author, thread, OPENS * opens, 0
+    post.first_token = memory.tokens.size[0]
+    for place in range(source.end_term - source.first_term):
+        if found[place] != NONE:
+            term, feature = batch.terms[source.first_term + place], memory.features.rows[found[place]]
+            token_row = append(memory.tokens)
+            token = memory.tokens.rows[token_row]
+            token.feature, token.post, token.previous = found[place], row, feature.latest
+            token.flags = IN_TITLE * (opens and term.in_title > 0) | IN_BODY * (term.in_body > 0)
+            # Marks the terms of the head, for the live method to weigh.
+            token.weight = term.in_head and not term.is_soft
+            feature.latest = token_row
+    post.token_count = memory.tokens.size[0] - post.first_token
+    post.voice = _voice(memory.posts.rows, memory.tokens.rows, post, scratch.posts)
+    speaker, its_thread = memory.features.rows[post.voice], memory.threads.rows[thread]
+    post.previous_of_voice, speaker.latest = speaker.latest, row
+    post.previous_in_thread, its_thread.latest = its_thread.latest, row
+    if opens:
+        its_thread.opening = row
+    _keep_text(memory, batch, number, post)
+    return row
+
+
+@inner
+def _voice(posts: Rows, tokens: Rows, post: Row, shared: Sums) -> int:
+    """The voice of the recent post that this one copies, or else its author."""
+    voice: int = post.author
+    if post.token_count < _COPY_TERMS:
+        return voice
+    # Each term's last two users are enough: a copy is the last user of its rarer terms.
+    clear(shared)
+    for token in tokens[post.first_token : post.first_token + post.token_count]:
+        if token.flags & IN_BODY and token.previous != NONE:
+            add(shared, tokens[token.previous].post, 1.0)
+    likeliest, most = NONE, 2.0
+    for row in shared.members[: shared.size[0]]:
+        if shared.values[row] > most and post.at - posts[row].at < _COPY_WINDOW:
+            likeliest, most = row, shared.values[row]
+    if likeliest != NONE and _is_copy(tokens, post, posts[likeliest], shared):
+        voice = posts[likeliest].voice
+    return voice
+
+
+@inner
+def _is_copy(tokens: Rows, post: Row, original: Row, terms: Sums) -> bool:
+    clear(terms)
+    for token in tokens[post.first_token : post.first_token + post.token_count]:
+        if token.flags & IN_BODY:
+            add(terms, token.feature, 1.0)
+    both, either = 0.0, float(terms.size[0])
+    for token in tokens[original.first_token : original.first_token + original.token_count]:
+        if token.flags & IN_BODY:
+            both += terms.values[token.feature]
+            either += 1 - terms.values[token.feature]
+    return both >= _COPY_TERMS and both >= _COPY_OVERLAP * either
+
+
+@inner
+def _keep_text(memory: Memory, batch: Batch, number: int, post: Row) -> None:
+    bounds, source = batch.bounds, batch.posts[number]
+    post.text = append_bytes(memory.texts, batch.raw, bounds[number, ID], bounds[number, TITLE])
+    for field in range(TITLE):
+        post.lengths[field] = bounds[number, field + 1] - bounds[number, field]
+    title_end = source.body_start if post.flags & OPENS else source.title_start
+    for field, start, end in ((TITLE, source.title_start, title_end), (TITLE + 1, source.body_start, source.body_end)):
+        cut = end if end - start <= EXCERPT_BYTES else whole_characters(batch.prose, start, start + EXCERPT_BYTES)
+        append_bytes(memory.texts, batch.prose, start, cut)
+        post.lengths[field] = cut - start
+
+
+@inner
+def warm_terms(memory: Memory, scratch: Scratch, post: Row) -> None:
+    """Warms the terms that the post's voice has not used lately, and leaves just those in `scratch.terms`."""
+    state, posts, tokens = memory.state[0], memory.posts.rows, memory.tokens.rows
+    # In `said`, each recent use adds 1, and each use in this thread a fraction too small to reach 1.
+    said, is_new_to_thread = scratch.other_terms, True
+    clear(said)
+    row = post.previous_of_voice
+    for _ in range(_VOICE_DEPTH):
+        if row == NONE or post.at - posts[row].at > WINDOW:
+            break
+        earlier = posts[row]
+        is_new_to_thread &= earlier.thread != post.thread
+        value = (post.at - earlier.at < VOICE_PAUSE) + (earlier.thread == post.thread) / (2 * _VOICE_DEPTH)
+        if value:
+            for token in tokens[earlier.first_token : earlier.first_token + earlier.token_count]:
+                add(said, token.feature, value)
+        row = earlier.previous_of_voice
+    clear(scratch.terms)
+    for token in tokens[post.first_token : post.first_token + post.token_count]:
+        value = said.values[token.feature]
+        token.flags |= NEW_FROM_VOICE * (value == int(value))
+        if value < 1:
+            warm(memory.features.rows[token.feature], state.use)
+            add(scratch.terms, token.feature, 1.0)
+    warm(state.volume, state.use)
+    warm(memory.features.rows[post.voice], state.use)
+    update_mean(state.terms_per_post, post.token_count)
+    if is_new_to_thread:
+        _visit(memory, post)
+
+
+@inner
+def _visit(memory: Memory, post: Row) -> None:
+    post.flags |= NEW_TO_THREAD
+    thread = memory.threads.rows[post.thread]
+    if not post.flags & OPENS:
+        thread.repliers = min(thread.repliers + 1, 0xFFFF)
+    if thread.key and memory.features.rows[post.author].flags & IS_USER:
+        visit = memory.visits.rows[append(memory.visits)]
+        visit.feature, visit.thread, visit.day = post.author, post.thread, memory.state[0].today

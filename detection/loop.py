@@ -1,0 +1,148 @@
+"""The one sequential loop over a board's posts. It runs until it needs Python, and says why."""
+
+from typing import NamedTuple
+
+from detection.compiled import compiled, inner
+from detection.counts.bursts import MAX_SEGMENTS, follow_excess, pass_time, review_daily
+from detection.counts.daily import Weights, count_author, count_terms, enter_thread, field_key, turn_day
+from detection.counts.log import EXCERPT_BYTES, log_post, warm_terms
+from detection.counts.segments import trajectories
+from detection.counts.sweep import is_overfull
+from detection.live.crowd import scan
+from detection.live.signatures import SIGNATURE_TERMS
+from detection.live.story import is_due, look
+from detection.live.trouble import keep_company, weigh_head, weigh_trouble
+from detection.live.tuning import Tuning
+from detection.memory import IS_TERM, Memory, Scratch
+from detection.records import DAY, HOUR
+from detection.tables import Table, has_room, intern
+from detection.text.splitter import ID, TITLE, Batch
+
+# Why the loop stopped before a post, or what it found in the post that it has just taken.
+DONE, TIMER_DUE, NEEDS_ROOM, OVERFULL, TOO_OLD, STORY, CROWD = 0, 1, 2, 4, 8, 16, 32
+
+# A post that is further behind the clock adds to its day's counts and to nothing else.
+GRACE = 6 * HOUR
+# For this long a board has no usual level to compare with.
+WARM_UP = 4 * DAY
+
+
+class Rules(NamedTuple):
+    """A board's settings, as compiled code reads them."""
+
+    is_live: bool
+    retention: float
+    span: int
+    term_sum: float
+    term_dev: float
+    weights: Weights
+    tuning: Tuning
+
+
+@compiled
+def run(memory: Memory, scratch: Scratch, batch: Batch, first: int, end: int, rules: Rules) -> tuple[int, int]:
+    """Takes the batch's posts from `first` up to `end`. Returns the next one to take, and why it stopped."""
+    for number in range(first, end):
+        created_at = batch.posts[number].created_at
+        if created_at >= memory.state[0].due:
+            return number, TIMER_DUE
+        if created_at < memory.state[0].clock - rules.retention:
+            return number + 1, TOO_OLD
+        if is_overfull(memory, 1.0):
+            return number, OVERFULL
+        if not _has_room(memory, scratch, batch, number):
+            return number, NEEDS_ROOM
+        found = _take(memory, scratch, batch, number, rules)
+        if found:
+            return number + 1, found
+    return end, DONE
+
+
+@inner
+def _take(memory: Memory, scratch: Scratch, batch: Batch, number: int, rules: Rules) -> int:
+    state, finding, created_at = memory.state[0], scratch.finding[0], batch.posts[number].created_at
+    post_id, is_new = intern(memory.post_ids, field_key(batch, number, ID))
+    if not is_new:
+        finding.duplicates += 1
+        return DONE
+    memory.post_ids.rows[post_id].day = state.today
+    pass_time(memory, scratch.notices, created_at)
+
+    thread, opens = enter_thread(memory, batch, number)
+    count_terms(memory, batch, number, opens, rules.weights, scratch.features, scratch.late)
+    author = count_author(memory, batch, number, opens, rules.weights, scratch.late)
+    if created_at < state.clock - GRACE:
+        finding.late += 1
+        return DONE
+
+    finding.post = log_post(memory, scratch, batch, number, thread, author, opens, scratch.features)
+    post = memory.posts.rows[finding.post]
+    warm_terms(memory, scratch, post)
+    if rules.is_live and state.clock - state.born_at >= WARM_UP:
+        follow_excess(memory, scratch.notices, scratch.terms)
+    weigh_trouble(memory, scratch, batch, number, post, rules.tuning)
+    weigh_head(memory, scratch, post)
+    if not rules.is_live:
+        return DONE
+    keep_company(state, memory.posts.rows, post)
+    is_story = is_due(memory, post) and look(memory, scratch, post, rules.tuning)
+    return STORY * is_story | CROWD * scan(memory, scratch, finding.post, rules.tuning)
+
+
+class Room(NamedTuple):
+    """The most rows that one post can add to each table of the same name."""
+
+    features: int
+    threads: int
+    post_ids: int
+    spellings: int
+    visits: int
+    segments: int
+    posts: int
+    tokens: int
+    texts: int
+    signatures: int
+
+
+@compiled
+def room_needed(batch: Batch, number: int) -> Room:
+    post = batch.posts[number]
+    terms = post.end_term - post.first_term
+    names = batch.bounds[number, TITLE] - batch.bounds[number, ID]
+    features = terms + post.end_mention - post.first_mention + 1
+    # Overlapping pairs of Chinese characters spell some bytes twice.
+    spellings = 2 * (post.body_end - post.title_start) + names
+    return Room(features, 1, 1, spellings, 1, terms, 1, terms, names + 2 * EXCERPT_BYTES, SIGNATURE_TERMS)
+
+
+@inner
+def _has_room(memory: Memory, scratch: Scratch, batch: Batch, number: int) -> bool:
+    room = room_needed(batch, number)
+    return (
+        has_room(memory.features, room.features)
+        and has_room(memory.threads, room.threads)
+        and has_room(memory.post_ids, room.post_ids)
+        and has_room(memory.spellings, room.spellings)
+        and has_room(memory.visits, room.visits)
+        and has_room(memory.segments, room.segments)
+        and has_room(memory.posts, room.posts)
+        and has_room(memory.tokens, room.tokens)
+        and has_room(memory.texts, room.texts)
+        and has_room(memory.signatures, room.signatures)
+        and has_room(scratch.notices, 2 * MAX_SEGMENTS + room.segments)
+        and has_room(scratch.late, room.features)
+    )
+
+
+@compiled
+def idle(memory: Memory, notices: Table, until: float) -> None:
+    """Lets time pass with no post."""
+    pass_time(memory, notices, until)
+
+
+@compiled
+def close_day(memory: Memory, notices: Table, rules: Rules) -> None:
+    """Closes the day, once the clock stands at its end."""
+    turn_day(memory, rules.span)
+    terms = trajectories(memory, IS_TERM, rules.span, rules.term_sum)
+    review_daily(memory, notices, terms, rules.term_sum, rules.term_dev)

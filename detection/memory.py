@@ -1,0 +1,195 @@
+"""All that compiled code knows of one board: a few tables of fixed-width rows.
+
+Days are counted from 1970-01-01 in the board's time zone. Times are Unix seconds.
+These rows are stored as they are, so a change here needs a new stored format version.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from detection.tables import Keyed, Rows, Sums, Table, keyed, sums, table
+
+
+def _row(**fields: object) -> np.dtype[np.void]:
+    return np.dtype(list(fields.items()))
+
+
+# Four counts that fade with time constants of 1, 24, 72 and 720 hours. See `counts.heat`.
+_HEAT = {"hour": "f4", "day": "f4", "three_days": "f4", "month": "f4"}
+HEAT = _row(**_HEAT)
+# A mean over about the last thousand values.
+MEAN = _row(value="f8", count="i8")
+
+STATE = _row(
+    clock="f8",
+    born_at="f8",
+    today="i8",
+    midnight="f8",
+    next_hour="f8",
+    # Python has something to do at this time, before any later post.
+    due="f8",
+    # What a use at the clock's time adds to a HEAT, and the board's posts counted that way.
+    use=HEAT,
+    volume=HEAT,
+    terms_per_post=MEAN,
+    trouble=MEAN,
+    # The voices heard in the last hour: on the board, and opening threads.
+    company="f8",
+    opening_company="f8",
+    company_at="f8",
+    # The company that a new voice usually finds: on the board, among openings, and in its thread.
+    usual_company=MEAN,
+    usual_opening_company=MEAN,
+    usual_thread_company=MEAN,
+    # The best crowd of each of the last 30 days, by day modulo 32.
+    crowd_peaks=("f4", 32),
+    # Rows that sweeps have taken off the front of `posts`. A post's serial is this plus its row.
+    swept_posts="i8",
+    kept_posts="i8",
+    swept_on="i8",
+)
+
+# Chen's word for anything with a trajectory: a term or a user. Trouble phrases are counted here too.
+FEATURE = _row(
+    key="u8",
+    **_HEAT,
+    prior="f4",
+    today="u4",
+    # A term's latest token, or a user's latest post.
+    latest="i4",
+    spelling="i4",
+    spelling_length="u2",
+    last_day="u2",
+    flags="u1",
+)
+IS_TERM, IS_USER, IS_GRAVE, IN_EXCESS, IN_DAILY_BURST = 1, 2, 4, 8, 16
+
+# A feature's weighted count on a closed day of the span. Late posts add further rows.
+TALLY = _row(feature="i4", count="u4", day="u2")
+# A user wrote in a thread on a day of the span.
+VISIT = _row(feature="i4", thread="i4", day="u2")
+POST_ID = _row(key="u8", day="u2")
+# A bursty segment that has not closed.
+SEGMENT = _row(
+    feature="i4", is_daily="?", started_at="f8", sum="f8", reported_sum="f8", dev="f8", usual_sum="f8", usual_at="f8"
+)
+
+# Posts without a thread share the thread with key 0.
+THREAD = _row(
+    key="u8",
+    opening="i4",
+    latest="i4",
+    signature="i4",
+    signature_length="u1",
+    is_opened="?",
+    repliers="u2",
+    last_day="u2",
+    topic="i4",
+)
+WEIGHT = _row(feature="i4", weight="f4")
+# A term of a growing topic's signature.
+PIN = _row(feature="i4", weight="f4", topic="i4")
+
+# The log of recent posts. `at` never goes backwards. `voice` is the author or, for a copy, the original's.
+POST = _row(
+    at="f8",
+    created_at="f8",
+    author="i4",
+    voice="i4",
+    thread="i4",
+    previous_of_voice="i4",
+    previous_in_thread="i4",
+    first_token="i4",
+    token_count="u2",
+    # Id, thread id, author, URL, title and excerpt, one after another in `texts`.
+    text="i4",
+    lengths=("u2", 6),
+    trouble="f4",
+    mark="f4",
+    kinds="u2",
+    # One bit for each distinct grave phrase, by hash.
+    graves="u4",
+    company="f4",
+    topic="i4",
+    flags="u1",
+)
+OPENS, NEW_TO_THREAD, BY_REGULAR, ERASED = 1, 2, 4, 8
+
+# A distinct term of a logged post. `previous` chains the term's tokens into an inverted index.
+TOKEN = _row(feature="i4", post="i4", previous="i4", weight="u1", flags="u1")
+IN_TITLE, IN_BODY, NEW_FROM_VOICE = 1, 2, 4
+
+
+class Memory(NamedTuple):
+    state: Rows
+    features: Keyed
+    threads: Keyed
+    post_ids: Keyed
+    spellings: Table
+    tallies: Table
+    visits: Table
+    segments: Table
+    posts: Table
+    tokens: Table
+    texts: Table
+    signatures: Table
+    pins: Table
+
+
+def empty_memory() -> Memory:
+    plain = (np.uint8, TALLY, VISIT, SEGMENT, POST, TOKEN, np.uint8, WEIGHT, PIN)
+    return Memory(np.zeros(1, STATE), *map(keyed, (FEATURE, THREAD, POST_ID)), *map(table, plain))  # type: ignore[arg-type]
+
+
+OPENED, UPDATED, CLOSED = range(3)
+NOTICE = _row(
+    change="u1",
+    is_daily="?",
+    spelling="i4",
+    spelling_length="i4",
+    at="f8",
+    started_at="f8",
+    sum="f8",
+    dev="f8",
+    observed="f8",
+    expected="f8",
+)
+LATE = _row(feature="i4", count="u4", created_at="f8")
+RANKED = _row(row="i8", score="f8")
+FINDING = _row(post="i8", topic="i8", story_score="f8", crowd_score="f8", tied="i8", duplicates="i8", late="i8")
+MAX_RANKED = 256
+_MOST_TERMS = 1 << 15
+
+
+class Scratch(NamedTuple):
+    """Work space that all boards share, and what a run leaves for Python."""
+
+    terms: Sums
+    other_terms: Sums
+    posts: Sums
+    # One value for each term of the post in hand.
+    features: Rows
+    weights: Rows
+    ranked: Table
+    story: Table
+    crowd: Table
+    finding: Rows
+    notices: Table
+    late: Table
+
+
+def empty_scratch(room: int) -> Scratch:
+    return Scratch(
+        sums(room),
+        sums(room),
+        sums(room),
+        np.zeros(_MOST_TERMS, np.int64),
+        np.zeros(_MOST_TERMS),
+        table(RANKED, MAX_RANKED),
+        table(RANKED, MAX_RANKED),
+        table(RANKED, MAX_RANKED),
+        np.zeros(1, FINDING),
+        table(NOTICE, _MOST_TERMS),
+        table(LATE, _MOST_TERMS),
+    )

@@ -1,0 +1,172 @@
+"""Growable arrays, the only containers of the compiled code.
+
+Python makes room with `reserve`; compiled code then appends without checking. Rows refer to each other
+by number, and NONE refers to nothing.
+"""
+
+from typing import Any, NamedTuple, TypeVar
+
+import numpy as np
+from numpy.typing import DTypeLike, NDArray
+
+from detection.compiled import compiled, inner
+from detection.keys import Key
+
+NONE = -1
+Rows = NDArray[Any]
+# One row of a structured array. Compiled code reads its fields as attributes.
+Row = Any
+
+_SPREAD = np.uint64(0x9E3779B97F4A7C15)
+
+
+class Table(NamedTuple):
+    rows: Rows
+    size: NDArray[np.int64]
+
+
+class Keyed(NamedTuple):
+    """A table whose rows are found by their `key` field, through an open-addressing index."""
+
+    rows: Rows
+    size: NDArray[np.int64]
+    slots: NDArray[np.int32]
+
+
+class Sums(NamedTuple):
+    """A sparse vector over row numbers, for scratch work. Values are positive; `clear` it before use."""
+
+    values: NDArray[np.float64]
+    members: NDArray[np.int32]
+    size: NDArray[np.int64]
+
+
+AnyTable = TypeVar("AnyTable", Table, Keyed)
+
+
+def table(dtype: DTypeLike, room: int = 0) -> Table:
+    return Table(np.zeros(room, dtype), np.zeros(1, np.int64))
+
+
+def keyed(dtype: DTypeLike, room: int = 0) -> Keyed:
+    return refilled(Keyed(*table(dtype), np.zeros(0, np.int32)), np.zeros(0, dtype), room)
+
+
+def sums(room: int) -> Sums:
+    return Sums(np.zeros(room), np.zeros(room, np.int32), np.zeros(1, np.int64))
+
+
+def used(of: Table | Keyed) -> Rows:
+    return of.rows[: of.size[0]]
+
+
+def refilled(old: AnyTable, rows: Rows, room: int = 0) -> AnyTable:
+    """A table like `old` that holds `rows`, with room for more."""
+    filled = np.zeros(len(rows) + room, old.rows.dtype)
+    # Copying as bytes is many times faster than copying field by field.
+    filled[: len(rows)].view(np.uint8)[:] = rows.view(np.uint8)
+    size = np.array([len(rows)], np.int64)
+    if isinstance(old, Table):
+        return Table(filled, size)
+    slots = np.empty(1 << (len(filled) * 5 // 4).bit_length(), np.int32)
+    index(slots, rows["key"].copy())
+    return Keyed(filled, size, slots)
+
+
+def reserve(old: AnyTable, room: int) -> AnyTable:
+    size = int(old.size[0])
+    if size + room <= len(old.rows):
+        return old
+    # Modest growth, because a worker holds thousands of these.
+    return refilled(old, used(old), room + size // 4 + 64)
+
+
+@inner
+def has_room(of: Table | Keyed, room: int) -> bool:
+    return bool(of.size[0] + room <= len(of.rows))
+
+
+@inner
+def append(to: Table | Keyed) -> int:
+    row: int = to.size[0]
+    to.size[0] = row + 1
+    return row
+
+
+@inner
+def append_bytes(to: Table, source: NDArray[np.uint8], start: int, end: int) -> int:
+    first: int = to.size[0]
+    for offset in range(end - start):
+        to.rows[np.uint64(first + offset)] = source[np.uint64(start + offset)]
+    to.size[0] = first + end - start
+    return first
+
+
+@inner
+def first_slot(key: Key, slot_count: int) -> int:
+    return np.int64((key * _SPREAD) >> np.uint64(32)) & (slot_count - 1)  # type: ignore[return-value]
+
+
+@inner
+def _slot(within: Keyed, key: Key) -> int:
+    slot = first_slot(key, len(within.slots))
+    while within.slots[slot] != NONE and within.rows[within.slots[slot]].key != key:
+        slot = (slot + 1) & (len(within.slots) - 1)
+    return slot
+
+
+@inner
+def find(within: Keyed, key: Key) -> int:
+    return np.int64(within.slots[_slot(within, key)])  # type: ignore[return-value]
+
+
+@inner
+def intern(within: Keyed, key: Key) -> tuple[int, bool]:
+    """The key's row, and whether it was just added. A new row is all zeros but for the key."""
+    slot = _slot(within, key)
+    is_new = within.slots[slot] == NONE
+    if is_new:
+        within.slots[slot] = append(within)
+        within.rows[within.slots[slot]].key = key
+    return np.int64(within.slots[slot]), is_new  # type: ignore[return-value]
+
+
+@compiled
+def index(slots: NDArray[np.int32], keys: NDArray[np.uint64]) -> None:
+    slots[:] = NONE
+    for row in range(len(keys)):
+        slot = first_slot(keys[row], len(slots))
+        while slots[slot] != NONE:
+            slot = (slot + 1) & (len(slots) - 1)
+        slots[slot] = row
+
+
+@inner
+def add(to: Sums, row: int, value: float) -> None:
+    if to.values[row] == 0:
+        to.members[to.size[0]] = row
+        to.size[0] += 1
+    to.values[row] += value
+
+
+@inner
+def clear(vector: Sums) -> None:
+    for member in range(vector.size[0]):
+        vector.values[vector.members[member]] = 0
+    vector.size[0] = 0
+
+
+@inner
+def rank(best: Table, limit: int, row: int, score: float) -> None:
+    """Keeps the `limit` rows with the highest scores, highest first. Of equals, the earlier stays ahead."""
+    place = best.size[0]
+    if place < limit:
+        best.size[0] += 1
+    elif score > best.rows[limit - 1].score:
+        place = limit - 1
+    else:
+        return
+    while place and best.rows[place - 1].score < score:
+        best.rows[place] = best.rows[place - 1]
+        place -= 1
+    best.rows[place].row, best.rows[place].score = row, score
