@@ -1,0 +1,63 @@
+"""faust, with its own Kafka layer switched off: it hosts the agents and the web server.
+
+Its consumer costs about 30 times more for each record than whole batches on a channel do.
+"""
+
+import asyncio
+from collections.abc import AsyncIterable, Awaitable, Callable
+from typing import Any
+
+import faust
+import mode
+
+from agents.agent import Agent
+from streams.broker import Batch
+
+Handler = Callable[[list[Batch[Any]]], Awaitable[None]]
+
+
+class App(faust.App):
+    class BootStrategy(faust.App.BootStrategy):
+        enable_kafka = False
+
+    def __init__(self, address: tuple[str, int] | None) -> None:
+        """The web server listens at `address`, if there is one."""
+        host, port = address or ("127.0.0.1", 0)
+        super().__init__(
+            "burstwatch",
+            agent_supervisor=mode.CrashingSupervisor,
+            web_enabled=address is not None,
+            web_bind=host,
+            web_port=port or None,
+        )
+
+    async def on_first_start(self) -> None:
+        """faust would make folders for tables here, and there are none."""
+
+    async def on_start(self) -> None:
+        """faust would build its Kafka consumer here."""
+        self.finalize()
+        self.flow_control.resume()
+
+    def host(self, agent: Agent[Any]) -> Handler:
+        """Returns a call that passes batches to the agent, waits for it, and raises what it raises."""
+        channel = self.channel(maxsize=1)
+
+        async def work(stream: AsyncIterable[tuple[list[Batch[Any]], asyncio.Future[None]]]) -> None:
+            async for batches, handled in stream:
+                try:
+                    await agent.handle(batches)
+                except Exception as error:
+                    handled.set_exception(error)
+                else:
+                    if not handled.cancelled():
+                        handled.set_result(None)
+
+        self.agent(channel, name=agent.name)(work)  # type: ignore[arg-type]
+
+        async def hand(batches: list[Batch[Any]]) -> None:
+            handled: asyncio.Future[None] = asyncio.get_running_loop().create_future()
+            await channel.put((batches, handled))  # type: ignore[arg-type]
+            await handled
+
+        return hand

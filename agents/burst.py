@@ -1,0 +1,130 @@
+"""The burst agent: posts in, bursty terms and topics out."""
+
+from collections.abc import Callable, Iterator
+from itertools import pairwise
+
+from msgspec import msgpack
+
+from agents import metrics
+from agents.agent import PendingChanges, Processor
+from detection.detector import Detector
+from detection.messages import BurstyTerm, Topic
+from detection.records import Forget, Post, Record, Tick
+from detection.settings import BoardSettings
+from state.boards import FRESHNESS, read_working, snapshot_changes, stale_boards
+from state.store import Changes, Store
+from streams.broker import Batch, Broker, Outbox
+from streams.codec import InvalidRecord, encode_record
+from streams.topics import POSTS, TERMS, TOPICS, Forgotten
+
+
+class BurstProcessor(Processor[Record]):
+    def __init__(
+        self,
+        partition: int,
+        broker: Broker,
+        store: Store,
+        settings_of: Callable[[str], BoardSettings],
+        ticks: bool,
+    ) -> None:
+        self.detector = Detector(settings_of)
+        # The size of each board's working state at its last checkpoint.
+        self.stored_bytes: dict[str, int] = {}
+        self._partition = partition
+        self._table = f"burst:{partition}"
+        self._home = broker.home
+        self._store = store
+        self._ticks = ticks
+        # How far each board's clock was behind the wall clock when it last moved. Ticks keep that distance.
+        self._behind: dict[str, float] = {}
+
+    async def load(self) -> None:
+        for board, behind in (await self._store.read(self._table)).items():
+            if working := await read_working(self._store, board):
+                self.detector.restore(board, working)
+                self.stored_bytes[board] = len(working)
+                self._behind[board] = msgpack.decode(behind)
+
+    async def process(self, batch: Batch[Record]) -> Outbox:
+        boards = {record.board for record in batch.records}
+        away = {board for board in boards if self._home(board) != self._partition}
+        strays = _take_out(batch, away)
+        clocks = {board: self._clock(board) for board in boards - away}
+        terms: list[BurstyTerm] = []
+        topics: list[Topic | Forgotten] = []
+        for start, stop in _runs(batch.records):
+            output = self.detector.process(batch.records[start:stop])
+            terms += output.terms
+            topics += output.topics
+            if isinstance(last := batch.records[stop - 1], Forget):
+                topics.append(Forgotten(board=last.board, change="forgotten", author=last.author))
+            for index, reason in output.rejected:
+                label, _, detail = reason.partition(": ")
+                payload = encode_record(batch.records[start + index])
+                batch.set_aside(InvalidRecord(label, detail), batch.offsets[start + index], payload)
+            if not batch.rebuilding:
+                metrics.duplicate_posts.inc(output.duplicates)
+                metrics.late_posts.inc(output.late)
+                metrics.evictions.inc(output.evicted)
+        self._note_clocks(batch, clocks)
+        if not batch.rebuilding:
+            metrics.posts.inc(list(map(type, batch.records)).count(Post))
+            metrics.forwarded_posts.inc(len(strays))
+        return {POSTS: strays, TERMS: terms, TOPICS: topics}
+
+    async def caught_up(self, now: float) -> Outbox:
+        boards = self.detector.boards
+        due = {
+            board: now - behind
+            for board, behind in self._behind.items()
+            if self._ticks and boards[board].next_due <= now - behind
+        }
+        stale = await stale_boards(self._store, due, now)
+        return {POSTS: [Tick(board, at) for board, at in due.items() if board not in stale]}
+
+    def snapshot(self) -> PendingChanges:
+        snapshots = list(self.detector.snapshots())
+        listed: dict[str, bytes | None] = {}
+        for snapshot in snapshots:
+            if snapshot.working:
+                listed[snapshot.board] = msgpack.encode(self._behind.get(snapshot.board, 0.0))
+                self.stored_bytes[snapshot.board] = len(snapshot.working)
+            else:
+                listed[snapshot.board] = None
+                self.stored_bytes.pop(snapshot.board, None)
+
+        async def changes() -> Changes:
+            gone = [board for board, behind in listed.items() if behind is None]
+            changes: Changes = {self._table: listed, FRESHNESS: dict.fromkeys(gone)}
+            for snapshot in snapshots:
+                changes |= await snapshot_changes(self._store, snapshot)
+            return changes
+
+        return changes
+
+    def _clock(self, board: str) -> float | None:
+        return self.detector.boards[board].clock if board in self.detector.boards else None
+
+    def _note_clocks(self, batch: Batch[Record], earlier: dict[str, float | None]) -> None:
+        for board, before in earlier.items():
+            if (clock := self._clock(board)) is None:
+                self._behind.pop(board, None)
+            elif clock != before:
+                self._behind[board] = max(batch.arrivals[-1] - clock, 0.0)
+
+
+def _take_out(batch: Batch[Record], boards: set[str]) -> list[Record]:
+    """Removes the records of these boards from the batch, and returns them in their order."""
+    if not boards:
+        return []
+    taken = [record for record in batch.records if record.board in boards]
+    kept = [index for index, record in enumerate(batch.records) if record.board not in boards]
+    batch.records = [batch.records[index] for index in kept]
+    batch.offsets = [batch.offsets[index] for index in kept]
+    return taken
+
+
+def _runs(records: list[Record]) -> Iterator[tuple[int, int]]:
+    """Slices that end at each Forget, so that the classifier hears of it in its place among the topics."""
+    cuts = {index for index, record in enumerate(records, 1) if type(record) is Forget}
+    return pairwise(sorted({0, *cuts, len(records)}))

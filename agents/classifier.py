@@ -1,0 +1,121 @@
+"""The classifier agent: one event for each topic message."""
+
+from collections import OrderedDict
+from datetime import timedelta
+
+from msgspec import Struct, msgpack
+from msgspec.structs import replace
+
+from agents.agent import PendingChanges, Processor
+from detection.classifier import Classifier, Label
+from detection.messages import Event, Topic
+from state.events import event_changes, live_events
+from state.store import Changes, Store
+from streams.broker import Batch, Outbox
+from streams.topics import EVENTS, Forgotten
+
+# How many closed topics a partition remembers, to recognise their repeats.
+MAX_CLOSED = 10_000
+# No topic lives this long in silence. One that does was lost with the burst agent's state.
+ORPHANED_AFTER = timedelta(days=70)
+
+
+class Seen(Struct, gc=False):
+    """A topic's last message, and its offset. There is no label once the board has been forgotten."""
+
+    board: str
+    version: int
+    label: Label | None
+    offset: int
+
+
+class ClassifierProcessor(Processor[Topic | Forgotten]):
+    def __init__(self, partition: int, store: Store, classifier: Classifier) -> None:
+        # The latest event of each live topic, by board and topic id.
+        self.live: dict[str, dict[str, Event]] = {}
+        self._table = f"classifier:{partition}"
+        self._store = store
+        self._classifier = classifier
+        self._seen: dict[str, Seen] = {}
+        self._closed: OrderedDict[str, None] = OrderedDict()
+        self._changed: dict[str, Event | None] = {}
+
+    async def load(self) -> None:
+        stored = await self._store.read(self._table)
+        self._seen = {topic_id: msgpack.decode(seen, type=Seen) for topic_id, seen in stored.items()}
+        self._closed = OrderedDict.fromkeys(sorted(stored, key=lambda topic_id: self._seen[topic_id].offset))
+        for event in await live_events(self._store, stored.keys()):
+            self.live.setdefault(event.board, {})[event.topic_id] = event
+            del self._closed[event.topic_id]
+
+    async def process(self, batch: Batch[Topic | Forgotten]) -> Outbox:
+        events = []
+        for message, offset in zip(batch.records, batch.offsets, strict=True):
+            if isinstance(message, Forgotten):
+                self._forget(message.board, message.author)
+            elif event := self._classify(message, offset):
+                events.append(event)
+        return {EVENTS: events}
+
+    def snapshot(self) -> PendingChanges:
+        changed, self._changed = self._changed, {}
+        seen = {key: msgpack.encode(self._seen[key]) if key in self._seen else None for key in changed}
+
+        async def changes() -> Changes:
+            return {self._table: seen, **event_changes(changed)}
+
+        return changes
+
+    def _classify(self, topic: Topic, offset: int) -> Event | None:
+        """None for a message that the burst agent has repeated after a crash."""
+        seen = self._seen.get(topic.topic_id)
+        # The posts of a forgotten board may be sent again, and then found the same topics anew.
+        reborn = seen and seen.label is None and topic.version == 1
+        if seen and topic.version <= seen.version and not reborn:
+            return None
+        event, label = self._classifier.label(topic, seen.label if seen else None)
+        self._seen[topic.topic_id] = Seen(topic.board, topic.version, label, offset)
+        self._keep(event)
+        if event.change == "closed":
+            self._close(event)
+        elif event.change == "opened":
+            for other in list(self.live[event.board].values()):
+                if other.at < event.at - ORPHANED_AFTER:
+                    self._close(other)
+        return event
+
+    def _forget(self, board: str, author: str) -> None:
+        for event in list(self.live.get(board, {}).values()):
+            if author:
+                self._keep(_without(event, author))
+            else:
+                self._close(event)
+        for topic_id, seen in self._seen.items():
+            if seen.board == board and not author:
+                seen.label = None
+                self._changed[topic_id] = None
+
+    def _keep(self, event: Event) -> None:
+        self.live.setdefault(event.board, {})[event.topic_id] = self._changed[event.topic_id] = event
+        self._closed.pop(event.topic_id, None)
+
+    def _close(self, event: Event) -> None:
+        del self.live[event.board][event.topic_id]
+        if not self.live[event.board]:
+            del self.live[event.board]
+        self._closed[event.topic_id] = self._changed[event.topic_id] = None
+        if len(self._closed) > MAX_CLOSED:
+            oldest, _ = self._closed.popitem(last=False)
+            del self._seen[oldest]
+            self._changed[oldest] = None
+
+
+def _without(event: Event, author: str) -> Event:
+    """The headline may be the author's own sentence, so the terms stand in until the next message."""
+    evidence = [post for post in event.evidence if post.author != author]
+    community = event.community and replace(
+        event.community, authors=[name for name in event.community.authors if name != author]
+    )
+    quoted = len(evidence) < len(event.evidence)
+    headline = ", ".join(term.term for term in event.terms) if quoted else event.headline
+    return replace(event, evidence=evidence, community=community, headline=headline)

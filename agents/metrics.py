@@ -1,0 +1,93 @@
+"""Every metric. They are updated per batch, and no label can take more than a bounded set of values."""
+
+import time
+from collections import Counter as Tally
+from collections.abc import Collection
+
+from prometheus_client import Counter, Gauge, Histogram, disable_created_metrics
+
+from detection.messages import EVENT_TYPES, Event
+from streams.broker import Outbox
+from streams.topics import DEAD_LETTERS, EVENTS, TERMS
+
+TOP_TOPICS = 20
+TOP_TERMS = 5
+# Further boards are counted together, under the board "".
+NAMED_BOARDS = 100
+MAX_LABEL_LENGTH = 120
+SECONDS = (0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 15, 60, 300)
+
+disable_created_metrics()  # type: ignore[no-untyped-call]
+
+posts = Counter("burstwatch_posts", "Posts read in their home partition")
+forwarded_posts = Counter("burstwatch_forwarded_posts", "Posts found elsewhere and sent to their home")
+duplicate_posts = Counter("burstwatch_duplicate_posts", "Posts dropped because their id was known")
+late_posts = Counter("burstwatch_late_posts", "Posts that came after their board's clock had passed them")
+dead_letters = Counter("burstwatch_dead_letters", "Records set aside", ["reason"])
+evictions = Counter("burstwatch_evictions", "Things dropped to keep a board within its bounds")
+
+bursty_terms = Counter("burstwatch_bursty_terms", "Bursty terms opened", ["kind"])
+events = Counter("burstwatch_events", "Events published", ["type", "change"])
+relabels = Counter("burstwatch_relabels", "Changes of an event's type", ["previous", "type"])
+emergencies = Counter("burstwatch_emergencies", "Topics that opened as an emergency, or became one")
+open_topics = Gauge("burstwatch_open_topics", "Topics neither dormant nor closed", ["board", "type"])
+TOPIC_LABELS = ["board", "topic_id", "type", "terms"]
+topic_power = Gauge("burstwatch_topic_power", "Today's outbreak power of the top topics", TOPIC_LABELS)
+topic_started = Gauge("burstwatch_topic_started_timestamp_seconds", "Start of the top topics", TOPIC_LABELS)
+
+consumer_lag = Gauge("burstwatch_consumer_lag", "Records still to be read", ["agent", "partition"])
+post_to_event_seconds = Histogram(
+    "burstwatch_post_to_event_seconds",
+    "From the arrival of the oldest post in a batch to the publishing of each of its events",
+    buckets=SECONDS,
+)
+checkpoint_seconds = Histogram(
+    "burstwatch_checkpoint_seconds", "Time to checkpoint one partition", ["agent"], buckets=SECONDS
+)
+boards = Gauge("burstwatch_boards", "Boards that this process holds")
+state_bytes = Gauge("burstwatch_state_bytes", "Stored working state of those boards, without daily counts")
+failures = Counter("burstwatch_failures", "Store calls that failed, and partitions lost", ["cause"])
+
+source_posts = Counter("burstwatch_source_posts", "Posts fetched from a live source", ["source"])
+source_failures = Counter("burstwatch_source_failures", "Polls that failed", ["source"])
+source_fresh = Gauge("burstwatch_source_fresh_timestamp_seconds", "Last complete poll", ["source"])
+notifications = Counter("burstwatch_notifications", "Attempts to deliver a message", ["kind", "outcome"])
+
+# A series that starts at its first increment would hide that increment from Prometheus's `increase`.
+for reason in "not_json", "bad_field", "bad_date", "future", "too_large", "offset_lost":
+    dead_letters.labels(reason)
+for cause in "store", "conflict":
+    failures.labels(cause)
+
+
+def count_published(outbox: Outbox, caused_at: float) -> None:
+    reasons = Tally(letter.reason.partition(":")[0] for letter in outbox.get(DEAD_LETTERS, ()))
+    for reason, count in reasons.items():
+        dead_letters.labels(reason).inc(count)
+    for kind, count in Tally(term.kind for term in outbox.get(TERMS, ()) if term.change == "opened").items():
+        bursty_terms.labels(kind).inc(count)
+    for event in outbox.get(EVENTS, ()):
+        post_to_event_seconds.observe(time.time() - caused_at)
+        events.labels(event.type, event.change).inc()
+        if event.relabel:
+            relabels.labels(event.relabel.previous, event.type).inc()
+        if event.type == "emergency" and (event.relabel or event.change == "opened"):
+            emergencies.inc()
+
+
+def show_topics(live: Collection[Event]) -> None:
+    """Replaces the gauges of topics. Emergencies rank first, then today's power."""
+    for gauge in open_topics, topic_power, topic_started:
+        gauge.clear()
+    awake = [event for event in live if event.change != "dormant"]
+    named = dict(Tally(event.board for event in awake).most_common(NAMED_BOARDS))
+    for kind in EVENT_TYPES:
+        open_topics.labels("", kind)
+    for event in awake:
+        open_topics.labels(event.board[:MAX_LABEL_LENGTH] if event.board in named else "", event.type).inc()
+    awake.sort(key=lambda event: (event.type == "emergency", event.series.values[-1:]), reverse=True)
+    for event in awake[:TOP_TOPICS]:
+        terms = ", ".join(term.term for term in event.terms[:TOP_TERMS])
+        labels = event.board[:MAX_LABEL_LENGTH], event.topic_id, event.type, terms[:MAX_LABEL_LENGTH]
+        topic_power.labels(*labels).set(sum(event.series.values[-1:]))
+        topic_started.labels(*labels).set(event.started_at.timestamp())

@@ -1,0 +1,83 @@
+"""The store contract: named tables of byte values, changed atomically.
+
+Every value is stored behind a header with the format's version and a checksum.
+"""
+
+import struct
+import zlib
+from abc import ABC, abstractmethod
+from collections.abc import Collection, Mapping
+from typing import NamedTuple
+
+from detection.errors import BurstwatchError
+
+FORMAT = 1
+HEADER = struct.Struct("<HI")
+
+# Table, then field, then the new value. None deletes the field.
+Changes = dict[str, dict[str, bytes | None]]
+
+
+class StoreUnavailable(BurstwatchError):
+    """Try again later. A write that raised this took place wholly or not at all."""
+
+
+class Conflict(Exception):
+    """The guarded field holds something else, so nothing was written. Read again."""
+
+
+class Guard(NamedTuple):
+    """The value that a field must hold for a write to take place. None means no value."""
+
+    table: str
+    field: str
+    value: bytes | None
+
+
+class Store(ABC):
+    """Any call may raise StoreUnavailable."""
+
+    name: str
+
+    async def read(self, table: str, fields: Collection[str] | None = None) -> dict[str, bytes]:
+        """Those of the fields that exist, or the whole table. Refuses damaged and newer values."""
+        stored = await self._read(table, fields) if fields is None or fields else {}
+        return {field: self._unseal(table, field, value) for field, value in stored.items()}
+
+    async def get(self, table: str, field: str) -> bytes | None:
+        return (await self.read(table, [field])).get(field)
+
+    async def write(self, changes: Changes, guard: Guard | None = None) -> None:
+        """Makes all the changes or none. Raises Conflict if the guard does not hold."""
+        sealed = {
+            table: {field: _seal(value) for field, value in fields.items()}
+            for table, fields in changes.items()
+        }
+        await self._write(sealed, guard and guard._replace(value=_seal(guard.value)))
+
+    @abstractmethod
+    async def fields(self, table: str) -> list[str]: ...
+
+    @abstractmethod
+    async def close(self) -> None: ...
+
+    @abstractmethod
+    async def _read(self, table: str, fields: Collection[str] | None) -> Mapping[str, bytes]: ...
+
+    @abstractmethod
+    async def _write(self, changes: Changes, guard: Guard | None) -> None: ...
+
+    def _unseal(self, table: str, field: str, sealed: bytes) -> bytes:
+        value = sealed[HEADER.size :]
+        if len(sealed) < HEADER.size or HEADER.unpack_from(sealed)[1] != zlib.crc32(value):
+            raise BurstwatchError(f"{self.name}: {table} {field!r} is damaged; it was left as it is")
+        if (version := HEADER.unpack_from(sealed)[0]) != FORMAT:
+            raise BurstwatchError(
+                f"{self.name}: {table} {field!r} has format {version} and this release reads format "
+                f"{FORMAT}; upgrade burstwatch"
+            )
+        return value
+
+
+def _seal(value: bytes | None) -> bytes | None:
+    return None if value is None else HEADER.pack(FORMAT, zlib.crc32(value)) + value

@@ -1,0 +1,82 @@
+"""The contract between the agents and what carries their messages: Kafka, or queues in one process."""
+
+from collections.abc import Awaitable, Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, Generic, Protocol
+
+from detection.messages import DeadLetter
+from streams.codec import InvalidRecord
+from streams.topics import Stream, T
+
+Outbox = Mapping[Stream[Any], Sequence[Any]]
+
+POLL_SECONDS = 1.0
+
+
+@dataclass
+class Batch(Generic[T]):
+    """Consecutive records of a partition, each with its offset and the Unix time of its arrival."""
+
+    source: str
+    partition: int
+    # The offset at which to go on after this batch.
+    end: int
+    records: list[T] = field(default_factory=list)
+    offsets: list[int] = field(default_factory=list)
+    arrivals: list[float] = field(default_factory=list)
+    dead_letters: list[DeadLetter] = field(default_factory=list)
+    # What these records yield was published before: they only rebuild state that has been lost.
+    rebuilding: bool = False
+
+    def decode(self, stream: Stream[T], payloads: Iterable[tuple[int, float, bytes]]) -> None:
+        for offset, arrived, payload in payloads:
+            try:
+                self.records.append(stream.decode(payload, arrived))
+            except InvalidRecord as error:
+                self.set_aside(error, offset, payload)
+            else:
+                self.offsets.append(offset)
+                self.arrivals.append(arrived)
+
+    def set_aside(self, error: InvalidRecord, offset: int, payload: bytes) -> None:
+        self.dead_letters.append(error.dead_letter(self.source, f"{self.partition}:{offset}", payload))
+
+
+class Feed(Protocol[T]):
+    """One agent's view of a stream. A partition yields nothing until `seek` has placed it."""
+
+    partitions: set[int]
+    # Partitions that were just assigned, or whose offset has gone.
+    unplaced: set[int]
+    # Awaited before the partitions are shared out anew.
+    before_handover: Callable[[], Awaitable[None]] | None
+
+    async def seek(self, partition: int, offset: int, arrived: float) -> None:
+        """Go on at `offset`, which follows a record that arrived at `arrived`.
+
+        If that place no longer exists, go to the oldest record and say so in a dead letter. If the broker
+        cannot be reached, the partition stays unplaced.
+        """
+
+    async def poll(self) -> list[Batch[T]]:
+        """Waits for up to POLL_SECONDS. Call it again only when the last batches have been dealt with."""
+
+    async def lag(self, partition: int) -> int | None:
+        """How much is still to be polled, or None while the broker is out of reach."""
+
+    async def commit(self, partition: int, offset: int) -> None:
+        """Notes that all before `offset` is published and stored. If that fails, the next one covers it."""
+
+
+class Broker(Protocol):
+    def home(self, board: str) -> int:
+        """The one partition in which the board is counted."""
+
+    async def feed(self, stream: Stream[T], group: str) -> Feed[T]:
+        """The feeds of one group share the stream's partitions."""
+
+    async def publish(self, outbox: Outbox, caused_at: float | None = None) -> None:
+        """Returns once the messages are safe, each board's in their order.
+
+        `caused_at`, the arrival of the post behind them, counts as their own arrival.
+        """

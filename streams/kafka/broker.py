@@ -1,0 +1,122 @@
+"""Publishing to Kafka, a batch at a time."""
+
+import asyncio
+from collections import defaultdict
+from collections.abc import AsyncIterator, Sequence
+from contextlib import AsyncExitStack, asynccontextmanager
+from functools import lru_cache
+from typing import Any
+
+from aiokafka import AIOKafkaConsumer, AIOKafkaProducer
+from aiokafka.partitioner import murmur2
+
+from streams.broker import Outbox
+from streams.codec import MAX_RECORD_BYTES, InvalidRecord
+from streams.kafka.cluster import Cluster, create_topics
+from streams.kafka.feed import KafkaFeed
+from streams.topics import DEAD_LETTERS, Stream, T
+
+# How long a publisher waits for a partition to have a leader again, before the process gives up.
+PATIENCE_MS = 120_000
+
+
+@asynccontextmanager
+async def connect(cluster: Cluster) -> AsyncIterator["KafkaBroker"]:
+    """Creates the topics if need be. Kafka's errors, also those in the block, become BurstwatchError."""
+    with cluster.reaching():
+        async with AsyncExitStack() as clients:
+            homes = await create_topics(cluster)
+            producer = AIOKafkaProducer(
+                **cluster.client_options(),
+                enable_idempotence=True,
+                compression_type="lz4",
+                max_batch_size=512 * 1024,
+                request_timeout_ms=PATIENCE_MS,
+            )
+            clients.push_async_callback(_stop, producer)
+            await producer.start()
+            yield KafkaBroker(cluster, homes, producer, clients)
+
+
+class KafkaBroker:
+    def __init__(
+        self, cluster: Cluster, homes: int, producer: AIOKafkaProducer, clients: AsyncExitStack
+    ) -> None:
+        self._cluster = cluster
+        self._homes = homes
+        self._producer = producer
+        self._clients = clients
+
+    def home(self, board: str) -> int:
+        return _java_hash(board) % self._homes
+
+    async def feed(self, stream: Stream[T], group: str) -> KafkaFeed[T]:
+        consumer = await self._consumer(
+            group_id=f"{self._cluster.prefix}.{group}",
+            # An automatic reset would skip lost records in silence.
+            auto_offset_reset="none",
+            session_timeout_ms=8_000,
+            heartbeat_interval_ms=1_000,
+            rebalance_timeout_ms=30_000,
+            max_partition_fetch_bytes=4 << 20,
+            fetch_max_bytes=8 << 20,
+        )
+        return KafkaFeed(consumer, stream, self._cluster.topic(stream))
+
+    async def follow(self, stream: Stream[Any], *, from_start: bool) -> AsyncIterator[bytes]:
+        """The messages of a stream as they come, outside any group."""
+        reset = "earliest" if from_start else "latest"
+        async for message in await self._consumer(self._cluster.topic(stream), auto_offset_reset=reset):
+            yield message.value or b""
+
+    async def publish(self, outbox: Outbox, caused_at: float | None = None) -> None:
+        timestamp_ms = int(caused_at * 1000) if caused_at else None
+        sends, oversized = [], []
+        for stream, messages in outbox.items():
+            topic = self._cluster.topic(stream)
+            partitions = defaultdict(list)
+            for message in messages:
+                key = message.source if stream is DEAD_LETTERS else message.board
+                payload = stream.encode(message)
+                if len(payload) > MAX_RECORD_BYTES:
+                    error = InvalidRecord("too_large", f"{len(payload)} bytes; the limit is {MAX_RECORD_BYTES}")
+                    oversized.append(error.dead_letter(topic, key, payload))
+                else:
+                    partitions[self.home(key) if stream.sharded else 0].append((key.encode(), payload))
+            sends += [self._send(topic, *partition, timestamp_ms) for partition in partitions.items()]
+        await asyncio.gather(*sends)
+        if oversized:
+            await self.publish({DEAD_LETTERS: oversized})
+
+    async def _send(
+        self, topic: str, partition: int, messages: Sequence[tuple[bytes, bytes]], timestamp_ms: int | None
+    ) -> None:
+        batch = self._producer.create_batch()
+        for key, value in messages:
+            if batch.append(key=key, value=value, timestamp=timestamp_ms) is None:
+                await (await self._producer.send_batch(batch, topic, partition=partition))
+                batch = self._producer.create_batch()
+                batch.append(key=key, value=value, timestamp=timestamp_ms)
+        await (await self._producer.send_batch(batch, topic, partition=partition))
+
+    async def _consumer(self, *topics: str, **options: Any) -> AIOKafkaConsumer:
+        consumer = AIOKafkaConsumer(
+            *topics,
+            **self._cluster.client_options(),
+            **options,
+            enable_auto_commit=False,
+            isolation_level="read_committed",
+        )
+        self._clients.push_async_callback(_stop, consumer)
+        await consumer.start()
+        return consumer
+
+
+@lru_cache(maxsize=1 << 16)
+def _java_hash(board: str) -> int:
+    return int(murmur2(board.encode())) & 0x7FFFFFFF
+
+
+async def _stop(client: AIOKafkaConsumer | AIOKafkaProducer) -> None:
+    """A client that cannot reach the broker would wait for it without end."""
+    await asyncio.wait([asyncio.create_task(client.stop())], timeout=5)

@@ -1,0 +1,87 @@
+"""How to reach Kafka, and the topics that burstwatch keeps there."""
+
+import ssl
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from typing import Any
+
+from aiokafka.admin import AIOKafkaAdminClient, NewTopic
+from aiokafka.errors import KafkaError, TopicAlreadyExistsError, for_code
+
+from detection.errors import BurstwatchError
+from streams.topics import POSTS, STREAMS, Stream
+
+DAY_MS = 86_400_000
+
+
+@dataclass(frozen=True, kw_only=True)
+class Cluster:
+    servers: str
+    prefix: str
+    partitions: int
+    retention_days: int
+    tls: ssl.SSLContext | None = None
+    mechanism: str = "PLAIN"
+    username: str | None = None
+    password: str | None = field(default=None, repr=False)
+
+    def topic(self, stream: Stream[Any]) -> str:
+        return f"{self.prefix}.{stream.name}"
+
+    def client_options(self) -> dict[str, Any]:
+        transport = "SSL" if self.tls else "PLAINTEXT"
+        return {
+            "bootstrap_servers": self.servers.split(","),
+            "client_id": self.prefix,
+            "security_protocol": f"SASL_{transport}" if self.username else transport,
+            "ssl_context": self.tls,
+            "sasl_mechanism": self.mechanism,
+            "sasl_plain_username": self.username,
+            "sasl_plain_password": self.password,
+            # So that added partitions are soon read.
+            "metadata_max_age_ms": 10_000,
+        }
+
+    @contextmanager
+    def reaching(self) -> Iterator[None]:
+        try:
+            yield
+        except KafkaError as error:
+            raise BurstwatchError(f"Kafka at {self.servers}: {error}") from error
+
+
+async def create_topics(cluster: Cluster) -> int:
+    """Creates the topics that are missing, and returns the number of home partitions.
+
+    That number must outlive Redis and must not follow partitions that are added later, so it is kept in
+    the name of an empty topic.
+    """
+    marker = f"{cluster.prefix}.homes-"
+    admin = AIOKafkaAdminClient(**cluster.client_options(), request_timeout_ms=10_000)
+    try:
+        await admin.start()
+        sizes = {topic["topic"]: len(topic["partitions"]) for topic in await admin.describe_topics()}
+        marked = [int(name.removeprefix(marker)) for name in sizes if name.startswith(marker)]
+        homes = min(marked) if marked else sizes.get(cluster.topic(POSTS), cluster.partitions)
+        wanted = [_new_topic(cluster, stream, homes) for stream in STREAMS]
+        wanted.append(NewTopic(f"{marker}{homes}", 1, -1, {}))
+        for topic in wanted:
+            if sizes.get(topic.name, topic.num_partitions) < topic.num_partitions:
+                raise BurstwatchError(f"the topic {topic.name} needs at least {homes} partitions")
+        if missing := [topic for topic in wanted if topic.name not in sizes]:
+            for name, code, message in (await admin.create_topics(missing)).topic_errors:
+                if code and for_code(code) is not TopicAlreadyExistsError:
+                    raise BurstwatchError(f"cannot create the topic {name}: {message}")
+        return homes
+    finally:
+        await admin.close()
+
+
+def _new_topic(cluster: Cluster, stream: Stream[Any], homes: int) -> NewTopic:
+    configs = {
+        "retention.ms": str(cluster.retention_days * DAY_MS),
+        # A post's date is checked against its arrival, which producers must not be able to choose.
+        "message.timestamp.type": "LogAppendTime" if stream is POSTS else "CreateTime",
+    }
+    return NewTopic(cluster.topic(stream), homes if stream.sharded else 1, -1, {}, configs)

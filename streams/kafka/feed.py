@@ -1,0 +1,138 @@
+"""Reading a Kafka topic in a consumer group, from offsets that the store decides."""
+
+import asyncio
+import logging
+import time
+from bisect import bisect_left
+from collections.abc import Awaitable, Callable, Collection, Iterator
+from contextlib import contextmanager
+from typing import Generic
+
+from aiokafka import AIOKafkaConsumer, ConsumerRebalanceListener, ConsumerRecord, TopicPartition
+from aiokafka.errors import CommitFailedError, IllegalStateError, KafkaError, OffsetOutOfRangeError
+
+from streams.broker import POLL_SECONDS, Batch
+from streams.codec import InvalidRecord
+from streams.topics import Stream, T
+
+log = logging.getLogger(__name__)
+
+REQUEST_SECONDS = 5
+# With no answer to a fetch for this long, the broker counts as out of reach.
+SILENCE_SECONDS = 5
+# A live stream is polled no more often than this, or each post would be a batch of its own.
+GATHER_SECONDS = 0.03
+
+
+class KafkaFeed(ConsumerRebalanceListener, Generic[T]):  # type: ignore[misc]
+    def __init__(self, consumer: AIOKafkaConsumer, stream: Stream[T], topic: str) -> None:
+        self.partitions: set[int] = set()
+        self.unplaced: set[int] = set()
+        self.before_handover: Callable[[], Awaitable[None]] | None = None
+        self._consumer = consumer
+        self._stream = stream
+        self._topic = topic
+        self._committed: dict[int, int] = {}
+        self._losses: list[Batch[T]] = []
+        self._polled_at = 0.0
+        consumer.subscribe([topic], listener=self)
+
+    async def on_partitions_revoked(self, revoked: Collection[TopicPartition]) -> None:
+        if self.before_handover:
+            await self.before_handover()
+
+    def on_partitions_assigned(self, assigned: Collection[TopicPartition]) -> None:
+        self._consumer.pause(*assigned)
+        for place in assigned:
+            # Any position will do until `seek`. With none, the consumer would raise.
+            self._consumer.seek(place, 0)
+        self.partitions = {place.partition for place in assigned}
+        self.unplaced = set(self.partitions)
+
+    async def seek(self, partition: int, offset: int, arrived: float) -> None:
+        place = TopicPartition(self._topic, partition)
+        with self._trying(f"find offset {offset} of {self._topic}:{partition}"):
+            async with asyncio.timeout(REQUEST_SECONDS):
+                committed = await self._consumer.committed(place)
+                oldest = (await self._consumer.beginning_offsets([place]))[place]
+                end = (await self._consumer.end_offsets([place]))[place]
+                recreated = offset > end
+                if offset > oldest and committed is None:
+                    # Deleting a topic deletes its commits, and the new one may have grown past our offset.
+                    first = (await self._consumer.offsets_for_times({place: 0}))[place]
+                    recreated |= first is not None and first.timestamp / 1000 > arrived
+            self._consumer.seek(place, oldest if recreated else max(offset, oldest))
+            self._consumer.resume(place)
+            self.unplaced.discard(partition)
+            self._committed[partition] = committed if committed and committed <= end and not recreated else 0
+            if recreated:
+                self._report_loss(partition, offset, oldest, "the topic was recreated or cut short")
+            elif offset < oldest:
+                gone = "the records in between are gone, and boards with no stored state warm up anew"
+                self._report_loss(partition, offset, oldest, gone)
+            if offset < self._committed[partition]:
+                log.warning("%s:%d: rebuilding state from offset %d to %d", *place, offset, committed)
+
+    async def poll(self) -> list[Batch[T]]:
+        if self._losses:
+            losses, self._losses = self._losses, []
+            return losses
+        await asyncio.sleep(self._polled_at + GATHER_SECONDS - time.monotonic())
+        try:
+            # During a rebalance `getmany` ignores its timeout. It waits only before taking records.
+            async with asyncio.timeout(2 * POLL_SECONDS):
+                fetched = await self._consumer.getmany(timeout_ms=POLL_SECONDS * 1000)
+        except TimeoutError:
+            return []
+        except OffsetOutOfRangeError as error:
+            self.unplaced.update(place.partition for place in error.args[0])
+            return []
+        self._polled_at = time.monotonic()
+        return [
+            batch
+            for place, messages in fetched.items()
+            if place.partition not in self.unplaced
+            for batch in self._batches(place.partition, messages)
+        ]
+
+    async def lag(self, partition: int) -> int | None:
+        place = TopicPartition(self._topic, partition)
+        if partition in self.unplaced or place not in self._consumer.assignment():
+            return None
+        if (self._consumer.last_poll_timestamp(place) or 0) / 1000 < time.time() - SILENCE_SECONDS:
+            return None
+        return max(0, int(self._consumer.last_stable_offset(place) - await self._consumer.position(place)))
+
+    async def commit(self, partition: int, offset: int) -> None:
+        # While rebuilding, the group's offset is the only record of what has been published.
+        if offset > self._committed.get(partition, offset):
+            with self._trying(f"commit offset {offset} of {self._topic}:{partition}"):
+                async with asyncio.timeout(REQUEST_SECONDS):
+                    await self._consumer.commit({TopicPartition(self._topic, partition): offset})
+                self._committed[partition] = offset
+
+    def _batches(self, partition: int, messages: list[ConsumerRecord]) -> Iterator[Batch[T]]:
+        fresh = bisect_left(messages, self._committed[partition], key=lambda message: message.offset)
+        for part, rebuilding in (messages[:fresh], True), (messages[fresh:], False):
+            if part:
+                batch: Batch[T] = Batch(self._topic, partition, part[-1].offset + 1, rebuilding=rebuilding)
+                batch.decode(self._stream, [(m.offset, m.timestamp / 1000, m.value or b"") for m in part])
+                yield batch
+
+    def _report_loss(self, partition: int, offset: int, oldest: int, cause: str) -> None:
+        loss = InvalidRecord("offset_lost", f"going on from offset {oldest} instead of {offset}; {cause}")
+        log.error("%s:%d: %s", self._topic, partition, loss)
+        batch: Batch[T] = Batch(self._topic, partition, oldest)
+        batch.set_aside(loss, offset, b"")
+        self._losses.append(batch)
+
+    @contextmanager
+    def _trying(self, action: str) -> Iterator[None]:
+        """For what is tried again anyway, when the broker is back or the group has settled."""
+        try:
+            yield
+        except (TimeoutError, KafkaError) as error:
+            passing = TimeoutError | CommitFailedError | IllegalStateError
+            if not isinstance(error, passing) and not error.retriable:
+                raise
+            log.warning("could not %s yet: %s", action, type(error).__name__)
