@@ -61,7 +61,8 @@ def decode_json(payload: bytes, decode: Callable[[bytes], Decoded]) -> Decoded:
     except UnicodeDecodeError:
         raise InvalidRecord("not_json", "not UTF-8; for a file, name its --encoding") from None
     except (msgspec.DecodeError, RecursionError) as error:
-        raise InvalidRecord("not_json", str(error)) from None
+        hint = "; JSON has no NaN, so write null" if b"NaN" in payload else ""
+        raise InvalidRecord("not_json", f"{error}{hint}") from None
 
 
 def decode_record(payload: bytes, arrived_at: float = math.inf) -> Record:
@@ -105,6 +106,17 @@ def checked(post: Post, arrived_at: float = math.inf) -> Post:
     if len(post.url) > MAX_URL_LENGTH:
         post.url = ""
     return post
+
+
+def sendable(post: Post, arrived_at: float = math.inf) -> Post:
+    """`checked` for a post that was not read from our own JSON: it must also be writable as that."""
+    try:
+        size = len(_encode(post))
+    except UnicodeEncodeError:
+        raise InvalidRecord("bad_field", "it holds broken Unicode") from None
+    if size > MAX_RECORD_BYTES:
+        raise InvalidRecord("too_large", f"over the limit of {MAX_RECORD_BYTES} bytes")
+    return checked(post, arrived_at)
 
 
 def _from_the_future(seconds: float) -> InvalidRecord:

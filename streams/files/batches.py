@@ -9,7 +9,7 @@ from msgspec import Struct
 from detection.errors import BurstwatchError
 from detection.messages import DeadLetter
 from detection.records import Post, Record
-from streams.codec import InvalidRecord, checked
+from streams.codec import InvalidRecord, sendable
 from streams.files.input_file import InputFile
 
 BATCH_RECORDS = 20_000
@@ -37,7 +37,9 @@ def batches_of(
             number, item = numbered
             try:
                 if record := to_record(item):
-                    batch.records.append(checked(record, time.time()) if isinstance(record, Post) else record)
+                    batch.records.append(
+                        sendable(record, time.time()) if isinstance(record, Post) else record
+                    )
             except BurstwatchError as error:
                 raise BurstwatchError(f"{unit} {number}: {error}") from error
             except InvalidRecord as error:

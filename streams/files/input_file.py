@@ -1,6 +1,7 @@
 """A file or a pipe, plain or compressed, as UTF-8 that can be looked at before it is read."""
 
 import codecs
+import re
 import select
 import sys
 from collections.abc import Iterator
@@ -18,6 +19,8 @@ STDIN = "-"
 BLOCK_BYTES = 4_000_000
 # A pipe that has been silent for this long has nothing more to add to the batch.
 PIPE_PAUSE_SECONDS = 0.02
+
+_OLD_MAC_LINE = re.compile(rb"[^\r\n]*+\r++(?!\n)")
 
 
 class InputFile:
@@ -40,7 +43,7 @@ class InputFile:
 
     def line_blocks(self) -> Iterator[list[bytes]]:
         """Lines without their newline. One that is over the size limit may be cut, but stays over it."""
-        newline = b"\r" if b"\r" in self.head and b"\n" not in self.head else b"\n"
+        newline = b"\r" if _OLD_MAC_LINE.match(self.head) else b"\n"
         unfinished = b""
         for block in self.blocks():
             lines = block.split(newline)

@@ -10,7 +10,7 @@ from streams.files.options import ReadOptions
 from streams.files.threads import Threads
 
 _XML_ROOT = re.compile(rb"<([\w:]+)")
-_MBOX = re.compile(rb"From .*\r?\n[\w-]+:")
+_MBOX = re.compile(rb"From [^\r\n]*[\r\n]+[\w-]+:")
 _JSON = re.compile(rb'\{|\[\s*[\[\]{"n]')
 
 

@@ -20,6 +20,8 @@ _CHINESE = str.maketrans("年月日", "-- ")
 
 def read_date(value: str, date_format: str | None) -> float:
     """Unix seconds, UTC by default. Raises InvalidRecord or, if the date is ambiguous, BurstwatchError."""
+    if not value:
+        raise InvalidRecord("bad_date", "the date is missing")
     try:
         if date_format and "%" in date_format:
             return read_time(datetime.strptime(value, date_format).isoformat())

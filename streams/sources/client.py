@@ -1,0 +1,127 @@
+"""HTTP for one source: bounded replies, and errors that never quote an address, which may hold a secret."""
+
+import math
+import os
+import time
+from collections.abc import Mapping
+from email.utils import mktime_tz, parsedate_tz
+from http import HTTPStatus
+from importlib.metadata import version
+from typing import TypeVar
+
+import aiohttp
+import msgspec
+
+from detection.errors import BurstwatchError
+from detection.records import DAY
+
+MAX_REPLY_BYTES = 10_000_000
+HINTS = {
+    **dict.fromkeys(
+        (301, 302, 303, 307, 308), "an API key is not sent on, so set `url` to the final address"
+    ),
+    **dict.fromkeys((401, 403), "the site wants a login, or refuses this key or client"),
+    404: "check the address",
+    410: "the source is gone for good, so remove it",
+}
+
+Decoded = TypeVar("Decoded")
+
+
+class SourceError(BurstwatchError):
+    """This poll failed; try again, after `wait_seconds` at least."""
+
+    def __init__(self, message: str, status: int | None = None, wait_seconds: float = 0.0) -> None:
+        super().__init__(message)
+        self.status = status
+        self.wait_seconds = wait_seconds
+
+    @property
+    def is_throttle(self) -> bool:
+        return self.status == HTTPStatus.TOO_MANY_REQUESTS
+
+    @property
+    def is_refusal(self) -> bool:
+        """The server answered, and asking again soon would get the same answer."""
+        return self.status is not None and self.status < 500 and self.status not in (408, 429)
+
+
+class Reply(msgspec.Struct):
+    status: int
+    url: str
+    headers: Mapping[str, str]
+    body: bytes
+
+
+class Client:
+    def __init__(self, timeout_seconds: float) -> None:
+        self._session = aiohttp.ClientSession(
+            headers={"User-Agent": f"burstwatch/{version('burstwatch')}"},
+            timeout=aiohttp.ClientTimeout(total=timeout_seconds),
+            trust_env=True,
+        )
+
+    async def aclose(self) -> None:
+        await self._session.close()
+
+    async def get(
+        self, url: str, query: Mapping[str, str | int] | None = None, headers: Mapping[str, str] | None = None
+    ) -> Reply:
+        """A 200 or a 304. Raises SourceError."""
+        # aiohttp would take the key along to whichever host a redirect names.
+        follow = "Api-Key" not in (headers or {})
+        try:
+            async with self._session.get(
+                url, params=query, headers=headers, allow_redirects=follow
+            ) as response:
+                body = bytearray()
+                async for chunk in response.content.iter_chunked(2**16):
+                    body += chunk
+                    if len(body) > MAX_REPLY_BYTES:
+                        raise SourceError(f"the reply is over {MAX_REPLY_BYTES // 10**6} MB")
+        except TimeoutError:
+            raise SourceError(f"no whole answer within {self._session.timeout.total:g} seconds") from None
+        except (aiohttp.ClientError, ValueError) as error:
+            raise SourceError(_connection_fault(error)) from None
+        reply = Reply(response.status, str(response.url), response.headers, bytes(body))
+        if reply.status not in (HTTPStatus.OK, HTTPStatus.NOT_MODIFIED):
+            hint = f": {HINTS[reply.status]}" if reply.status in HINTS else ""
+            raise SourceError(f"HTTP {reply.status}{hint}", reply.status, _asked_wait(reply))
+        return reply
+
+    async def get_json(
+        self,
+        url: str,
+        shape: type[Decoded],
+        query: Mapping[str, str | int] | None = None,
+        headers: Mapping[str, str] | None = None,
+    ) -> Decoded:
+        reply = await self.get(url, query, headers)
+        try:
+            return msgspec.json.decode(reply.body, type=shape)
+        except (ValueError, RecursionError):
+            raise SourceError(
+                "the reply is not the JSON that this kind of source sends", reply.status
+            ) from None
+
+
+def _connection_fault(error: Exception) -> str:
+    if isinstance(error, aiohttp.ClientSSLError):
+        return "TLS failed: the site's certificate is not trusted, or it does not speak https"
+    if isinstance(error, aiohttp.ClientConnectorError):
+        code = error.errno or 0
+        return f"cannot connect: {os.strerror(code) if code > 0 else 'no such host'}"
+    return f"the request failed ({type(error).__name__})"
+
+
+def _asked_wait(reply: Reply) -> float:
+    """Retry-After is seconds or a date. Discourse may say it in the body instead."""
+    asked = reply.headers.get("Retry-After")
+    try:
+        if asked and (date := parsedate_tz(asked)):
+            seconds = mktime_tz(date) - time.time()
+        else:
+            seconds = float(asked or msgspec.json.decode(reply.body)["extras"]["wait_seconds"])
+    except (ValueError, LookupError, TypeError, OverflowError, RecursionError):
+        return 0.0
+    return min(max(seconds, 0.0), DAY) if math.isfinite(seconds) else 0.0
