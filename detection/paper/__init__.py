@@ -1,0 +1,1 @@
+"""Chen 2009 from section 3 on: bursty features, and their groups, which are topics and communities."""
