@@ -81,11 +81,12 @@ class Agent(Generic[T]):
         self.held: dict[int, Held[T]] = {}
         # When the consume loop last came round with the broker and the store both answering.
         self.working_at: float | None = None
+        # Held while the state in memory is ahead of what is published, or is being stored.
+        self.turn = asyncio.Lock()
         self._feed = feed
         self._broker = broker
         self._store = store
         self._processor_for = processor_for
-        self._turn = asyncio.Lock()
         self._store_away = False
         self._looked_at = 0.0
         self._claim_after = 0.0
@@ -105,20 +106,13 @@ class Agent(Generic[T]):
         return await self._feed.poll()
 
     async def handle(self, batches: list[Batch[T]]) -> None:
-        async with self._turn:
-            outbox: dict[Stream[Any], list[Any]] = defaultdict(list)
-            caused_at = time.time()
-            for batch in batches:
-                if held := self.held.get(batch.partition):
-                    messages = await held.processor.process(batch)
-                    held.offset = batch.end
-                    held.arrived = batch.arrivals[-1] if batch.arrivals else held.arrived
-                    if not batch.rebuilding:
-                        caused_at = min([caused_at, *batch.arrivals[:1]])
-                        for stream, some in [*messages.items(), (DEAD_LETTERS, batch.dead_letters)]:
-                            outbox[stream] += some
-            await self._broker.publish(outbox, max(caused_at, 0))
-            metrics.count_published(outbox, caused_at)
+        async with self.turn:
+            try:
+                await self._process_and_publish(batches)
+            except BaseException:
+                # No checkpoint may cover messages that did not go out.
+                self.held.clear()
+                raise
 
     async def keep_checkpointing(self) -> None:
         while True:
@@ -138,12 +132,29 @@ class Agent(Generic[T]):
             if held := self.held.get(partition):
                 await self._feed.commit(partition, held.lease.cursor.offset)
 
+    async def _process_and_publish(self, batches: list[Batch[T]]) -> None:
+        outbox: dict[Stream[Any], list[Any]] = defaultdict(list)
+        caused_at = time.time()
+        for batch in batches:
+            if held := self.held.get(batch.partition):
+                first, last = batch.arrivals[:1], batch.arrivals[-1:]
+                messages = await held.processor.process(batch)
+                held.offset, held.arrived = batch.end, last[0] if last else held.arrived
+                if not batch.rebuilding:
+                    caused_at = min([caused_at, *first])
+                    for stream, some in [*messages.items(), (DEAD_LETTERS, batch.dead_letters)]:
+                        outbox[stream] += some
+        await self._broker.publish(outbox, max(caused_at, 0))
+        metrics.count_published(outbox, caused_at)
+
     async def _save(self, held: Held[T]) -> None:
         if held.offset == held.lease.cursor.offset and not await held.lease.is_held():
             raise Conflict
         while held.offset != held.lease.cursor.offset:
             with metrics.checkpoint_seconds.labels(self.name).time():
-                held.unsaved = held.unsaved or Checkpoint(held.processor.snapshot(), held.offset, held.arrived)
+                held.unsaved = held.unsaved or Checkpoint(
+                    held.processor.snapshot(), held.offset, held.arrived
+                )
                 await held.lease.save(await held.unsaved.changes(), held.unsaved.offset, held.unsaved.arrived)
                 held.unsaved = None
 
@@ -163,7 +174,7 @@ class Agent(Generic[T]):
     async def _look_around(self) -> None:
         self._looked_at = time.monotonic()
         working = not self._store_away and not self._feed.unplaced
-        async with self._turn:
+        async with self.turn:
             for partition, held in self.held.items():
                 lag, now = await self._feed.lag(partition), time.time()
                 if lag is None:
@@ -183,7 +194,7 @@ class Agent(Generic[T]):
 
     @asynccontextmanager
     async def _store_turn(self, partition: int) -> AsyncIterator[None]:
-        async with self._turn:
+        async with self.turn:
             try:
                 yield
             except Conflict:

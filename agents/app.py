@@ -1,6 +1,6 @@
-"""faust, with its own Kafka layer switched off: it hosts the agents and the web server.
+"""faust, with its own Kafka layer switched off: it hosts the agents and gives them whole batches.
 
-Its consumer costs about 30 times more for each record than whole batches on a channel do.
+Its consumer costs about 30 times more for each record than batches on a channel do.
 """
 
 import asyncio
@@ -20,16 +20,8 @@ class App(faust.App):
     class BootStrategy(faust.App.BootStrategy):
         enable_kafka = False
 
-    def __init__(self, address: tuple[str, int] | None) -> None:
-        """The web server listens at `address`, if there is one."""
-        host, port = address or ("127.0.0.1", 0)
-        super().__init__(
-            "burstwatch",
-            agent_supervisor=mode.CrashingSupervisor,
-            web_enabled=address is not None,
-            web_bind=host,
-            web_port=port or None,
-        )
+    def __init__(self) -> None:
+        super().__init__("burstwatch", agent_supervisor=mode.CrashingSupervisor, web_enabled=False)
 
     async def on_first_start(self) -> None:
         """faust would make folders for tables here, and there are none."""
@@ -38,6 +30,9 @@ class App(faust.App):
         """faust would build its Kafka consumer here."""
         self.finalize()
         self.flow_control.resume()
+
+    async def on_started(self) -> None:
+        """faust would wait for tables to recover here."""
 
     def host(self, agent: Agent[Any]) -> Handler:
         """Returns a call that passes batches to the agent, waits for it, and raises what it raises."""
@@ -48,7 +43,8 @@ class App(faust.App):
                 try:
                     await agent.handle(batches)
                 except Exception as error:
-                    handled.set_exception(error)
+                    if not handled.cancelled():
+                        handled.set_exception(error)
                 else:
                     if not handled.cancelled():
                         handled.set_result(None)

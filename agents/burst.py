@@ -1,7 +1,8 @@
 """The burst agent: posts in, bursty terms and topics out."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from itertools import pairwise
+from operator import attrgetter
 
 from msgspec import msgpack
 
@@ -10,7 +11,6 @@ from agents.agent import PendingChanges, Processor
 from detection.detector import Detector
 from detection.messages import BurstyTerm, Topic
 from detection.records import Forget, Post, Record, Tick
-from detection.settings import BoardSettings
 from state.boards import FRESHNESS, read_working, snapshot_changes, stale_boards
 from state.store import Changes, Store
 from streams.broker import Batch, Broker, Outbox
@@ -19,15 +19,8 @@ from streams.topics import POSTS, TERMS, TOPICS, Forgotten
 
 
 class BurstProcessor(Processor[Record]):
-    def __init__(
-        self,
-        partition: int,
-        broker: Broker,
-        store: Store,
-        settings_of: Callable[[str], BoardSettings],
-        ticks: bool,
-    ) -> None:
-        self.detector = Detector(settings_of)
+    def __init__(self, partition: int, detector: Detector, broker: Broker, store: Store, ticks: bool) -> None:
+        self.detector = detector
         # The size of each board's working state at its last checkpoint.
         self.stored_bytes: dict[str, int] = {}
         self._partition = partition
@@ -46,13 +39,14 @@ class BurstProcessor(Processor[Record]):
                 self._behind[board] = msgpack.decode(behind)
 
     async def process(self, batch: Batch[Record]) -> Outbox:
-        boards = {record.board for record in batch.records}
-        away = {board for board in boards if self._home(board) != self._partition}
+        last_arrivals = dict(zip(map(attrgetter("board"), batch.records), batch.arrivals, strict=True))
+        away = {board for board in last_arrivals if self._home(board) != self._partition}
         strays = _take_out(batch, away)
-        clocks = {board: self._clock(board) for board in boards - away}
+        clocks = {board: self._clock(board) for board in last_arrivals.keys() - away}
+        kinds = list(map(type, batch.records))
         terms: list[BurstyTerm] = []
         topics: list[Topic | Forgotten] = []
-        for start, stop in _runs(batch.records):
+        for start, stop in _runs(kinds):
             output = self.detector.process(batch.records[start:stop])
             terms += output.terms
             topics += output.topics
@@ -66,9 +60,9 @@ class BurstProcessor(Processor[Record]):
                 metrics.duplicate_posts.inc(output.duplicates)
                 metrics.late_posts.inc(output.late)
                 metrics.evictions.inc(output.evicted)
-        self._note_clocks(batch, clocks)
+        self._note_clocks(clocks, last_arrivals)
         if not batch.rebuilding:
-            metrics.posts.inc(list(map(type, batch.records)).count(Post))
+            metrics.posts.inc(kinds.count(Post))
             metrics.forwarded_posts.inc(len(strays))
         return {POSTS: strays, TERMS: terms, TOPICS: topics}
 
@@ -105,12 +99,12 @@ class BurstProcessor(Processor[Record]):
     def _clock(self, board: str) -> float | None:
         return self.detector.boards[board].clock if board in self.detector.boards else None
 
-    def _note_clocks(self, batch: Batch[Record], earlier: dict[str, float | None]) -> None:
+    def _note_clocks(self, earlier: dict[str, float | None], last_arrivals: dict[str, float]) -> None:
         for board, before in earlier.items():
             if (clock := self._clock(board)) is None:
                 self._behind.pop(board, None)
             elif clock != before:
-                self._behind[board] = max(batch.arrivals[-1] - clock, 0.0)
+                self._behind[board] = max(last_arrivals[board] - clock, 0.0)
 
 
 def _take_out(batch: Batch[Record], boards: set[str]) -> list[Record]:
@@ -121,10 +115,11 @@ def _take_out(batch: Batch[Record], boards: set[str]) -> list[Record]:
     kept = [index for index, record in enumerate(batch.records) if record.board not in boards]
     batch.records = [batch.records[index] for index in kept]
     batch.offsets = [batch.offsets[index] for index in kept]
+    batch.arrivals = [batch.arrivals[index] for index in kept]
     return taken
 
 
-def _runs(records: list[Record]) -> Iterator[tuple[int, int]]:
+def _runs(kinds: list[type[Record]]) -> Iterator[tuple[int, int]]:
     """Slices that end at each Forget, so that the classifier hears of it in its place among the topics."""
-    cuts = {index for index, record in enumerate(records, 1) if type(record) is Forget}
-    return pairwise(sorted({0, *cuts, len(records)}))
+    cuts = [index for index, kind in enumerate(kinds, 1) if kind is Forget] if Forget in kinds else []
+    return pairwise(sorted({0, *cuts, len(kinds)}))

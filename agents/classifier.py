@@ -9,13 +9,15 @@ from msgspec.structs import replace
 from agents.agent import PendingChanges, Processor
 from detection.classifier import Classifier, Label
 from detection.messages import Event, Topic
-from state.events import event_changes, live_events
+from state.events import Typing, event_changes, label_histories, live_events
 from state.store import Changes, Store
 from streams.broker import Batch, Outbox
 from streams.topics import EVENTS, Forgotten
 
 # How many closed topics a partition remembers, to recognise their repeats.
 MAX_CLOSED = 10_000
+# How many of a topic's latest changes of type are kept, after its first type.
+MAX_RELABELS = 50
 # No topic lives this long in silence. One that does was lost with the burst agent's state.
 ORPHANED_AFTER = timedelta(days=70)
 
@@ -37,6 +39,7 @@ class ClassifierProcessor(Processor[Topic | Forgotten]):
         self._store = store
         self._classifier = classifier
         self._seen: dict[str, Seen] = {}
+        self._histories: dict[str, list[Typing]] = {}
         self._closed: OrderedDict[str, None] = OrderedDict()
         self._changed: dict[str, Event | None] = {}
 
@@ -47,6 +50,7 @@ class ClassifierProcessor(Processor[Topic | Forgotten]):
         for event in await live_events(self._store, stored.keys()):
             self.live.setdefault(event.board, {})[event.topic_id] = event
             del self._closed[event.topic_id]
+        self._histories = await label_histories(self._store, stored.keys() - self._closed.keys())
 
     async def process(self, batch: Batch[Topic | Forgotten]) -> Outbox:
         events = []
@@ -60,9 +64,10 @@ class ClassifierProcessor(Processor[Topic | Forgotten]):
     def snapshot(self) -> PendingChanges:
         changed, self._changed = self._changed, {}
         seen = {key: msgpack.encode(self._seen[key]) if key in self._seen else None for key in changed}
+        captured = {self._table: seen, **event_changes(changed, self._histories)}
 
         async def changes() -> Changes:
-            return {self._table: seen, **event_changes(changed)}
+            return captured
 
         return changes
 
@@ -76,6 +81,10 @@ class ClassifierProcessor(Processor[Topic | Forgotten]):
         event, label = self._classifier.label(topic, seen.label if seen else None)
         self._seen[topic.topic_id] = Seen(topic.board, topic.version, label, offset)
         self._keep(event)
+        history = self._histories.setdefault(topic.topic_id, [])
+        if event.relabel or not history:
+            history.append(Typing(event.at, event.type, event.relabel.reason if event.relabel else None))
+            del history[1:-MAX_RELABELS]
         if event.change == "closed":
             self._close(event)
         elif event.change == "opened":
@@ -101,6 +110,7 @@ class ClassifierProcessor(Processor[Topic | Forgotten]):
 
     def _close(self, event: Event) -> None:
         del self.live[event.board][event.topic_id]
+        self._histories.pop(event.topic_id, None)
         if not self.live[event.board]:
             del self.live[event.board]
         self._closed[event.topic_id] = self._changed[event.topic_id] = None

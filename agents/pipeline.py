@@ -1,42 +1,36 @@
 """The agents of one process, from start to stop. The same class runs embedded and in a cluster."""
 
 import asyncio
-import gc
 import logging
 import signal
-import time
 from collections.abc import Callable, Coroutine, Iterator
+from contextlib import suppress
 from typing import Any, TypeVar
 
-from aiohttp import web
-from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
-
-from agents import metrics
 from agents.agent import Agent, Processor
 from agents.app import App, Handler
 from agents.burst import BurstProcessor
 from agents.classifier import ClassifierProcessor
 from detection.classifier import Classifier
-from detection.errors import BurstwatchError
+from detection.detector import Detector
 from detection.settings import BoardSettings
-from state.store import Store
+from state.store import Store, StoreUnavailable
 from streams.broker import Broker
 from streams.topics import POSTS, TOPICS, Stream, T
 
 log = logging.getLogger(__name__)
 
 P = TypeVar("P", bound=Processor[Any])
+Job = Callable[[], Coroutine[Any, Any, Any]]
 
-READY_SECONDS = 10
-HEALTHY_SECONDS = 60
-STOP_SECONDS = 20
+STOP_SECONDS = 25
 
 
 class Pipeline:
-    """Add agents and routes, then `run`.
+    """Add any further agents, then `run`.
 
-    Unless it is `live`, it works through a fixed input: no ticks, no checkpoints unless `checkpoint` is
-    called, and signals keep their usual effect.
+    A `live` one follows the wall clock: quiet boards get ticks, and SIGINT and SIGTERM call `stop`.
+    One that is not `storing` makes no checkpoints.
     """
 
     def __init__(
@@ -47,21 +41,20 @@ class Pipeline:
         classifier: Classifier,
         *,
         live: bool = True,
-        address: tuple[str, int] | None = None,
+        storing: bool = True,
     ) -> None:
         self.broker = broker
         self.store = store
-        self.web = web.Application()
-        self.web.router.add_get("/metrics", self._metrics)
-        self.web.router.add_get("/healthz", self._health)
-        self.web.router.add_get("/readyz", self._readiness)
+        self.agents: list[Agent[Any]] = []
         self._live = live
-        self._address = address
+        self._storing = storing
         self._plans: list[tuple[str, Stream[Any], Callable[[int], Processor[Any]]]] = []
-        self._agents: list[Agent[Any]] = []
         self._stopping = asyncio.Event()
-        self._started_at = time.monotonic()
-        self.add_agent("burst", POSTS, lambda part: BurstProcessor(part, broker, store, settings_of, live))
+
+        def burst(partition: int) -> BurstProcessor:
+            return BurstProcessor(partition, Detector(settings_of, keep_days=storing), broker, store, live)
+
+        self.add_agent("burst", POSTS, burst)
         self.add_agent("classifier", TOPICS, lambda part: ClassifierProcessor(part, store, classifier))
 
     def add_agent(self, name: str, stream: Stream[T], processor_for: Callable[[int], Processor[T]]) -> None:
@@ -69,7 +62,7 @@ class Pipeline:
         self._plans.append((name, stream, processor_for))
 
     def processors(self, kind: type[P]) -> Iterator[P]:
-        for agent in self._agents:
+        for agent in self.agents:
             yield from (held.processor for held in agent.held.values() if isinstance(held.processor, kind))
 
     def stop(self) -> None:
@@ -77,29 +70,59 @@ class Pipeline:
         self._stopping.set()
 
     async def checkpoint(self) -> None:
-        for agent in self._agents:
+        for agent in self.agents:
             await agent.checkpoint()
 
-    async def run(self, *jobs: Callable[[], Coroutine[Any, Any, None]]) -> None:
-        """Runs the jobs beside the agents until one returns, `stop` is called, or SIGINT or SIGTERM comes.
+    async def run(self, *jobs: Job) -> None:
+        """Runs the jobs beside the agents until one of them returns or `stop` is called.
 
-        The first error of any of them ends them all, and is raised.
+        The first error of a job or an agent ends them all, and is raised.
         """
-        # Batches make many short-lived objects and no cycles.
-        gc.set_threshold(100_000)
-        app = App(self._address)
+        if self._live:
+            for number in signal.SIGINT, signal.SIGTERM:
+                with suppress(NotImplementedError):  # Windows
+                    asyncio.get_running_loop().add_signal_handler(number, self.stop)
         for name, stream, processor_for in self._plans:
             feed = await self.broker.feed(stream, name)
-            self._agents.append(Agent(name, feed, self.broker, self.store, processor_for))
-        handlers = {agent: app.host(agent) for agent in self._agents}
+            self.agents.append(Agent(name, feed, self.broker, self.store, processor_for))
+        app = App()
+        handlers = {agent: app.host(agent) for agent in self.agents}
+        await app.start()
+        loops = {agent: self._start_loops(agent, hand) for agent, hand in handlers.items()}
+        others = [asyncio.create_task(job()) for job in (*jobs, self._stopping.wait)]
+        tasks = [*others, *(task for some in loops.values() for task in some)]
         try:
-            await app.start()
-            consumers = [asyncio.create_task(self._consume(*pair)) for pair in handlers.items()]
-            await self._supervise(consumers, [job() for job in jobs])
+            done, _ = await asyncio.wait(tasks, return_when=asyncio.FIRST_COMPLETED)
+            for task in done:
+                task.result()
+            await _cancel(others)
+            await self._finish(loops)
         finally:
+            await _cancel(tasks)
             await app.stop()
 
-    async def _consume(self, agent: Agent[Any], hand: Handler) -> None:
-        while not self._stopping.is_set():
-            if batches := await agent.fetch():
-                await hand(batches)
+    def _start_loops(self, agent: Agent[Any], hand: Handler) -> list[asyncio.Task[None]]:
+        async def consume() -> None:
+            while True:
+                if batches := await agent.fetch():
+                    await hand(batches)
+
+        loops = [consume, agent.keep_checkpointing] if self._storing else [consume]
+        return [asyncio.create_task(loop()) for loop in loops]
+
+    async def _finish(self, loops: dict[Agent[Any], list[asyncio.Task[None]]]) -> None:
+        try:
+            async with asyncio.timeout(STOP_SECONDS):
+                for agent, tasks in loops.items():
+                    async with agent.turn:
+                        await _cancel(tasks)
+                    if self._storing:
+                        await agent.checkpoint()
+        except (TimeoutError, StoreUnavailable):
+            log.warning("stopping without a last checkpoint; the next start repeats the work since the last")
+
+
+async def _cancel(tasks: list[asyncio.Task[Any]]) -> None:
+    for task in tasks:
+        task.cancel()
+    await asyncio.gather(*tasks, return_exceptions=True)

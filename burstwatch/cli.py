@@ -1,5 +1,6 @@
 """The command line: every module of `burstwatch.commands` holds one command of the same name."""
 
+import gc
 import pkgutil
 from importlib import import_module
 from typing import Any
@@ -31,3 +32,5 @@ class Commands(click.Group):
 @click.version_option(package_name="burstwatch")
 def main() -> None:
     """Watch web forums and hear of an outage or a scandal, once and early."""
+    # Imports and batches make many objects and few cycles.
+    gc.set_threshold(200_000)

@@ -1,21 +1,42 @@
-"""The latest event of every live topic, whichever worker holds it."""
+"""The latest event and the past types of every live topic, whichever worker holds it."""
 
 from collections.abc import Collection, Mapping
+from datetime import datetime
 
-from msgspec import json
+from msgspec import Struct, json
 
-from detection.messages import Event
+from detection.messages import Event, EventType
 from state.store import Changes, Store
 
 EVENTS = "events"
+LABELS = "labels"
 
-_decode = json.Decoder(Event).decode
+
+class Typing(Struct, gc=False):
+    """A topic took this type at this time. Its first type has no reason."""
+
+    at: datetime
+    type: EventType
+    reason: str | None
+
+
+_decode_event = json.Decoder(Event).decode
+_decode_history = json.Decoder(list[Typing]).decode
 
 
 async def live_events(store: Store, topic_ids: Collection[str] | None = None) -> list[Event]:
     """As of the last checkpoint, in no order. A topic is live until it closes."""
-    return [_decode(event) for event in (await store.read(EVENTS, topic_ids)).values()]
+    return [_decode_event(event) for event in (await store.read(EVENTS, topic_ids)).values()]
 
 
-def event_changes(events: Mapping[str, Event | None]) -> Changes:
-    return {EVENTS: {topic_id: event and json.encode(event) for topic_id, event in events.items()}}
+async def label_histories(store: Store, topic_ids: Collection[str] | None = None) -> dict[str, list[Typing]]:
+    """By topic id, oldest first."""
+    return {key: _decode_history(history) for key, history in (await store.read(LABELS, topic_ids)).items()}
+
+
+def event_changes(events: Mapping[str, Event | None], histories: Mapping[str, list[Typing]]) -> Changes:
+    """None removes a topic."""
+    return {
+        EVENTS: {key: json.encode(event) if event else None for key, event in events.items()},
+        LABELS: {key: json.encode(histories[key]) if event else None for key, event in events.items()},
+    }

@@ -4,7 +4,7 @@ import secrets
 
 from msgspec import Struct, msgpack
 
-from state.store import Changes, Guard, Store
+from state.store import ABOUT, Changes, Guard, Store
 
 CURSOR = "cursor"
 
@@ -36,7 +36,7 @@ class Lease:
         return cls(store, table, await store.get(table, CURSOR))
 
     async def take(self) -> None:
-        await self.save({}, self.cursor.offset, self.cursor.arrived)
+        await self.save({ABOUT: {"format": b""}}, self.cursor.offset, self.cursor.arrived)
 
     async def is_held(self) -> bool:
         return await self._store.get(self._guard.table, CURSOR) == self._guard.value

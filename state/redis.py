@@ -35,7 +35,7 @@ class RedisStore(Store):
         with self._reaching():
             return [field.decode() for field in await self._redis.hkeys(self._prefix + table)]
 
-    async def close(self) -> None:
+    async def aclose(self) -> None:
         await self._redis.aclose()
 
     async def _read(self, table: str, fields: Collection[str] | None) -> dict[str, bytes]:

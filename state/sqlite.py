@@ -35,7 +35,7 @@ class SqliteStore(Store):
         with self._reaching():
             return [field for (field,) in self._db.execute("SELECT field FROM state WHERE name = ?", [table])]
 
-    async def close(self) -> None:
+    async def aclose(self) -> None:
         self._db.close()
         if self._lock:
             self._lock.close()

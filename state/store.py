@@ -12,6 +12,8 @@ from typing import NamedTuple
 from detection.errors import BurstwatchError
 
 FORMAT = 1
+# Its field "format" is written with every lease, so that an older release stops before it changes anything.
+ABOUT = "about"
 HEADER = struct.Struct("<HI")
 
 # Table, then field, then the new value. None deletes the field.
@@ -39,6 +41,10 @@ class Store(ABC):
 
     name: str
 
+    async def check(self) -> None:
+        """Raises at once if the store is out of reach, or was written by a newer release."""
+        await self.get(ABOUT, "format")
+
     async def read(self, table: str, fields: Collection[str] | None = None) -> dict[str, bytes]:
         """Those of the fields that exist, or the whole table. Refuses damaged and newer values."""
         stored = await self._read(table, fields) if fields is None or fields else {}
@@ -59,7 +65,7 @@ class Store(ABC):
     async def fields(self, table: str) -> list[str]: ...
 
     @abstractmethod
-    async def close(self) -> None: ...
+    async def aclose(self) -> None: ...
 
     @abstractmethod
     async def _read(self, table: str, fields: Collection[str] | None) -> Mapping[str, bytes]: ...

@@ -79,7 +79,9 @@ class KafkaBroker:
                 key = message.source if stream is DEAD_LETTERS else message.board
                 payload = stream.encode(message)
                 if len(payload) > MAX_RECORD_BYTES:
-                    error = InvalidRecord("too_large", f"{len(payload)} bytes; the limit is {MAX_RECORD_BYTES}")
+                    error = InvalidRecord(
+                        "too_large", f"{len(payload)} bytes; the limit is {MAX_RECORD_BYTES}"
+                    )
                     oversized.append(error.dead_letter(topic, key, payload))
                 else:
                     partitions[self.home(key) if stream.sharded else 0].append((key.encode(), payload))

@@ -1,0 +1,71 @@
+"""What a running pipeline shows over HTTP: its metrics, its health and its readiness."""
+
+import time
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+
+from aiohttp import web
+from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
+
+from agents import metrics
+from agents.burst import BurstProcessor
+from agents.classifier import ClassifierProcessor
+from agents.pipeline import Pipeline
+from detection.errors import BurstwatchError
+
+# For how long an agent may have been unable to work.
+READY_SECONDS = 10
+HEALTHY_SECONDS = 120
+
+
+def endpoints(pipeline: Pipeline) -> web.Application:
+    """More routes can be added before it is served."""
+    started_at = time.monotonic()
+
+    async def show_metrics(_request: web.Request) -> web.Response:
+        bursts = list(pipeline.processors(BurstProcessor))
+        metrics.boards.set(sum(len(burst.detector.boards) for burst in bursts))
+        metrics.state_bytes.set(sum(sum(burst.stored_bytes.values()) for burst in bursts))
+        live = [
+            board
+            for processor in pipeline.processors(ClassifierProcessor)
+            for board in processor.live.values()
+        ]
+        metrics.show_topics([event for board in live for event in board.values()])
+        return web.Response(body=generate_latest(), headers={"Content-Type": CONTENT_TYPE_LATEST})
+
+    def verdict(seconds: float, if_never: float) -> web.Response:
+        since = time.monotonic() - seconds
+        idle = [agent.name for agent in pipeline.agents if (agent.working_at or if_never) < since]
+        if idle or (not pipeline.agents and if_never < since):
+            return web.Response(status=503, text=f"not working: {', '.join(idle) or 'still starting'}\n")
+        return web.Response(text="ok\n")
+
+    async def health(_request: web.Request) -> web.Response:
+        return verdict(HEALTHY_SECONDS, started_at)
+
+    async def readiness(_request: web.Request) -> web.Response:
+        return verdict(READY_SECONDS, -float("inf"))
+
+    app = web.Application()
+    app.add_routes(
+        [web.get("/metrics", show_metrics), web.get("/healthz", health), web.get("/readyz", readiness)]
+    )
+    return app
+
+
+@asynccontextmanager
+async def serving(app: web.Application, host: str, port: int) -> AsyncIterator[str]:
+    """Yields the server's URL. Port 0 takes any that is free."""
+    runner = web.AppRunner(app, access_log=None, shutdown_timeout=1)
+    await runner.setup()
+    try:
+        try:
+            await web.TCPSite(runner, host, port).start()
+        except OSError as error:
+            raise BurstwatchError(
+                f"cannot listen on {host}:{port}: {error.strerror}; choose another address with --listen"
+            ) from None
+        yield f"http://{f'[{host}]' if ':' in host else host}:{runner.addresses[0][1]}"
+    finally:
+        await runner.cleanup()

@@ -1,0 +1,65 @@
+from typing import TYPE_CHECKING
+
+import click
+
+from burstwatch.options import settings_options
+
+if TYPE_CHECKING:
+    from burstwatch.settings import Settings
+
+
+@click.command()
+@click.argument("board")
+@click.option("--author", metavar="NAME", help="Erase only this author from the board.")
+@click.option("--yes", is_flag=True, help="Do not ask.")
+@settings_options("kafka", "prefix", "state")
+def forget(board: str, author: str | None, yes: bool, settings: "Settings") -> None:
+    """Erase a board, or one author of it, from the stored state.
+
+    With Kafka, the request joins the board's log, so it also holds after a rebuild; what Kafka itself keeps
+    stays until its retention ends. Without Kafka, stop `watch` first.
+    """
+    import asyncio
+    from pathlib import Path
+
+    from burstwatch import terminal
+    from detection.errors import BurstwatchError
+    from detection.records import Forget
+    from streams.topics import POSTS
+
+    # An unset shell variable must not widen the request to the whole board.
+    if author == "" or not board:
+        raise click.BadParameter("the name is empty", param_hint="--author" if board else "BOARD")
+    request = Forget(board, author or "")
+    what = f"the author {author!r} from {board!r}" if author else f"all of the board {board!r}"
+
+    async def on_kafka() -> None:
+        from burstwatch.servers import open_kafka
+
+        async with open_kafka(settings) as broker:
+            await broker.publish({POSTS: [request]})
+        click.echo(f"Asked the workers to erase {what}.")
+
+    async def on_file() -> None:
+        from burstwatch.running import embedded
+        from state.boards import read_working
+
+        if not Path(settings.state).exists():
+            raise BurstwatchError(f"there is no state at {settings.state}; name it with --state or --kafka")
+        async with embedded(settings) as (pipeline, broker):
+
+            async def erase() -> None:
+                await broker.drain()
+                await pipeline.checkpoint()
+                if not await read_working(pipeline.store, board):
+                    raise BurstwatchError(f"{settings.state} holds no board {board!r}")
+                await broker.publish({POSTS: [request]})
+                await broker.drain()
+
+            await pipeline.run(erase)
+        click.echo(f"Erased {what}.")
+
+    if not yes:
+        click.confirm(f"Erase {what}?", abort=True)
+    terminal.log_to_stderr()
+    asyncio.run(on_kafka() if settings.kafka else on_file())

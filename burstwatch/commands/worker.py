@@ -1,0 +1,28 @@
+from typing import TYPE_CHECKING
+
+import click
+
+from burstwatch.options import settings_options
+
+if TYPE_CHECKING:
+    from burstwatch.settings import Settings
+
+
+@click.command()
+@settings_options("kafka", "redis", "prefix", "listen", "method", "model")
+def worker(settings: "Settings") -> None:
+    """Run the agents on Kafka and Redis.
+
+    Start as many workers as you need: they share the boards. SIGTERM makes one finish its batch and exit.
+    """
+    import asyncio
+
+    from burstwatch import terminal
+    from burstwatch.running import clustered, serve
+
+    async def work() -> None:
+        async with clustered(settings) as pipeline:
+            await serve(pipeline, settings)
+
+    terminal.log_to_stderr()
+    asyncio.run(work())

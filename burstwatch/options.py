@@ -1,0 +1,46 @@
+"""The flags that stand for settings."""
+
+from collections.abc import Callable
+from functools import wraps
+from pathlib import Path
+from typing import Any
+
+import click
+
+Command = Callable[..., None]
+
+FLAGS: dict[str, dict[str, Any]] = {
+    "kafka": {"metavar": "HOST:PORT", "help": "Kafka's brokers, separated by commas."},
+    "redis": {"metavar": "URL", "help": "Such as redis://localhost:6379/0."},
+    "prefix": {"metavar": "NAME", "help": "Of Kafka topics and Redis keys.  [default: burstwatch]"},
+    "state": {"metavar": "FILE", "help": "The state, if there is no Redis.  [default: burstwatch.sqlite]"},
+    "listen": {"metavar": "HOST:PORT", "help": "For the page and the metrics.  [default: 127.0.0.1:6066]"},
+    "method": {"type": click.Choice(["live", "paper"]), "help": "How topics are found.  [default: live]"},
+    "timezone": {"metavar": "ZONE", "help": "Where days begin, such as Europe/Berlin.  [default: UTC]"},
+    "sensitivity": {"type": float, "help": "From 0.25 to 4; higher finds more topics.  [default: 1]"},
+    "model": {"metavar": "NAME|FILE", "help": "The classifier's model, such as a file from `train`."},
+}
+
+
+def settings_options(*names: str) -> Callable[[Command], Command]:
+    """Adds --config and the named FLAGS, and passes the command `settings: Settings` in their place."""
+
+    def decorate(command: Command) -> Command:
+        @click.option(
+            "--config",
+            type=click.Path(path_type=Path),
+            metavar="FILE",
+            help="The settings.  [default: burstwatch.toml, if there is one]",
+        )
+        @wraps(command)
+        def with_settings(*args: Any, config: Path | None, **flags: Any) -> None:
+            from burstwatch.settings import load_settings
+
+            settings = load_settings(config, {name: flags.pop(name) for name in names})
+            command(*args, settings=settings, **flags)
+
+        for name in reversed(names):
+            with_settings = click.option(f"--{name.replace('_', '-')}", **FLAGS[name])(with_settings)
+        return with_settings
+
+    return decorate

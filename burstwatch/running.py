@@ -1,0 +1,90 @@
+"""The ways to run the pipeline: over a fixed input, embedded and live, and in a cluster."""
+
+import asyncio
+import logging
+import signal
+from collections.abc import AsyncIterator, Iterable, Sequence
+from contextlib import aclosing, asynccontextmanager
+from pathlib import Path
+
+from agents.pipeline import Job, Pipeline
+from burstwatch import terminal
+from burstwatch.servers import open_kafka, open_store
+from burstwatch.settings import Settings
+from detection.classifier import Classifier
+from detection.compiled import is_cold
+from detection.detector import warm_up
+from detection.errors import BurstwatchError
+from detection.records import Record
+from state.journal import StoredJournal
+from state.sqlite import SqliteStore
+from state.store import Store
+from streams.local import Listeners, LocalBroker
+from streams.models import load_model
+from streams.topics import POSTS
+
+log = logging.getLogger(__name__)
+
+
+def play(
+    batches: Iterable[Sequence[Record]], settings: Settings, listeners: Listeners, store: Store | None = None
+) -> None:
+    """Runs the records through the agents, with no ticks. The state is kept only if a store is given."""
+
+    async def run() -> None:
+        # asyncio's own handler would not interrupt a read that waits for input.
+        signal.signal(signal.SIGINT, signal.default_int_handler)
+        broker = LocalBroker(listeners=listeners)
+
+        async def feed() -> None:
+            for records in batches:
+                await broker.publish({POSTS: records})
+                await broker.drain()
+
+        async with aclosing(SqliteStore()) as scratch:
+            pipeline = Pipeline(
+                broker, store or scratch, settings.of, classifier, live=False, storing=store is not None
+            )
+            await pipeline.run(feed)
+
+    classifier = prepare(settings)
+    asyncio.run(run())
+
+
+@asynccontextmanager
+async def embedded(
+    settings: Settings, listeners: Listeners | None = None
+) -> AsyncIterator[tuple[Pipeline, LocalBroker]]:
+    """On the state file. What is published to the broker is stored before it is processed."""
+    async with aclosing(SqliteStore(Path(settings.state), exclusive=True)) as store:
+        await store.check()
+        broker = LocalBroker(StoredJournal(store), listeners)
+        yield Pipeline(broker, store, settings.of, prepare(settings)), broker
+
+
+@asynccontextmanager
+async def clustered(settings: Settings) -> AsyncIterator[Pipeline]:
+    if not settings.redis:
+        raise BurstwatchError("this needs Redis: give --redis URL or set BURSTWATCH_REDIS")
+    async with open_store(settings) as store, open_kafka(settings) as broker:
+        classifier = await asyncio.to_thread(prepare, settings)
+        yield Pipeline(broker, store, settings.of, classifier)
+
+
+async def serve(pipeline: Pipeline, settings: Settings, *jobs: Job) -> None:
+    """Runs the pipeline and the jobs behind the web server, until one returns or a signal comes."""
+    from agents.endpoints import endpoints, serving
+
+    app = endpoints(pipeline)
+    async with serving(app, *settings.address) as url:
+        log.info("listening on %s", url)
+        await pipeline.run(*jobs)
+
+
+def prepare(settings: Settings) -> Classifier:
+    """Loads the model and the compiled code, so that the first batch need not wait for them."""
+    classifier = Classifier(load_model(settings.model))
+    if is_cold():
+        terminal.note("Compiling the detector. This takes about a minute, and only the first time.")
+    warm_up()
+    return classifier

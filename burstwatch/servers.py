@@ -1,0 +1,69 @@
+"""From settings to an open store and broker."""
+
+import ssl
+from collections.abc import AsyncIterator
+from contextlib import AbstractAsyncContextManager, aclosing, asynccontextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from burstwatch.settings import Settings
+from detection.errors import BurstwatchError
+from state.store import Store
+
+if TYPE_CHECKING:
+    from streams.kafka.broker import KafkaBroker
+
+
+@asynccontextmanager
+async def open_store(settings: Settings) -> AsyncIterator[Store]:
+    """Redis if it is set, or else the state file of an earlier `watch`."""
+    store: Store
+    if settings.redis:
+        from state.redis import RedisStore
+
+        store = RedisStore(settings.redis, settings.prefix, settings.redis_password)
+    elif Path(settings.state).exists():
+        from state.sqlite import SqliteStore
+
+        store = SqliteStore(Path(settings.state))
+    else:
+        raise BurstwatchError(f"there is no state at {settings.state}; name it with --state or --redis")
+    async with aclosing(store):
+        await store.check()
+        yield store
+
+
+def open_kafka(settings: Settings) -> AbstractAsyncContextManager["KafkaBroker"]:
+    """Creates the topics if need be."""
+    from streams.kafka.broker import connect
+    from streams.kafka.cluster import Cluster
+
+    if not settings.kafka:
+        raise BurstwatchError("this needs Kafka: give --kafka HOST:PORT or set BURSTWATCH_KAFKA")
+    return connect(
+        Cluster(
+            servers=settings.kafka,
+            prefix=settings.prefix,
+            partitions=settings.partitions,
+            retention_days=max(board.retention_days for board in (settings, *settings.boards.values())),
+            tls=_kafka_tls(settings),
+            mechanism=settings.kafka_mechanism,
+            username=settings.kafka_username,
+            password=settings.kafka_password,
+        )
+    )
+
+
+def _kafka_tls(settings: Settings) -> ssl.SSLContext | None:
+    files = [
+        name for name in (settings.kafka_ca_file, settings.kafka_cert_file, settings.kafka_key_file) if name
+    ]
+    if not (settings.kafka_tls or files):
+        return None
+    try:
+        context = ssl.create_default_context(cafile=settings.kafka_ca_file)
+        if settings.kafka_cert_file:
+            context.load_cert_chain(settings.kafka_cert_file, settings.kafka_key_file)
+    except OSError as error:
+        raise BurstwatchError(f"cannot use {', '.join(files)} for TLS: {error.strerror}") from None
+    return context
