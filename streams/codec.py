@@ -126,7 +126,7 @@ def _from_the_future(seconds: float) -> InvalidRecord:
 def read_time(value: str | float) -> float:
     """Unix seconds from ISO 8601 (UTC if it names no zone) or from Unix seconds or milliseconds."""
     try:
-        if isinstance(value, str) and not (value[:9].isdigit() and len(value) > 8):
+        if isinstance(value, str) and not (len(value) > 8 and value.replace(".", "", 1).isdigit()):
             moment = datetime.fromisoformat(value)
             seconds = (moment if moment.tzinfo else moment.replace(tzinfo=UTC)).timestamp()
         else:

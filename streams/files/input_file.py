@@ -6,7 +6,7 @@ import select
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
-from io import BufferedReader
+from io import BufferedReader, BytesIO
 from pathlib import Path
 from typing import cast
 
@@ -42,13 +42,14 @@ class InputFile:
         yield from self._blocks
 
     def line_blocks(self) -> Iterator[list[bytes]]:
-        """Lines without their newline. One that is over the size limit may be cut, but stays over it."""
-        newline = b"\r" if _OLD_MAC_LINE.match(self.head) else b"\n"
+        """Lines with their newline. One that is over the size limit may be cut, but stays over it."""
+        is_old_mac = _OLD_MAC_LINE.match(self.head)
         unfinished = b""
         for block in self.blocks():
-            lines = block.split(newline)
+            # Three times as fast as `split`.
+            lines = BytesIO(block.replace(b"\r", b"\n") if is_old_mac else block).readlines() or [b""]
             lines[0] = unfinished + lines[0]
-            unfinished = lines.pop()[: MAX_RECORD_BYTES + 1]
+            unfinished = b"" if lines[-1].endswith(b"\n") else lines.pop()[: MAX_RECORD_BYTES + 1]
             yield lines
         if unfinished:
             yield [unfinished]

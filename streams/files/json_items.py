@@ -68,8 +68,8 @@ def _lines(file: InputFile) -> Numbered[bytes]:
     for lines in file.line_blocks():
         for line in lines:
             number += 1
-            if line.strip() not in (b"", b"null"):
-                yield number, line
+            if (item := line.strip()) not in (b"", b"null"):
+                yield number, item
         yield None
 
 

@@ -3,29 +3,46 @@
 import time
 from collections.abc import Iterable, Iterator
 from datetime import datetime
+from itertools import filterfalse
 from typing import Any
 
 import msgspec
 
+from detection.records import Record
 from streams.codec import MILLISECONDS_FROM, InvalidRecord, decode_record
 from streams.files.batches import BATCH_RECORDS, FileBatch
 from streams.files.input_file import InputFile
+from streams.plain_posts import decode_plain_posts
+
+# One odd line sends only this many down the slow path, and they fit the processor's cache.
+LINES_AT_ONCE = 500
 
 
 def read_records(file: InputFile) -> Iterator[FileBatch]:
     number = 0
-    for lines in file.line_blocks():
+    for block in file.line_blocks():
         now = time.time()
-        for start in range(0, len(lines), BATCH_RECORDS):
+        for lines in _slices(block, BATCH_RECORDS):
             batch = FileBatch(progress=file.advance())
-            for line in lines[start : start + BATCH_RECORDS]:
-                number += 1
-                try:
-                    batch.records.append(decode_record(line, now))
-                except InvalidRecord as error:
-                    if line.strip():
-                        batch.dead_letters.append(error.dead_letter(file.name, f"line {number}", line))
+            for some in _slices(lines, LINES_AT_ONCE):
+                batch.records += decode_plain_posts(some, now) or _one_by_one(some, number, now, file, batch)
+                number += len(some)
             yield batch
+
+
+def _one_by_one(
+    lines: list[bytes], lines_before: int, now: float, file: InputFile, batch: FileBatch
+) -> Iterator[Record]:
+    for number, line in enumerate(lines, lines_before + 1):
+        try:
+            yield decode_record(line, now)
+        except InvalidRecord as error:
+            if line.strip():
+                batch.dead_letters.append(error.dead_letter(file.name, f"line {number}", line.rstrip()))
+
+
+def _slices(lines: list[bytes], size: int) -> Iterator[list[bytes]]:
+    return (lines[start : start + size] for start in range(0, len(lines), size))
 
 
 class _Dated(msgspec.Struct, gc=False):
@@ -34,12 +51,12 @@ class _Dated(msgspec.Struct, gc=False):
 
 
 def in_time_order(line_blocks: Iterable[list[bytes]]) -> bool:
-    """Whether a glance at the dates, cheaper than a sort on disk, proves that these are posts in order."""
+    """Whether a glance at the dates, cheaper than a sort, proves that these are posts in order."""
     decode = msgspec.json.Decoder(_Dated).decode
     times: list[Any] = []
     for lines in line_blocks:
         try:
-            times = times[-1:] + [post.created_at for post in map(decode, filter(None, lines))]
+            times = times[-1:] + [post.created_at for post in map(decode, filterfalse(bytes.isspace, lines))]
             if times != sorted(times) or _changes_unit(times):
                 return False
         except (ValueError, TypeError, RecursionError):

@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 from msgspec.json import Decoder
 
 from detection.records import Post, Record
-from streams.codec import InvalidRecord, decode_json, decode_record
+from streams.codec import InvalidRecord, decode_json, decode_record, read_time
 from streams.files.options import ReadOptions
 from streams.files.threads import Threads
 from streams.formats import discourse, hackernews, reddit
@@ -31,7 +31,7 @@ def choose_mapping(sample: list[dict[str, Any]], options: ReadOptions, threads: 
 
     shapes = Counter(filter(None, (_shape(item.keys(), options) for item in sample)))
     match shapes.most_common(1)[0][0] if shapes else None:
-        case "ours":
+        case "ours" if not _is_loosely_written(sample):
             return decode_record
         case "reddit":
             return _typed(reddit.Item, reddit.Item.post)
@@ -60,6 +60,20 @@ def _shape(keys: Set[str], options: ReadOptions) -> str | None:
     # What has no names but ours is held to our rules: a missing board is then a mistake, not another format.
     is_complete = keys >= {"id", "board", "created_at"} and keys & {"text", "title"}
     return "ours" if is_complete or (keys <= OUR_KEYS and not options.board) else None
+
+
+def _is_loosely_written(sample: list[dict[str, Any]]) -> bool:
+    """Our names, but with ids such as pandas's 17.0, or mostly with dates as people write them."""
+    has_float_ids = any(isinstance(item.get(key), float) for item in sample for key in ("id", "thread_id"))
+    return has_float_ids or 2 * sum(_is_spelt_out(item.get("created_at")) for item in sample) > len(sample)
+
+
+def _is_spelt_out(date: Any) -> bool:
+    try:
+        read_time(date if isinstance(date, str) else 0)
+    except InvalidRecord:
+        return True
+    return False
 
 
 def _typed(item_type: type[Item], to_post: Callable[[Item], Post | None]) -> Mapping:

@@ -29,6 +29,6 @@ def _messages(file: InputFile) -> Numbered[bytes]:
                 message, first_line = bytearray(), number
             # What is cut off is attachments: the words come first.
             if len(message) < MAX_RECORD_BYTES:
-                message += (line[1:] if line.startswith(b">From ") else line) + b"\n"
+                message += line[1:] if line.startswith(b">From ") else line
         yield None
     yield first_line, bytes(message)

@@ -31,15 +31,16 @@ def _batches(
     paths: Sequence[str], options: ReadOptions, total: int, on_progress: Callable[[int, int], None]
 ) -> Iterator[FileBatch]:
     threads = Threads()
-    to_sort = [] if options.as_is else [path for path in paths if path != STDIN]
-    as_they_come = [path for path in paths if options.as_is or path == STDIN]
+    files = [path for path in paths if path != STDIN]
+    if options.as_is:
+        batches = _read(paths, options, threads)
+    else:
+        batches = _read(files, options, threads)
+        if not _in_order(files, options):
+            batches = sort_by_time(batches, options.sort_bytes)
+        batches = chain(batches, _read([STDIN] * (STDIN in paths), options, threads))
     done = 0
-    for batch in chain(
-        sort_by_time(
-            _read(to_sort, options, threads), options.sort_bytes, lambda: _in_order(to_sort, options)
-        ),
-        _read(as_they_come, options, threads),
-    ):
+    for batch in batches:
         threads.settle(batch.records)
         if batch.records or batch.dead_letters:
             yield batch

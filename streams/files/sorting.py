@@ -2,7 +2,7 @@
 
 import tempfile
 from bisect import bisect_left, bisect_right
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from itertools import accumulate
 from operator import attrgetter
 from typing import IO
@@ -22,10 +22,8 @@ POST_OVERHEAD_BYTES = 300
 _time = attrgetter("created_at")
 
 
-def sort_by_time(
-    batches: Iterator[FileBatch], memory_bytes: int, already_sorted: Callable[[], bool]
-) -> Iterator[FileBatch]:
-    """Dead letters pass at once. `already_sorted` is asked only if the posts do not fit in memory."""
+def sort_by_time(batches: Iterator[FileBatch], memory_bytes: int) -> Iterator[FileBatch]:
+    """Dead letters pass at once."""
     held: list[Post] = []
     held_bytes = progress = count = 0
     runs: list[Iterator[list[Post]]] = []
@@ -39,11 +37,6 @@ def sort_by_time(
             progress += batch.progress - batch.progress // 4
             yield FileBatch([], batch.dead_letters, batch.progress // 4)
             if held_bytes > memory_bytes:
-                if not runs and already_sorted():
-                    yield from _batches([held], count, progress)
-                    held.clear()
-                    yield from batches
-                    return
                 held.sort(key=_time)
                 runs.append(_write_run(held, spill))
                 held, held_bytes = [], 0

@@ -82,7 +82,7 @@ class _Lines:
         line = self.waiting.popleft()
         self.number += 1
         self.row.append(line)
-        self._row_bytes += len(line) + 1
+        self._row_bytes += len(line)
         return _text(line) + "\n"
 
     def start_row(self) -> int:
@@ -99,7 +99,7 @@ class _Lines:
 
 
 def _text(line: bytes) -> str:
-    return line.decode(errors="surrogateescape").rstrip("\r ")
+    return line.decode(errors="surrogateescape").rstrip("\r\n ")
 
 
 def _rows(lines: _Lines, delimiter: str, width: int) -> Numbered[list[str] | InvalidRecord]:

@@ -1,0 +1,88 @@
+"""A short cut for the usual batch, which holds nothing but valid posts: the checks run in C.
+
+Whatever it returns, `decode_record` would have returned too. All that is unusual is left to that.
+"""
+
+from collections.abc import Sequence
+from datetime import UTC, datetime, timedelta
+from itertools import repeat
+from operator import sub
+from typing import Annotated, Any
+
+import msgspec
+from msgspec import Meta
+
+from detection.records import Post
+from streams.codec import (
+    MAX_NAME_LENGTH,
+    MAX_RECORD_BYTES,
+    MAX_SECONDS_AHEAD,
+    MAX_URL_LENGTH,
+    MILLISECONDS_FROM,
+    InvalidRecord,
+    read_time,
+)
+
+_EPOCH = datetime.fromtimestamp(0, UTC)
+
+_Number = Annotated[int, Meta(ge=-(2**63), le=2**63 - 1)]
+_Required = Annotated[str, Meta(min_length=1, max_length=MAX_NAME_LENGTH)] | _Number
+_Optional = Annotated[str, Meta(max_length=MAX_NAME_LENGTH)] | _Number | None
+
+
+class _Plain(msgspec.Struct, gc=False):
+    id: _Required
+    board: _Required
+    created_at: str | float
+    text: str | None = None
+    title: str | None = None
+    thread_id: _Optional = None
+    author: _Optional = None
+    url: Annotated[str, Meta(max_length=MAX_URL_LENGTH)] | None = None
+    burstwatch: None = None
+
+
+_decode = msgspec.json.Decoder(_Plain).decode
+
+
+def decode_plain_posts(payloads: Sequence[bytes], arrived_at: float) -> list[Post] | None:
+    """A post for each payload, or None. `arrived_at` is the earliest of their arrivals."""
+    if not payloads or max(map(len, payloads)) > MAX_RECORD_BYTES:
+        return None
+    try:
+        items = list(map(_decode, payloads))
+        times = _times([item.created_at for item in items])
+    except (ValueError, RecursionError, InvalidRecord):
+        return None
+    if min(times) < 0 or max(times) > arrived_at + MAX_SECONDS_AHEAD:
+        return None
+    posts = [
+        Post(
+            f"{item.id}",
+            f"{item.board}",
+            time,
+            item.text or "",
+            item.title or "",
+            "" if item.thread_id is None else f"{item.thread_id}",
+            "" if item.author is None else f"{item.author}",
+            item.url or "",
+        )
+        for item, time in zip(items, times, strict=True)
+        if item.text is not None or item.title is not None
+    ]
+    return posts if len(posts) == len(payloads) else None
+
+
+def _times(written: list[Any]) -> list[float]:
+    try:
+        if isinstance(written[0], str):
+            moments = map(datetime.fromisoformat, written)
+            times = list(map(timedelta.total_seconds, map(sub, moments, repeat(_EPOCH))))
+        else:
+            times = written
+        if max(times) < MILLISECONDS_FROM:
+            return times
+    except (TypeError, ValueError):
+        pass
+    # Some have no zone, or are in milliseconds, or they are not all written alike.
+    return list(map(read_time, written))
