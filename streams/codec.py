@@ -1,6 +1,7 @@
 """Records as JSON, the same in files and on the posts topic."""
 
 import math
+import re
 from collections.abc import Callable
 from datetime import UTC, datetime
 from typing import Literal, TypeVar
@@ -18,6 +19,8 @@ MAX_DEAD_LETTER_BYTES = 2000
 MAX_SECONDS_AHEAD = 600
 # The year 5138 in seconds and 1973 in milliseconds, so the two units cannot be confused.
 MILLISECONDS_FROM = 1e11
+
+_UNIX_TIME = re.compile(r"\d{9,}(?:\.\d*)?")
 
 Decoded = TypeVar("Decoded")
 
@@ -126,7 +129,7 @@ def _from_the_future(seconds: float) -> InvalidRecord:
 def read_time(value: str | float) -> float:
     """Unix seconds from ISO 8601 (UTC if it names no zone) or from Unix seconds or milliseconds."""
     try:
-        if isinstance(value, str) and not (len(value) > 8 and value.replace(".", "", 1).isdigit()):
+        if isinstance(value, str) and not _UNIX_TIME.fullmatch(value):
             moment = datetime.fromisoformat(value)
             seconds = (moment if moment.tzinfo else moment.replace(tzinfo=UTC)).timestamp()
         else:
