@@ -1,0 +1,84 @@
+// Draws whatever the address asks for, again and again.
+
+const REFRESH = 2000;
+// A tab in the background only has its title to keep current.
+const HIDDEN_REFRESH = 15_000;
+
+const [statusLine, filters, types, boardMenu, words, lookUp, view] =
+  ["status", "filters", "types", "board", "words", "look-up", "view"].map((id) => document.getElementById(id));
+const scrolledTo = new Map();
+let latestDraw = 0;
+let timer;
+
+// Resolves to a function that shows the view, so that a reply which has been overtaken can be dropped.
+async function prepare(chosen) {
+  const page = (content) => () => {
+    filters.hidden = true;
+    show(view, content);
+  };
+  try {
+    if (chosen.term && !REPORT) {
+      const boards = chosen.of ? [chosen.of] : (await source.topics({ limit: 1 })).boards;
+      if (!boards.length) throw new Refusal("No board has any posts yet.");
+      if (boards.length > 1) return page(boardChoiceView(chosen.term, boards));
+      return page(termView(await source.term(chosen.term, boards[0]), chosen.term, boards[0]));
+    }
+    if (chosen.topic) return page(topicView(await source.topic(chosen.topic)));
+    const listing = await source.topics(chosen);
+    return () => showList(listing, chosen);
+  } catch (error) {
+    if (!(error instanceof Refusal)) throw error;
+    return page(empty(error.message, h("a.link", { href: "#" }, "See all topics")));
+  }
+}
+
+function showList(listing, chosen) {
+  filters.hidden = false;
+  show(types, typeTabs(listing.counts, chosen.type));
+  show(boardMenu, boardOptions(listing.boards, chosen.board));
+  if (document.activeElement !== boardMenu) boardMenu.value = chosen.board ?? "";
+  if (document.activeElement !== words) words.value = chosen.q ?? "";
+  lookUp.disabled = !words.value.trim();
+  show(view, listView(listing, chosen));
+  const alarms = listing.topics.filter((card) => card.type === "emergency" && !card.dormant).length;
+  if (!REPORT) document.title = alarms ? `(${alarms}) burstwatch` : "burstwatch";
+}
+
+function reportStatus() {
+  const files = REPORT.sources.length > 3 ? counted(REPORT.sources.length, "file") : REPORT.sources.join(", ");
+  return h("span", `Report on ${files}`, REPORT.left_out > 0 && `, without its ${number(REPORT.left_out)} smallest topics`);
+}
+
+async function draw() {
+  const thisDraw = ++latestDraw;
+  clearTimeout(timer);
+  const display = await prepare(route()).catch(console.error);
+  if (thisDraw !== latestDraw) return;
+  if (!REPORT) timer = setTimeout(draw, document.hidden ? HIDDEN_REFRESH : REFRESH);
+  display?.();
+  show(statusLine, REPORT ? reportStatus() : display ? h("span.pulse", "Live") : h("span.pulse.emergency", "Out of date: reconnecting"));
+}
+
+addEventListener("hashchange", async ({ oldURL }) => {
+  const pageOf = (hash) => ["topic", "term"].map((key) => new URLSearchParams(hash.slice(1)).get(key)).join();
+  scrolledTo.set(pageOf(new URL(oldURL).hash), scrollY);
+  document.activeElement.blur();
+  await draw();
+  scrollTo(0, scrolledTo.get(pageOf(location.hash)) ?? 0);
+});
+boardMenu.addEventListener("change", () => {
+  history.pushState(null, "", linkTo({ board: boardMenu.value, limit: "" }));
+  draw();
+});
+words.addEventListener("input", () => {
+  history.replaceState(null, "", linkTo({ q: words.value, limit: "" }));
+  lookUp.disabled = !words.value.trim();
+  draw();
+});
+filters.addEventListener("submit", (event) => {
+  event.preventDefault();
+  if (!REPORT) location.hash = linkTo({ term: words.value.trim(), of: boardMenu.value });
+});
+if (!REPORT) document.addEventListener("visibilitychange", draw);
+lookUp.hidden = Boolean(REPORT);
+draw();

@@ -1,0 +1,82 @@
+"""What the view shows of topics. These are also the replies of the JSON API."""
+
+from collections import Counter
+from collections.abc import Iterable
+from datetime import datetime
+
+from msgspec import Struct
+
+from detection.history import History
+from detection.messages import EVENT_TYPES, Event, EventType
+
+CARD_TERMS = 6
+
+
+class Card(Struct, gc=False):
+    """A topic as one row of a list. `power` is its outbreak power by day, from the days before it."""
+
+    topic_id: str
+    board: str
+    type: EventType
+    probability: float
+    dormant: bool
+    started_at: datetime
+    headline: str
+    terms: list[str]
+    post_count: int
+    author_count: int
+    power: list[float]
+
+
+class Listing(Struct):
+    """The first topics that pass a filter. `counts` tells how many would pass for each type."""
+
+    topics: list[Card]
+    counts: dict[EventType, int]
+    boards: list[str]
+
+
+class Detail(Struct):
+    event: Event
+    history: History
+
+
+def card(event: Event) -> Card:
+    return Card(
+        topic_id=event.topic_id,
+        board=event.board,
+        type=event.type,
+        probability=event.probabilities[event.type],
+        dormant=event.change == "dormant",
+        started_at=event.started_at,
+        headline=event.headline,
+        terms=[term.term for term in event.terms[:CARD_TERMS]],
+        post_count=event.post_count,
+        author_count=event.author_count,
+        power=event.series.before + event.series.values,
+    )
+
+
+def by_urgency(cards: Iterable[Card]) -> list[Card]:
+    """Emergencies, newest first; then the rest by recent power; dormant topics last."""
+
+    def urgency(card: Card) -> tuple[bool, bool, float, datetime, str]:
+        is_emergency = card.type == "emergency"
+        # Two days, because today's power is near zero just after midnight.
+        power = 0.0 if is_emergency else sum(card.power[-2:])
+        return not card.dormant, is_emergency, power, card.started_at, card.topic_id
+
+    return sorted(cards, key=urgency, reverse=True)
+
+
+def listing(cards: list[Card], boards: list[str], *, board: str, kind: str, words: str, limit: int) -> Listing:
+    """An empty `board`, `kind` or `words` passes every topic."""
+    wanted = words.lower().split()
+    found = [card for card in cards if board in ("", card.board) and _mentions(card, wanted)]
+    counts = Counter(card.type for card in found)
+    topics = [card for card in found if kind in ("", card.type)]
+    return Listing(topics[:limit], {kind: counts[kind] for kind in EVENT_TYPES}, boards)
+
+
+def _mentions(card: Card, words: list[str]) -> bool:
+    return all(word in " ".join([card.headline, *card.terms]).lower() for word in words)
