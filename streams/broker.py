@@ -1,6 +1,6 @@
 """The contract between the agents and what carries their messages: Kafka, or queues in one process."""
 
-from collections.abc import Awaitable, Callable, Iterable, Mapping, Sequence
+from collections.abc import Awaitable, Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Generic, Protocol
 
@@ -28,8 +28,13 @@ class Batch(Generic[T]):
     # What these records yield was published before: they only rebuild state that has been lost.
     rebuilding: bool = False
 
-    def decode(self, stream: Stream[T], payloads: Iterable[tuple[int, float, bytes]]) -> None:
-        for offset, arrived, payload in payloads:
+    def decode(
+        self, stream: Stream[T], payloads: list[bytes], offsets: list[int], arrivals: list[float]
+    ) -> None:
+        if records := stream.decode_all(payloads, min(arrivals, default=0)):
+            self.records, self.offsets, self.arrivals = records, offsets, arrivals
+            return
+        for payload, offset, arrived in zip(payloads, offsets, arrivals, strict=True):
             try:
                 self.records.append(stream.decode(payload, arrived))
             except InvalidRecord as error:

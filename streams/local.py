@@ -77,7 +77,7 @@ class LocalFeed(Generic[T]):
     def _decode(self, offset: int, entry: bytes) -> Batch[T]:
         arrived, payloads = msgpack.decode(entry)
         batch: Batch[T] = Batch(self._stream.name, 0, offset + 1)
-        batch.decode(self._stream, ((offset, arrived, payload) for payload in payloads))
+        batch.decode(self._stream, payloads, [offset] * len(payloads), [arrived] * len(payloads))
         return batch
 
 

@@ -116,7 +116,12 @@ class KafkaFeed(ConsumerRebalanceListener, Generic[T]):  # type: ignore[misc]
         for part, rebuilding in (messages[:fresh], True), (messages[fresh:], False):
             if part:
                 batch: Batch[T] = Batch(self._topic, partition, part[-1].offset + 1, rebuilding=rebuilding)
-                batch.decode(self._stream, [(m.offset, m.timestamp / 1000, m.value or b"") for m in part])
+                batch.decode(
+                    self._stream,
+                    [message.value or b"" for message in part],
+                    [message.offset for message in part],
+                    [message.timestamp / 1000 for message in part],
+                )
                 yield batch
 
     def _report_loss(self, partition: int, offset: int, oldest: int, cause: str) -> None:
