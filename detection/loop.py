@@ -5,17 +5,18 @@ from typing import NamedTuple
 from detection.compiled import compiled, inner
 from detection.counts.bursts import MAX_SEGMENTS, follow_excess, pass_time, review_daily
 from detection.counts.daily import Weights, count_author, count_terms, enter_thread, field_key, turn_day
+from detection.counts.heat import set_clock
 from detection.counts.log import EXCERPT_BYTES, log_post, warm_terms
 from detection.counts.segments import trajectories
 from detection.counts.sweep import is_overfull
 from detection.live.crowd import scan
 from detection.live.signatures import SIGNATURE_TERMS
 from detection.live.story import is_due, look
-from detection.live.trouble import keep_company, weigh_head, weigh_trouble
+from detection.live.trouble import guess_the_usual, keep_company, weigh_head, weigh_trouble
 from detection.live.tuning import Tuning
 from detection.memory import IS_TERM, Memory, Scratch
 from detection.records import DAY, HOUR
-from detection.tables import Table, has_room, intern
+from detection.tables import Rows, Table, has_room, intern
 from detection.text.splitter import ID, TITLE, Batch
 
 # Why the loop stopped before a post, or what it found in the post that it has just taken.
@@ -40,7 +41,9 @@ class Rules(NamedTuple):
 
 
 @compiled
-def run(memory: Memory, scratch: Scratch, batch: Batch, first: int, end: int, rules: Rules) -> tuple[int, int]:
+def run(
+    memory: Memory, scratch: Scratch, batch: Batch, first: int, end: int, rules: Rules
+) -> tuple[int, int]:
     """Takes the batch's posts from `first` up to `end`. Returns the next one to take, and why it stopped."""
     for number in range(first, end):
         created_at = batch.posts[number].created_at
@@ -63,16 +66,16 @@ def _take(memory: Memory, scratch: Scratch, batch: Batch, number: int, rules: Ru
     state, finding, created_at = memory.state[0], scratch.finding[0], batch.posts[number].created_at
     post_id, is_new = intern(memory.post_ids, field_key(batch, number, ID))
     if not is_new:
-        finding.duplicates += 1
+        scratch.skipped[0] += 1
         return DONE
-    memory.post_ids.rows[post_id].day = state.today
+    memory.post_ids.rows[post_id].day = state.posted_on = state.today
     pass_time(memory, scratch.notices, created_at)
 
     thread, opens = enter_thread(memory, batch, number)
     count_terms(memory, batch, number, opens, rules.weights, scratch.features, scratch.late)
     author = count_author(memory, batch, number, opens, rules.weights, scratch.late)
     if created_at < state.clock - GRACE:
-        finding.late += 1
+        scratch.skipped[1] += 1
         return DONE
 
     finding.post = log_post(memory, scratch, batch, number, thread, author, opens, scratch.features)
@@ -135,6 +138,16 @@ def _has_room(memory: Memory, scratch: Scratch, batch: Batch, number: int) -> bo
 
 
 @compiled
+def begin(states: Rows, now: float, today: int, midnight: float, next_midnight: float) -> None:
+    state = states[0]
+    state.born_at, state.next_hour = now, (now // HOUR + 1) * HOUR
+    state.today = state.posted_on = state.swept_on = today
+    state.midnight, state.due = midnight, next_midnight
+    set_clock(state, now)
+    guess_the_usual(state)
+
+
+@compiled
 def idle(memory: Memory, notices: Table, until: float) -> None:
     """Lets time pass with no post."""
     pass_time(memory, notices, until)
@@ -142,7 +155,8 @@ def idle(memory: Memory, notices: Table, until: float) -> None:
 
 @compiled
 def close_day(memory: Memory, notices: Table, rules: Rules) -> None:
-    """Closes the day, once the clock stands at its end."""
+    """Moves the clock to the end of the day, and closes it."""
+    pass_time(memory, notices, memory.state[0].due)
     turn_day(memory, rules.span)
     terms = trajectories(memory, IS_TERM, rules.span, rules.term_sum)
     review_daily(memory, notices, terms, rules.term_sum, rules.term_dev)

@@ -24,6 +24,7 @@ MEAN = _row(value="f8", count="i8")
 STATE = _row(
     clock="f8",
     born_at="f8",
+    posted_on="i8",
     today="i8",
     midnight="f8",
     next_hour="f8",
@@ -72,7 +73,14 @@ VISIT = _row(feature="i4", thread="i4", day="u2")
 POST_ID = _row(key="u8", day="u2")
 # A bursty segment that has not closed.
 SEGMENT = _row(
-    feature="i4", is_daily="?", started_at="f8", sum="f8", reported_sum="f8", dev="f8", usual_sum="f8", usual_at="f8"
+    feature="i4",
+    is_daily="?",
+    started_at="f8",
+    sum="f8",
+    reported_sum="f8",
+    dev="f8",
+    usual_sum="f8",
+    usual_at="f8",
 )
 
 # Posts without a thread share the thread with key 0.
@@ -114,7 +122,7 @@ POST = _row(
     topic="i4",
     flags="u1",
 )
-OPENS, NEW_TO_THREAD, BY_REGULAR, ERASED = 1, 2, 4, 8
+OPENS, NEW_TO_THREAD, BY_REGULAR, ERASED, TOLD = 1, 2, 4, 8, 16
 
 # A distinct term of a logged post. `previous` chains the term's tokens into an inverted index.
 TOKEN = _row(feature="i4", post="i4", previous="i4", weight="u1", flags="u1")
@@ -157,7 +165,7 @@ NOTICE = _row(
 )
 LATE = _row(feature="i4", count="u4", created_at="f8")
 RANKED = _row(row="i8", score="f8")
-FINDING = _row(post="i8", topic="i8", story_score="f8", crowd_score="f8", tied="i8", duplicates="i8", late="i8")
+FINDING = _row(post="i8", topic="i8", story_score="f8", crowd_score="f8")
 MAX_RANKED = 256
 _MOST_TERMS = 1 << 15
 
@@ -175,6 +183,8 @@ class Scratch(NamedTuple):
     story: Table
     crowd: Table
     finding: Rows
+    # How many posts were duplicates, and how many came too late for the log.
+    skipped: Rows
     notices: Table
     late: Table
 
@@ -190,6 +200,7 @@ def empty_scratch(room: int) -> Scratch:
         table(RANKED, MAX_RANKED),
         table(RANKED, MAX_RANKED),
         np.zeros(1, FINDING),
+        np.zeros(2, np.int64),
         table(NOTICE, _MOST_TERMS),
         table(LATE, _MOST_TERMS),
     )

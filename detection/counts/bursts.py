@@ -25,7 +25,12 @@ _GROWTH = 2.0
 def _notify(memory: Memory, notices: Table, segment: Row, change: int) -> None:
     state, feature = memory.state[0], memory.features.rows[segment.feature]
     notice = notices.rows[append(notices)]
-    notice.change, notice.is_daily, notice.at, notice.started_at = change, segment.is_daily, state.clock, segment.started_at
+    notice.change, notice.is_daily, notice.at, notice.started_at = (
+        change,
+        segment.is_daily,
+        state.clock,
+        segment.started_at,
+    )
     notice.spelling, notice.spelling_length = feature.spelling, feature.spelling_length
     notice.observed, notice.expected = last_day(state, feature)
     notice.sum = segment.reported_sum = segment.sum
@@ -44,7 +49,9 @@ def _open(memory: Memory, feature: int, is_daily: bool) -> Row:
 def _close(memory: Memory, notices: Table, row: int) -> None:
     segments = memory.segments
     _notify(memory, notices, segments.rows[row], CLOSED)
-    memory.features.rows[segments.rows[row].feature].flags ^= IN_DAILY_BURST if segments.rows[row].is_daily else IN_EXCESS
+    memory.features.rows[segments.rows[row].feature].flags ^= (
+        IN_DAILY_BURST if segments.rows[row].is_daily else IN_EXCESS
+    )
     segments.size[0] -= 1
     segments.rows[row] = segments.rows[segments.size[0]]
 
@@ -71,7 +78,11 @@ def follow_excess(memory: Memory, notices: Table, warmed: Sums) -> None:
         feature = memory.features.rows[row]
         if feature.flags & IN_EXCESS:
             _find(memory.segments, row, False).sum += 1
-        elif _may_burst(state, feature) and memory.segments.size[0] < MAX_SEGMENTS and burst_strength(state, feature) >= EXCESS_OPENS:
+        elif (
+            _may_burst(state, feature)
+            and memory.segments.size[0] < MAX_SEGMENTS
+            and burst_strength(state, feature) >= EXCESS_OPENS
+        ):
             segment = _open(memory, row, False)
             rate = _usual_rate(state, feature)
             segment.started_at, segment.sum = _start_of_run(memory, feature, rate)
@@ -124,7 +135,9 @@ def pass_time(memory: Memory, notices: Table, until: float) -> None:
 
 
 @inner
-def review_daily(memory: Memory, notices: Table, terms: Trajectories, least_sum: float, least_dev: float) -> None:
+def review_daily(
+    memory: Memory, notices: Table, terms: Trajectories, least_sum: float, least_dev: float
+) -> None:
     """Judges each term's segment that reaches the day just closed. A zero ends it, as does falling short."""
     state, segments = memory.state[0], memory.segments
     for segment in segments.rows[: segments.size[0]]:

@@ -76,7 +76,9 @@ def _tally(state: Row, features: Rows, late: Table, feature: int, count: int, cr
 
 
 @inner
-def count_terms(memory: Memory, batch: Batch, number: int, opens: bool, weights: Weights, found: Rows, late: Table) -> None:
+def count_terms(
+    memory: Memory, batch: Batch, number: int, opens: bool, weights: Weights, found: Rows, late: Table
+) -> None:
     """Counts the post's terms, and leaves the feature of each in `found`, or NONE for a repeated title's."""
     post = batch.posts[number]
     for place in range(post.end_term - post.first_term):
@@ -92,12 +94,18 @@ def count_terms(memory: Memory, batch: Batch, number: int, opens: bool, weights:
         # Titles are spelt with the most care.
         if is_new or (opens and term.in_title):
             _spell(memory.spellings, feature, batch.prose, term.start, term.end)
-        count = weights.title * term.in_title + weights.opening * term.in_body if opens else weights.reply * term.in_body
+        count = (
+            weights.title * term.in_title + weights.opening * term.in_body
+            if opens
+            else weights.reply * term.in_body
+        )
         _tally(memory.state[0], memory.features.rows, late, row, count, post.created_at)
 
 
 @inner
-def count_author(memory: Memory, batch: Batch, number: int, opens: bool, weights: Weights, late: Table) -> int:
+def count_author(
+    memory: Memory, batch: Batch, number: int, opens: bool, weights: Weights, late: Table
+) -> int:
     """The author's feature. A post without an author speaks with a voice of its own, which is no user."""
     if not has_field(batch, number, AUTHOR):
         return enter_feature(memory, extend(field_key(batch, number, ID), 0))[0]
@@ -105,7 +113,13 @@ def count_author(memory: Memory, batch: Batch, number: int, opens: bool, weights
     if is_new:
         feature = memory.features.rows[row]
         feature.flags = IS_USER
-        _spell(memory.spellings, feature, batch.raw, batch.bounds[number, AUTHOR], batch.bounds[number, AUTHOR + 1])
+        _spell(
+            memory.spellings,
+            feature,
+            batch.raw,
+            batch.bounds[number, AUTHOR],
+            batch.bounds[number, AUTHOR + 1],
+        )
     count = weights.starter if opens else weights.replier
     _tally(memory.state[0], memory.features.rows, late, row, count, batch.posts[number].created_at)
     return row

@@ -23,7 +23,12 @@ _MEAN_OVER = 1000
 def set_clock(state: Row, now: float) -> None:
     state.clock = now
     age, use = now - state.midnight, state.use
-    use.hour, use.day, use.three_days, use.month = exp(age / HOUR), exp(age / DAY), exp(age / (3 * DAY)), exp(age / (30 * DAY))
+    use.hour, use.day, use.three_days, use.month = (
+        exp(age / HOUR),
+        exp(age / DAY),
+        exp(age / (3 * DAY)),
+        exp(age / (30 * DAY)),
+    )
 
 
 @inner

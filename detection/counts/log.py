@@ -24,7 +24,16 @@ _COPY_WINDOW = DAY
 
 
 @inner
-def log_post(memory: Memory, scratch: Scratch, batch: Batch, number: int, thread: int, author: int, opens: bool, found: Rows) -> int:
+def log_post(
+    memory: Memory,
+    scratch: Scratch,
+    batch: Batch,
+    number: int,
+    thread: int,
+    author: int,
+    opens: bool,
+    found: Rows,
+) -> int:
     """Appends the post and its tokens, and returns its row. `found` is what `count_terms` left."""
     row = append(memory.posts)
     post, source = memory.posts.rows[row], batch.posts[number]
@@ -93,8 +102,15 @@ def _keep_text(memory: Memory, batch: Batch, number: int, post: Row) -> None:
     for field in range(TITLE):
         post.lengths[field] = bounds[number, field + 1] - bounds[number, field]
     title_end = source.body_start if post.flags & OPENS else source.title_start
-    for field, start, end in ((TITLE, source.title_start, title_end), (TITLE + 1, source.body_start, source.body_end)):
-        cut = end if end - start <= EXCERPT_BYTES else whole_characters(batch.prose, start, start + EXCERPT_BYTES)
+    for field, start, end in (
+        (TITLE, source.title_start, title_end),
+        (TITLE + 1, source.body_start, source.body_end),
+    ):
+        cut = (
+            end
+            if end - start <= EXCERPT_BYTES
+            else whole_characters(batch.prose, start, start + EXCERPT_BYTES)
+        )
         append_bytes(memory.texts, batch.prose, start, cut)
         post.lengths[field] = cut - start
 

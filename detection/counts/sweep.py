@@ -41,10 +41,14 @@ def sweep(memory: Memory, window: float, span: int, retention: int) -> int:
     _drop(memory, old_posts, span, retention, _RARE)
     evicted, rare = 0, _RARE
     while is_overfull(memory, 0.75):
-        before = memory.features.size[0] + memory.threads.size[0] + memory.post_ids.size[0] + memory.posts.size[0]
+        before = (
+            memory.features.size[0] + memory.threads.size[0] + memory.post_ids.size[0] + memory.posts.size[0]
+        )
         retention, rare = retention * 3 // 4, rare * 2
         _drop(memory, (memory.posts.size[0] + 1) // 2, -1, retention if rare < 1e6 else -1, rare)
-        evicted += before - (memory.features.size[0] + memory.threads.size[0] + memory.post_ids.size[0] + memory.posts.size[0])
+        evicted += before - (
+            memory.features.size[0] + memory.threads.size[0] + memory.post_ids.size[0] + memory.posts.size[0]
+        )
     state.kept_posts, state.swept_on = memory.posts.size[0], state.today
     return evicted
 
@@ -79,7 +83,11 @@ def _drop(memory: Memory, old_posts: int, span: int, retention: int, rare: float
     _compact(memory.post_ids, keep)
 
     for post in posts[: memory.posts.size[0]]:
-        post.author, post.voice, post.thread = feature_rows[post.author], feature_rows[post.voice], thread_rows[post.thread]
+        post.author, post.voice, post.thread = (
+            feature_rows[post.author],
+            feature_rows[post.voice],
+            thread_rows[post.thread],
+        )
     for visit in memory.visits.rows[: memory.visits.size[0]]:
         visit.thread = thread_rows[visit.thread]
         visit.feature = NONE if visit.thread == NONE else visit.feature

@@ -20,7 +20,11 @@ def sign(memory: Memory, scratch: Scratch, thread: Row, tuning: Tuning) -> None:
     clear(uses)
     opening = posts[thread.opening]
     for token in tokens[opening.first_token : opening.first_token + opening.token_count]:
-        add(uses, token.feature, _TITLE * (token.flags & IN_TITLE > 0) + _OPENING * (token.flags & IN_BODY > 0))
+        add(
+            uses,
+            token.feature,
+            _TITLE * (token.flags & IN_TITLE > 0) + _OPENING * (token.flags & IN_BODY > 0),
+        )
     row = thread.latest
     for _ in range(_MOST_REPLIES):
         if row == NONE or row == thread.opening:
@@ -41,7 +45,12 @@ def sign(memory: Memory, scratch: Scratch, thread: Row, tuning: Tuning) -> None:
         if ratio > 1:
             rarity = log(ratio)
             is_shared = feature.three_days >= 1.2 * state.use.three_days
-            rank(best, SIGNATURE_TERMS, term, sqrt(count * rarity) * rarity * (1 if is_shared else tuning.unshared_discount))
+            rank(
+                best,
+                SIGNATURE_TERMS,
+                term,
+                sqrt(count * rarity) * rarity * (1 if is_shared else tuning.unshared_discount),
+            )
     length = norm(best, tuning.signature_padding)
     thread.signature, thread.signature_length = memory.signatures.size[0], best.size[0]
     for entry in best.rows[: best.size[0]]:
@@ -58,9 +67,9 @@ def norm(of: Table, padding: float) -> float:
 
 
 @inner
-def add_signature(to: Sums, signatures: Table, thread: Row) -> None:
+def add_signature(to: Sums, signatures: Table, thread: Row, factor: float) -> None:
     for weight in signatures.rows[thread.signature : thread.signature + thread.signature_length]:
-        add(to, weight.feature, weight.weight)
+        add(to, weight.feature, weight.weight * factor)
 
 
 @inner

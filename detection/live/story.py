@@ -43,13 +43,15 @@ def look(memory: Memory, scratch: Scratch, post: Row, tuning: Tuning) -> bool:
     if thread.topic:
         return True
     clear(scratch.terms)
-    add_signature(scratch.terms, memory.signatures, thread)
+    add_signature(scratch.terms, memory.signatures, thread, 1.0)
     finding.topic = _matching_topic(memory.pins, scratch.terms, tuning.join)
     if finding.topic:
         return True
     _find_neighbours(memory, scratch, post.thread, tuning.link)
     best_seed = NONE
-    for seed in memory.signatures.rows[thread.signature : thread.signature + min(_SEEDS, thread.signature_length)]:
+    for seed in memory.signatures.rows[
+        thread.signature : thread.signature + min(_SEEDS, thread.signature_length)
+    ]:
         score = _gather(memory, scratch.ranked, scratch.story, thread, seed.feature, tuning)
         if score > finding.story_score:
             finding.story_score, best_seed = score, seed.feature
@@ -102,7 +104,11 @@ def _gather(memory: Memory, neighbours: Table, group: Table, own: Row, seed: int
     similarity, fewest_repliers = 0.0, own.repliers
     for neighbour in neighbours.rows[: neighbours.size[0]]:
         thread = memory.threads.rows[neighbour.row]
-        if group.size[0] < _GROUP and signature_holds(memory.signatures, thread, seed) and not has_voice(posts, group, posts[thread.opening].voice):
+        if (
+            group.size[0] < _GROUP
+            and signature_holds(memory.signatures, thread, seed)
+            and not has_voice(posts, group, posts[thread.opening].voice)
+        ):
             rank(group, _GROUP, thread.opening, neighbour.score)
             similarity += neighbour.score
             fewest_repliers = min(fewest_repliers, thread.repliers)

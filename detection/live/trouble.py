@@ -25,7 +25,17 @@ _REGULAR_POSTS = 4.0
 
 
 @inner
-def weigh_trouble(memory: Memory, scratch: Scratch, batch: Batch, number: int, post: Row, tuning: Tuning) -> None:
+def guess_the_usual(state: Row) -> None:
+    """Gives a new board's means first guesses, each worth 20 values."""
+    state.trouble.value, state.trouble.count = 1.5, 20
+    for mean in (state.usual_company, state.usual_opening_company, state.usual_thread_company):
+        mean.value, mean.count = 1.0, 20
+
+
+@inner
+def weigh_trouble(
+    memory: Memory, scratch: Scratch, batch: Batch, number: int, post: Row, tuning: Tuning
+) -> None:
     """Sums, over the kinds of trouble, the post's most unusual phrase of each."""
     state, source = memory.state[0], batch.posts[number]
     heaviest, met = scratch.terms, scratch.other_terms
@@ -55,7 +65,9 @@ def weigh_trouble(memory: Memory, scratch: Scratch, batch: Batch, number: int, p
     update_mean(state.trouble, post.trouble)
     # Regulars answer; they do not witness.
     usual_posts = max(_REGULAR_POSTS * state.use.month, tuning.regular_share * state.volume.month)
-    post.flags |= BY_REGULAR * (not post.flags & OPENS and memory.features.rows[post.voice].month > usual_posts)
+    post.flags |= BY_REGULAR * (
+        not post.flags & OPENS and memory.features.rows[post.voice].month > usual_posts
+    )
 
 
 @inner
@@ -66,7 +78,9 @@ def weigh_head(memory: Memory, scratch: Scratch, post: Row) -> None:
     for place, token in enumerate(tokens):
         weights[place] = 0.0
         if token.weight:
-            rarity = max(0.0, log(_COMMON_TERM / usual_share(memory.state[0], memory.features.rows[token.feature])))
+            rarity = max(
+                0.0, log(_COMMON_TERM / usual_share(memory.state[0], memory.features.rows[token.feature]))
+            )
             weights[place] = rarity * (_TITLE_BOOST if token.flags & IN_TITLE else 1)
             squares += weights[place] ** 2
     scale = 1 / (sqrt(squares) * WEIGHT_STEP)
@@ -93,7 +107,11 @@ def head_dot(vector: Sums, tokens: Rows, post: Row) -> float:
 def keep_company(state: Row, posts: Rows, post: Row) -> None:
     """Counts the voices of about the last hour, and learns how many a newcomer usually finds."""
     fading = exp((state.company_at - post.at) / HOUR)
-    state.company, state.opening_company, state.company_at = state.company * fading, state.opening_company * fading, post.at
+    state.company, state.opening_company, state.company_at = (
+        state.company * fading,
+        state.opening_company * fading,
+        post.at,
+    )
     post.company = 0.0
     if post.previous_in_thread != NONE:
         before = posts[post.previous_in_thread]
@@ -104,7 +122,9 @@ def keep_company(state: Row, posts: Rows, post: Row) -> None:
         if row == NONE or post.at - posts[row].at > VOICE_PAUSE:
             break
         is_new = False
-        is_new_here &= not (posts[row].flags & OPENS if post.flags & OPENS else posts[row].thread == post.thread)
+        is_new_here &= not (
+            posts[row].flags & OPENS if post.flags & OPENS else posts[row].thread == post.thread
+        )
         row = posts[row].previous_of_voice
     if is_new:
         update_mean(state.usual_company, state.company)

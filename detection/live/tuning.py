@@ -39,4 +39,6 @@ class Tuning(NamedTuple):
 
 def tuning(sensitivity: float) -> Tuning:
     usual = Tuning()
-    return usual._replace(story_bar=usual.story_bar / sensitivity, crowd_bar=usual.crowd_bar / sensitivity**0.5)
+    return usual._replace(
+        story_bar=usual.story_bar / sensitivity, crowd_bar=usual.crowd_bar / sensitivity**0.5
+    )

@@ -1,0 +1,21 @@
+"""A board's days. They are numbered from 1970-01-01, and start at midnight in the board's time zone."""
+
+from datetime import date, datetime, time, timedelta
+from zoneinfo import ZoneInfo
+
+_EPOCH = date(1970, 1, 1)
+
+
+def date_of(day: int) -> date:
+    return _EPOCH + timedelta(day)
+
+
+class Calendar:
+    def __init__(self, timezone: str) -> None:
+        self._zone = ZoneInfo(timezone)
+
+    def day(self, seconds: float) -> int:
+        return (datetime.fromtimestamp(seconds, self._zone).date() - _EPOCH).days
+
+    def start(self, day: int) -> float:
+        return datetime.combine(date_of(day), time(), self._zone).timestamp()

@@ -1,0 +1,131 @@
+"""Records in, bursty terms and topics out, for any number of boards.
+
+A board's output depends on its settings and on its records in order, and on nothing else.
+Detectors share buffers, so use them all from one thread.
+"""
+
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+from functools import lru_cache
+
+from detection.board import Board
+from detection.calendar import date_of
+from detection.changes import Changes
+from detection.keys import name_key
+from detection.output import Output
+from detection.records import DAY, Forget, Post, Record, Tick
+from detection.settings import BoardSettings
+from detection.snapshot import Snapshot
+from detection.text import Splitter
+
+MAX_BOARDS = 20_000
+# Posts that are split at once: few enough for the processor's cache.
+_SLICE = 2000
+
+_splitter = lru_cache(maxsize=32)(Splitter)
+
+
+class Detector:
+    def __init__(self, settings_of: Callable[[str], BoardSettings], keep_days: bool = True) -> None:
+        """Without `keep_days`, snapshots hold no day counts, and need never be taken."""
+        self.boards: dict[str, Board] = {}
+        self._settings_of = settings_of
+        self._changes: defaultdict[str, Changes] = defaultdict(lambda: Changes(keep_days))
+
+    def process(self, records: Sequence[Record]) -> Output:
+        output = Output()
+        waiting: defaultdict[str, list[int]] = defaultdict(list)
+        for place, record in enumerate(records):
+            if type(record) is Post:
+                waiting[record.board].append(place)
+                continue
+            if record.board in waiting:
+                self._take_posts(records, {record.board: waiting.pop(record.board)}, output)
+            if isinstance(record, Tick):
+                self._tick(record, place, output)
+            elif isinstance(record, Forget):
+                self._forget(record)
+        self._take_posts(records, waiting, output)
+        output.rejected.sort()
+        return output
+
+    def snapshots(self) -> list[Snapshot]:
+        """One for each board that has changed since the last call."""
+        snapshots = [self._snapshot(name, changes) for name, changes in self._changes.items()]
+        self._changes.clear()
+        return snapshots
+
+    def restore(self, board: str, working: bytes) -> None:
+        """Raises BurstwatchError if the state is damaged or does not suit the board's settings."""
+        self.boards[board] = Board.restored(board, self._settings_of(board), working)
+
+    def _snapshot(self, name: str, changes: Changes) -> Snapshot:
+        if name not in self.boards:
+            return Snapshot(name, True, [], [], date_of(0), b"")
+        ledger = self.boards[name].ledger
+        changes.count_today(ledger)
+        oldest = date_of(ledger.today - ledger.settings.retention_days)
+        days = [day for day in changes.days if day.day >= oldest]
+        return Snapshot(
+            name, changes.erased, changes.forgotten_users, days, oldest, self.boards[name].working()
+        )
+
+    def _take_posts(self, records: Sequence[Record], places: dict[str, list[int]], output: Output) -> None:
+        by_vocabulary: defaultdict[tuple[tuple[str, ...], ...], list[str]] = defaultdict(list)
+        for name in places:
+            settings = self.boards[name].ledger.settings if name in self.boards else self._settings_of(name)
+            by_vocabulary[settings.stop_words, settings.trouble_words].append(name)
+        for vocabulary, names in by_vocabulary.items():
+            in_turn = [place for name in names for place in places[name]]
+            for start in range(0, len(in_turn), _SLICE):
+                its_places = in_turn[start : start + _SLICE]
+                posts: list[Post] = [records[place] for place in its_places]  # type: ignore[misc]
+                self._take_slice(_splitter(*vocabulary), posts, its_places, output)
+
+    def _take_slice(self, splitter: Splitter, posts: list[Post], places: list[int], output: Output) -> None:
+        """The posts of each board lie together."""
+        batch = splitter.split(posts)
+        first = 0
+        for name, end in {post.board: end for end, post in enumerate(posts, 1)}.items():
+            while first < end:
+                if name not in self.boards:
+                    if len(self.boards) >= MAX_BOARDS:
+                        why = f"too_many_boards: a partition holds at most {MAX_BOARDS}"
+                        output.rejected += [(place, why) for place in places[first:end]]
+                        first = end
+                        break
+                    self.boards[name] = Board.born(name, self._settings_of(name), posts[first].created_at)
+                first = self.boards[name].take(batch, first, end, places, self._changes[name], output)
+                if self.boards[name].has_lapsed:
+                    self._erase(name)
+
+    def _tick(self, tick: Tick, place: int, output: Output) -> None:
+        if board := self.boards.get(tick.board):
+            board.tick(tick.at, place, self._changes[tick.board], output)
+            if board.has_lapsed:
+                self._erase(tick.board)
+
+    def _forget(self, forget: Forget) -> None:
+        if not forget.author:
+            self._erase(forget.board)
+        elif board := self.boards.get(forget.board):
+            key = name_key(forget.author)
+            board.forget(forget.author, key)
+            self._changes[forget.board].forget(key)
+
+    def _erase(self, name: str) -> None:
+        self.boards.pop(name, None)
+        self._changes[name].erase()
+
+
+def warm_up() -> None:
+    """Compiles or loads the hot path, so that no batch waits for it."""
+    posts = [
+        Post(f"{n}", "board", 20 * DAY + n, f"reply {n}x", "volcano eruption", "", f"{n}")
+        for n in range(1, 12)
+    ]
+    detector = Detector(lambda _: BoardSettings())
+    detector.process(
+        [Post("0", "board", 0.0, "first"), *posts, Tick("board", 22 * DAY), Forget("board", "1")]
+    )
+    detector.snapshots()

@@ -1,0 +1,26 @@
+"""What the detector makes of a batch of records."""
+
+from dataclasses import dataclass, field
+from operator import itemgetter
+
+from detection.messages import BurstyTerm, Topic
+
+
+@dataclass
+class Output:
+    terms: list[BurstyTerm] = field(default_factory=list)
+    # The places in the batch of records that were refused, each with "label: detail".
+    rejected: list[tuple[int, str]] = field(default_factory=list)
+    duplicates: int = 0
+    late: int = 0
+    evicted: int = 0
+    _placed: list[tuple[int, Topic]] = field(default_factory=list)
+
+    @property
+    def topics(self) -> list[Topic]:
+        """In the order of the records that caused them, whatever their boards."""
+        return [topic for _, topic in sorted(self._placed, key=itemgetter(0))]
+
+    def add_topics(self, place: int, outbox: list[Topic]) -> None:
+        self._placed += [(place, topic) for topic in outbox]
+        outbox.clear()

@@ -1,0 +1,53 @@
+"""A board's working state as MessagePack."""
+
+from typing import Any
+
+import msgspec
+import numpy as np
+
+from detection.errors import BurstwatchError
+from detection.memory import Memory, empty_memory
+from detection.tables import refilled, used
+from detection.topics.tracked import Register
+
+
+class Working(msgspec.Struct):
+    timezone: str
+    method: str
+    # For each table of `Memory`, its rows as they lie in memory.
+    tables: dict[str, memoryview]
+    # The fields and types of those rows, so that another layout is refused and never misread.
+    layout: dict[str, str]
+    topics: Register
+
+
+def _layout(memory: Memory) -> dict[str, str]:
+    return {name: str(getattr(table, "rows", table).dtype.descr) for name, table in memory._asdict().items()}
+
+
+_LAYOUT = _layout(empty_memory())
+
+
+def pack(timezone: str, method: str, memory: Memory, topics: Register) -> bytes:
+    tables = {
+        name: (table if name == "state" else used(table)).view(np.uint8).data
+        for name, table in memory._asdict().items()
+    }
+    return msgspec.msgpack.encode(Working(timezone, method, tables, _LAYOUT, topics))
+
+
+def unpack(board: str, payload: bytes) -> tuple[Working, Memory]:
+    try:
+        working = msgspec.msgpack.decode(payload, type=Working)
+        if working.layout != _LAYOUT:
+            raise ValueError("its tables have another layout")
+        blank = empty_memory()
+        tables: dict[str, Any] = {
+            name: refilled(table, np.frombuffer(working.tables[name], table.rows.dtype))
+            for name, table in blank._asdict().items()
+            if name != "state"
+        }
+        blank.state[:] = np.frombuffer(working.tables["state"], blank.state.dtype)
+    except (msgspec.DecodeError, ValueError, KeyError) as error:
+        raise BurstwatchError(f"the stored state of board {board!r} is damaged: {error}") from None
+    return working, blank._replace(**tables)

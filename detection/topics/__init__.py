@@ -1,0 +1,1 @@
+"""What both methods do with a topic once they have found it: describe it, follow it and close it."""

@@ -1,0 +1,73 @@
+"""What a board remembers of its topics. All of it is stored."""
+
+from msgspec import Struct
+
+from detection.messages import TROUBLE_CUE, Community, Evidence
+
+# Weights of terms by their keys, the heaviest first, at unit length.
+Vector = dict[int, float]
+
+
+def similarity(one: Vector, other: Vector) -> float:
+    return sum(weight * other[key] for key, weight in one.items() if key in other)
+
+
+class Term(Struct, gc=False):
+    """A word or a phrase. `key` is that of its strongest word."""
+
+    key: int
+    text: str
+    score: float
+
+
+class Tracked(Struct, kw_only=True):
+    id: str
+    # What the rows of the board's memory call it.
+    number: int
+    # Of the last message. It is 0 while the topic has sent none.
+    version: int = 0
+    started_at: float
+    opened_at: float
+    grew_at: float
+    reported_at: float = 0.0
+    reported_size: int = 0
+    # What it was about at birth, and what it is about now.
+    signature: Vector
+    centre: Vector
+    # Serials of its latest members. An opening post stands for its thread.
+    members: list[int] = []
+    size: int = 0
+    threads: list[int] = []
+    authors: set[int] = set()
+    # Of the closed days.
+    post_count: int = 0
+    first_day: int
+    values: list[float] = []
+    before: list[float] = []
+    headline: str = ""
+    headline_author: str = ""
+    terms: list[Term] = []
+    evidence: list[Evidence] = []
+    community: Community | None = None
+    cue: float = 0.0
+    # Earlier topics that it repeats at the same hour of the week or month.
+    forerunners: int = 0
+
+    @property
+    def is_troubled(self) -> bool:
+        return self.cue >= TROUBLE_CUE
+
+
+class Birth(Struct, gc=False):
+    """A past topic, kept to recognise rituals."""
+
+    number: int
+    at: float
+    grew_at: float
+    signature: Vector
+
+
+class Register(Struct):
+    count: int = 0
+    open: dict[int, Tracked] = {}
+    births: list[Birth] = []

@@ -1,0 +1,215 @@
+"""A topic's life, the same under both methods.
+
+    opened -> updated <-> dormant -> closed
+
+A method opens a topic, enrols posts in it and asks for reports. The tracker adds one report as each day closes.
+"""
+
+from hashlib import sha256
+from math import inf
+from typing import Literal
+
+import numpy as np
+
+from detection.calendar import date_of
+from detection.ledger import Ledger
+from detection.memory import OPENS
+from detection.messages import DAYS_BEFORE, Evidence, Series, Topic, TopicTerm, utc
+from detection.topics import wording
+from detection.topics.portrait import MAX_EVIDENCE, choose_evidence, choose_terms, last_days
+from detection.topics.power import levels, measure
+from detection.topics.tracked import Register, Term, Tracked, Vector
+from detection.topics.vectors import Numbers, packed
+
+MAX_OPEN_TOPICS = 500
+MAX_DAYS = 40
+# A day is quiet if it has at most this share of the power of the topic's best day.
+QUIET = 0.05
+DORMANT_AFTER_DAYS = 2
+CLOSED_AFTER_DAYS = 7
+_MEMBERS_KEPT = 40
+_MAX_THREADS = 2000
+_MAX_AUTHORS = 20_000
+
+
+class Tracker:
+    def __init__(self, ledger: Ledger, register: Register) -> None:
+        self.ledger = ledger
+        self.register = register
+        self.outbox: list[Topic] = []
+
+    def begin(self, posts: Numbers, signature: Vector) -> Tracked:
+        """Opens a topic with these rows of the log as its members. It says nothing until it is reported."""
+        ledger, register = self.ledger, self.register
+        if len(register.open) >= MAX_OPEN_TOPICS:
+            self.close(min(register.open.values(), key=lambda topic: (topic.is_troubled, topic.grew_at)))
+        register.count += 1
+        rows = ledger.memory.posts.rows[posts]
+        # The newest member completed the topic. With the terms, it tells apart topics that share a post.
+        founder = f"{ledger.board}\0{ledger.text(int(posts.max())).id}\0{ledger.clock}\0{sorted(signature)}"
+        topic = register.open[register.count] = Tracked(
+            id=sha256(founder.encode(errors="replace")).hexdigest()[:16],
+            number=register.count,
+            started_at=float(rows["created_at"].min()),
+            opened_at=ledger.clock,
+            grew_at=ledger.clock,
+            signature=signature,
+            centre=signature,
+            first_day=ledger.calendar.day(float(rows["at"].min())),
+        )
+        self.enrol(topic, posts)
+        return topic
+
+    def enrol(self, topic: Tracked, posts: Numbers) -> None:
+        """Makes posts members. An opening post brings its whole thread, unless another topic has it."""
+        memory, first_serial = self.ledger.memory, self.ledger.first_serial
+        for row in posts.tolist():
+            if first_serial + row in topic.members:
+                continue
+            post = memory.posts.rows[row]
+            thread = memory.threads.rows[post["thread"]]
+            post["topic"] = topic.number
+            if post["flags"] & OPENS and thread["topic"] not in self.register.open:
+                thread["topic"] = topic.number
+            if (key := int(thread["key"])) and key not in topic.threads and len(topic.threads) < _MAX_THREADS:
+                topic.threads.append(key)
+            topic.members.append(first_serial + row)
+            topic.size += 1
+            topic.grew_at = self.ledger.clock
+        del topic.members[:-_MEMBERS_KEPT]
+
+    def members(self, topic: Tracked) -> Numbers:
+        """The rows of its latest members that the log still holds."""
+        first = self.ledger.first_serial
+        return np.array([serial - first for serial in topic.members if serial >= first], np.int64)
+
+    def describe(self, topic: Tracked) -> None:
+        """Chooses its evidence, terms and headline anew, by its centre."""
+        ledger, memory, centre = self.ledger, self.ledger.memory, packed(topic.centre)
+        rows = choose_evidence(memory, ledger.scratch, self.members(topic), centre)
+        features, scores = choose_terms(memory, ledger.scratch, rows, centre)
+        texts = [ledger.text(row) for row in rows.tolist()]
+        keys = memory.features.rows["key"][features].tolist()
+        names = map(ledger.name, features.tolist())
+        topic.terms = wording.phrases(list(map(Term, keys, names, scores.round(3).tolist())), texts)
+        topic.headline, topic.headline_author = wording.headline(topic.terms, texts)
+        times = memory.posts.rows["created_at"][rows].tolist()
+        topic.evidence = [
+            Evidence(
+                text.id,
+                text.thread_id or None,
+                text.author or None,
+                utc(at),
+                text.url or None,
+                text.title or text.excerpt,
+            )
+            for text, at in zip(texts, times, strict=True)
+        ][:MAX_EVIDENCE]
+
+    def report(self, topic: Tracked, change: Literal["updated", "dormant", "closed"] = "updated") -> None:
+        ledger = self.ledger
+        self._measure_closed_days(topic)
+        power, post_count = self._measure(topic, ledger.today)
+        if not topic.version:
+            topic.before = self._before(topic, sum(topic.values) + power)
+        topic.version += 1
+        topic.reported_at, topic.reported_size = ledger.clock, topic.size
+        uses = last_days(ledger.memory, np.array([term.key for term in topic.terms], np.uint64)).round(1)
+        series = Series(
+            date_of(topic.first_day), ledger.settings.timezone, [*topic.values, power], topic.before
+        )
+        message = Topic(
+            topic_id=topic.id,
+            version=topic.version,
+            board=ledger.board,
+            method=ledger.settings.method,
+            change="opened" if topic.version == 1 else change,
+            at=utc(ledger.clock),
+            started_at=utc(topic.started_at),
+            warming_up=ledger.is_warming_up,
+            headline=topic.headline,
+            terms=[
+                TopicTerm(term.text, term.score, *its)
+                for term, its in zip(topic.terms, uses.tolist(), strict=True)
+            ],
+            evidence=topic.evidence,
+            post_count=topic.post_count + post_count,
+            thread_count=len(topic.threads),
+            author_count=len(topic.authors),
+            series=series,
+            cue=round(topic.cue, 3),
+            community=topic.community,
+        )
+        self.outbox.append(message)
+
+    def close(self, topic: Tracked) -> None:
+        if topic.version:
+            self.report(topic, "closed")
+        del self.register.open[topic.number]
+        threads = self.ledger.memory.threads.rows["topic"]
+        threads[threads == topic.number] = 0
+
+    def close_day(self, is_last: bool) -> None:
+        """Sends each topic's daily update."""
+        ledger = self.ledger
+        oldest = utc(max(ledger.clock - ledger.settings.retention_days * 86400, 0))
+        for topic in list(self.register.open.values()):
+            if topic.version and topic.reported_at == ledger.clock:
+                continue
+            self._measure_closed_days(topic)
+            topic.evidence = [post for post in topic.evidence if post.created_at >= oldest]
+            quiet_days = _quiet_days(topic.values)
+            if is_last or quiet_days >= CLOSED_AFTER_DAYS or len(topic.values) >= MAX_DAYS:
+                self.close(topic)
+            elif topic.version:
+                self.report(topic, "dormant" if quiet_days >= DORMANT_AFTER_DAYS else "updated")
+
+    def forget(self, author: str, key: int) -> None:
+        for topic in self.register.open.values():
+            topic.authors.discard(key)
+            topic.evidence = [post for post in topic.evidence if post.author != author]
+            if topic.headline_author == author:
+                topic.headline, topic.headline_author = wording.plain_headline(topic.terms), ""
+            if topic.community and author in topic.community.authors:
+                topic.community = None
+
+    def _measure_closed_days(self, topic: Tracked) -> None:
+        for day in range(topic.first_day + len(topic.values), self.ledger.today):
+            power, post_count = self._measure(topic, day)
+            topic.values.append(power)
+            topic.post_count += post_count
+
+    def _measure(self, topic: Tracked, day: int) -> tuple[float, int]:
+        ledger, memory = self.ledger, self.ledger.memory
+        since = ledger.calendar.start(day)
+        if not memory.posts.size[0] or memory.posts.rows["at"][memory.posts.size[0] - 1] < since:
+            return 0.0, 0
+        until = ledger.calendar.start(day + 1) if day < ledger.today else inf
+        threads = np.array(topic.threads, np.uint64)
+        power, authors, post_count = measure(
+            memory,
+            ledger.scratch,
+            topic.number,
+            packed(topic.signature),
+            self.members(topic),
+            threads,
+            since,
+            until,
+        )
+        if len(topic.authors) < _MAX_AUTHORS:
+            topic.authors.update(authors.tolist())
+        return round(power, 2), post_count
+
+    def _before(self, topic: Tracked, power: float) -> list[float]:
+        """The log is too short for these days, so their power is estimated from the counts of the terms."""
+        ledger = self.ledger
+        found = levels(ledger.memory, ledger.scratch, packed(topic.signature), topic.first_day - DAYS_BEFORE)
+        before: list[float] = (
+            (found[:DAYS_BEFORE] * power / max(found[DAYS_BEFORE:].sum(), 1e-9)).round(2).tolist()
+        )
+        return before
+
+
+def _quiet_days(values: list[float]) -> int:
+    bar = QUIET * max(values, default=0.0)
+    return next((days for days, power in enumerate(reversed(values)) if power > bar), len(values))
