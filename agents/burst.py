@@ -11,7 +11,7 @@ from agents.agent import PendingChanges, Processor
 from detection.detector import Detector
 from detection.messages import BurstyTerm, Topic
 from detection.records import Forget, Post, Record, Tick
-from state.boards import FRESHNESS, read_working, snapshot_changes, stale_boards
+from state.boards import BOARDS, FRESHNESS, read_working, snapshot_changes, stale_boards
 from state.store import Changes, Store
 from streams.broker import Batch, Broker, Outbox
 from streams.codec import InvalidRecord, encode_record
@@ -89,7 +89,7 @@ class BurstProcessor(Processor[Record]):
 
         async def changes() -> Changes:
             gone = [board for board, behind in listed.items() if behind is None]
-            changes: Changes = {self._table: listed, FRESHNESS: dict.fromkeys(gone)}
+            changes: Changes = {self._table: listed, BOARDS: listed, FRESHNESS: dict.fromkeys(gone)}
             for snapshot in snapshots:
                 changes |= await snapshot_changes(self._store, snapshot)
             return changes

@@ -9,15 +9,13 @@ from msgspec.structs import replace
 from agents.agent import PendingChanges, Processor
 from detection.classifier import Classifier, Label
 from detection.messages import Event, Topic
-from state.events import Typing, event_changes, label_histories, live_events
+from state.events import Typing, event_changes, label_histories, live_events, note_type
 from state.store import Changes, Store
 from streams.broker import Batch, Outbox
 from streams.topics import EVENTS, Forgotten
 
 # How many closed topics a partition remembers, to recognise their repeats.
 MAX_CLOSED = 10_000
-# How many of a topic's latest changes of type are kept, after its first type.
-MAX_RELABELS = 50
 # No topic lives this long in silence. One that does was lost with the burst agent's state.
 ORPHANED_AFTER = timedelta(days=70)
 
@@ -81,10 +79,7 @@ class ClassifierProcessor(Processor[Topic | Forgotten]):
         event, label = self._classifier.label(topic, seen.label if seen else None)
         self._seen[topic.topic_id] = Seen(topic.board, topic.version, label, offset)
         self._keep(event)
-        history = self._histories.setdefault(topic.topic_id, [])
-        if event.relabel or not history:
-            history.append(Typing(event.at, event.type, event.relabel.reason if event.relabel else None))
-            del history[1:-MAX_RELABELS]
+        note_type(self._histories.setdefault(topic.topic_id, []), event)
         if event.change == "closed":
             self._close(event)
         elif event.change == "opened":

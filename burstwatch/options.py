@@ -21,6 +21,13 @@ FLAGS: dict[str, dict[str, Any]] = {
     "model": {"metavar": "NAME|FILE", "help": "The classifier's model, such as a file from `train`."},
 }
 
+report_option = click.option(
+    "--report",
+    type=click.Path(dir_okay=False, writable=True, path_type=Path),
+    metavar="FILE.html",
+    help="Also write the topics as a web page in one file.",
+)
+
 
 def settings_options(*names: str) -> Callable[[Command], Command]:
     """Adds --config and the named FLAGS, and passes the command `settings: Settings` in their place."""

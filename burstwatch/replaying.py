@@ -3,6 +3,7 @@
 import sys
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
 
 import msgspec
 
@@ -10,6 +11,7 @@ from burstwatch import terminal
 from burstwatch.running import play
 from burstwatch.settings import Settings
 from burstwatch.summary import Summary
+from burstwatch.web.report import check_destination, write_report
 from detection.errors import BurstwatchError
 from detection.messages import DeadLetter, Event
 from detection.records import Record
@@ -54,15 +56,33 @@ class Tally:
 
 
 def replay_files(
-    files: Sequence[str], settings: Settings, options: ReadOptions, *, as_json: bool, top: int
+    files: Sequence[str],
+    settings: Settings,
+    options: ReadOptions,
+    *,
+    as_json: bool,
+    top: int,
+    report: Path | None = None,
 ) -> None:
     tally, summary = Tally(), Summary()
-    listeners = {EVENTS: _print_json if as_json else summary.add, DEAD_LETTERS: tally.rejected}
+    if report:
+        check_destination(report, files)
+
+    def on_events(events: Sequence[Event]) -> None:
+        if as_json:
+            _print_json(events)
+        if report or not as_json:
+            summary.add(events)
+
+    listeners = {EVENTS: on_events, DEAD_LETTERS: tally.rejected}
     with terminal.progress_bar("Replaying", shown=not (as_json and sys.stdout.isatty())) as on_progress:
         play(tally.records(read_batches(files, options, on_progress)), settings, listeners)
     tally.close()
     if not as_json:
         _print_table(summary.ranked(), top, tally.read - tally.skipped.total())
+    if report:
+        write_report(report, summary, files)
+        terminal.note(f"Wrote {report}.")
 
 
 def _print_json(events: Sequence[Event]) -> None:

@@ -74,8 +74,13 @@ async def clustered(settings: Settings) -> AsyncIterator[Pipeline]:
 async def serve(pipeline: Pipeline, settings: Settings, *jobs: Job) -> None:
     """Runs the pipeline and the jobs behind the web server, until one returns or a signal comes."""
     from agents.endpoints import endpoints, serving
+    from burstwatch.web.access import NEEDS_TOKEN, is_loopback
+    from burstwatch.web.routes import Page
 
     app = endpoints(pipeline)
+    app.add_routes(Page(pipeline.store, settings).routes())
+    if not (settings.token or is_loopback(settings.address[0])):
+        log.warning("serving only metrics and health: %s", NEEDS_TOKEN)
     async with serving(app, *settings.address) as url:
         log.info("listening on %s", url)
         await pipeline.run(*jobs)

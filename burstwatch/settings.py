@@ -42,6 +42,7 @@ class Settings(BoardSettings, frozen=True, kw_only=True):
     prefix: Annotated[str, Meta(pattern=r"\A[A-Za-z0-9_-]{1,100}\Z")] = "burstwatch"
     state: str = "burstwatch.sqlite"
     listen: str = "127.0.0.1:6066"
+    token: str | None = None
     model: str | None = None
     boards: dict[str, BoardSettings] = {}
 

@@ -14,10 +14,16 @@ from state.store import Changes, Store
 
 WORKING = "working"
 FRESHNESS = "freshness"
+# Its fields name the boards of all workers.
+BOARDS = "boards"
 
 
 def board_table(board: str) -> str:
     return f"board:{quote(board, safe='')}"
+
+
+async def board_names(store: Store) -> list[str]:
+    return sorted(await store.fields(BOARDS))
 
 
 async def read_working(store: Store, board: str) -> bytes | None:

@@ -10,6 +10,8 @@ from state.store import Changes, Store
 
 EVENTS = "events"
 LABELS = "labels"
+# How many of a topic's latest changes of type are kept, after its first type.
+MAX_RELABELS = 50
 
 
 class Typing(Struct, gc=False):
@@ -22,6 +24,13 @@ class Typing(Struct, gc=False):
 
 _decode_event = json.Decoder(Event).decode
 _decode_history = json.Decoder(list[Typing]).decode
+
+
+def note_type(history: list[Typing], event: Event) -> None:
+    """Adds the event's type to its topic's history, if it is the first or has changed."""
+    if event.relabel or not history:
+        history.append(Typing(event.at, event.type, event.relabel.reason if event.relabel else None))
+        del history[1:-MAX_RELABELS]
 
 
 async def live_events(store: Store, topic_ids: Collection[str] | None = None) -> list[Event]:

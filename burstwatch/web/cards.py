@@ -6,8 +6,8 @@ from datetime import datetime
 
 from msgspec import Struct
 
-from detection.history import History
 from detection.messages import EVENT_TYPES, Event, EventType
+from state.events import Typing
 
 CARD_TERMS = 6
 
@@ -38,7 +38,7 @@ class Listing(Struct):
 
 class Detail(Struct):
     event: Event
-    history: History
+    labels: list[Typing]
 
 
 def card(event: Event) -> Card:
@@ -69,7 +69,9 @@ def by_urgency(cards: Iterable[Card]) -> list[Card]:
     return sorted(cards, key=urgency, reverse=True)
 
 
-def listing(cards: list[Card], boards: list[str], *, board: str, kind: str, words: str, limit: int) -> Listing:
+def listing(
+    cards: list[Card], boards: list[str], *, board: str, kind: str, words: str, limit: int
+) -> Listing:
     """An empty `board`, `kind` or `words` passes every topic."""
     wanted = words.lower().split()
     found = [card for card in cards if board in ("", card.board) and _mentions(card, wanted)]

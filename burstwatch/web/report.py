@@ -1,50 +1,46 @@
 """The view of a finished replay, as one file."""
 
 from collections.abc import Iterable
+from pathlib import Path
 
 from msgspec.structs import replace
 
-from burstwatch.web.cards import Card, Detail, card
+from burstwatch.summary import Summary
+from burstwatch.web.cards import Detail, card
 from burstwatch.web.document import document
-from detection.history import follow
-from detection.messages import EVENT_TYPES, Event
+from detection.errors import BurstwatchError
 
 # A topic takes about 5 kB of the file.
 MAX_TOPICS = 5000
 
 
-class Report:
-    def __init__(self, sources: Iterable[str]) -> None:
-        self._sources = list(sources)
-        self._details: dict[str, Detail] = {}
-        # Each topic's last event of the gravest type that it has had: an emergency that ended still was one.
-        self._gravest: dict[str, Event] = {}
+def check_destination(path: Path, files: Iterable[str]) -> None:
+    """Fails before the replay rather than after it."""
+    if not path.parent.is_dir():
+        raise BurstwatchError(f"cannot write {path}: there is no folder {path.parent}")
+    # `--report *.jsonl` would otherwise overwrite the first file of posts.
+    is_other_file = path.is_file() and path.suffix.lower() not in (".html", ".htm") and path.stat().st_size
+    if is_other_file or any(Path(name).resolve() == path.resolve() for name in files):
+        raise BurstwatchError(f"the report would overwrite {path}; name a new file, such as report.html")
 
-    def add(self, events: Iterable[Event]) -> None:
-        for event in events:
-            known = self._details.get(event.topic_id)
-            self._details[event.topic_id] = Detail(event, follow(known.history if known else None, event))
-            gravest = self._gravest.get(event.topic_id, event)
-            if EVENT_TYPES.index(event.type) <= EVENT_TYPES.index(gravest.type):
-                self._gravest[event.topic_id] = event
 
-    def html(self) -> str:
-        cards = [self._card(topic_id) for topic_id in self._details]
-        cards.sort(key=lambda card: (card.type != "emergency", -card.author_count, card.started_at))
-        kept = cards[:MAX_TOPICS]
-        return document(
-            {
-                "sources": self._sources,
-                "left_out": len(cards) - len(kept),
-                "boards": sorted({card.board for card in kept}),
-                "topics": kept,
-                "details": {card.topic_id: self._details[card.topic_id] for card in kept},
-            }
-        )
+def write_report(path: Path, summary: Summary, files: Iterable[str]) -> None:
+    try:
+        path.write_text(_report(summary, files), encoding="utf-8", newline="\n")
+    except OSError as error:
+        raise BurstwatchError(f"cannot write {path}: {error.strerror}") from None
 
-    def _card(self, topic_id: str) -> Card:
-        detail, gravest = self._details[topic_id], self._gravest[topic_id]
-        latest = replace(detail.event, terms=detail.history.peak_terms)
-        return replace(
-            card(latest), type=gravest.type, probability=gravest.probabilities[gravest.type], dormant=False
-        )
+
+def _report(summary: Summary, files: Iterable[str]) -> str:
+    """It names the files without their folders, since a report is passed on."""
+    ranked = summary.ranked()
+    events = ranked[:MAX_TOPICS]
+    return document(
+        {
+            "sources": ["standard input" if name == "-" else Path(name).name or name for name in files],
+            "left_out": len(ranked) - len(events),
+            "boards": sorted({event.board for event in events}),
+            "topics": [replace(card(event), dormant=False) for event in events],
+            "details": {event.topic_id: Detail(event, summary.labels[event.topic_id]) for event in events},
+        }
+    )

@@ -36,7 +36,7 @@ function barChart(days, name) {
 }
 
 // Each day has the colour of the type that the topic had at its end.
-function powerChart({ event: { series, change }, history: { labels } }) {
+function powerChart({ event: { series, change }, labels }) {
   const first = Date.parse(series.first_day);
   const changes = labels.map((label) => ({ ...label, day: dayIn(series.timezone, label.at) }));
   const days = [...series.before, ...series.values].map((value, place) => {

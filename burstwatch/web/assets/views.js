@@ -51,7 +51,7 @@ function cardView(card) {
 }
 
 function topicView(detail) {
-  const { event, history } = detail;
+  const { event, labels } = detail;
   const others = TYPES.filter((type) => type !== event.type && event.probabilities[type] >= 0.01);
   return h(`article.${event.type}`,
     back({ topic: "" }, "Topics"),
@@ -62,10 +62,10 @@ function topicView(detail) {
       counted(event.post_count, "post"), counted(event.thread_count, "thread"), counted(event.author_count, "author"),
       { dormant: "gone quiet", closed: "closed" }[event.change], event.warming_up && "the board has little history yet"),
     section("Outbreak power by day",
-      h("div.panel.padded", powerChart(detail), h("ol.changes.rows", history.labels.map(labelView)))),
+      h("div.panel.padded", powerChart(detail), h("ol.changes.rows", labels.map(labelView)))),
     h("div.columns",
       section("Evidence", h("ol.panel.rows", event.evidence.map(evidenceView))),
-      h("div", termsView(detail), event.community && communityView(event.community))));
+      h("div", termsView(event), event.community && communityView(event.community))));
 }
 
 function labelView({ at, type, reason }) {
@@ -79,18 +79,14 @@ function evidenceView({ excerpt, author, created_at, url }) {
       isWebAddress(url) && h("a.link", { href: url, target: "_blank", rel: "noopener noreferrer" }, "Open post")));
 }
 
-// Once a topic is over, its last 24 hours say nothing.
-function termsView({ event, history }) {
-  const isOver = REPORT || event.change === "dormant";
-  const terms = isOver ? history.peak_terms : event.terms;
+function termsView({ terms, board, at }) {
   const top = highest(terms.flatMap(({ observed, expected }) => [observed, expected]));
-  const name = (term) => (REPORT ? term : h("a.link", { href: linkTo({ term, of: event.board }) }, term));
+  const name = (term) => (REPORT ? term : h("a.link", { href: linkTo({ term, of: board }) }, term));
   return section("Terms", h("div.panel.padded",
     h("table", row("th", "Term", "", "Observed", "Expected"),
       terms.map(({ term, observed, expected }) =>
         row("td", name(term), gauge(observed, expected, top), number(observed), number(expected)))),
-    h("p.faint", isOver ? "Uses in the 24 hours up to its peak, " : "Uses in the 24 hours up to the last update, ",
-      when(isOver ? history.peak_at : event.at), ".")));
+    h("p.faint", `Uses in the 24 hours up to its ${REPORT ? "peak" : "last update"}, `, when(at), ".")));
 }
 
 function communityView({ authors, share: covered }) {
