@@ -1,6 +1,7 @@
 """The flags that stand for settings."""
 
 from collections.abc import Callable
+from datetime import UTC, datetime
 from functools import wraps
 from pathlib import Path
 from typing import Any
@@ -51,3 +52,13 @@ def settings_options(*names: str) -> Callable[[Command], Command]:
         return with_settings
 
     return decorate
+
+
+def time_option(flag: str, help: str) -> Callable[[Command], Command]:
+    """An ISO 8601 date or time, which the command gets as Unix seconds."""
+
+    def seconds(text: str) -> float:
+        moment = datetime.fromisoformat(text)
+        return moment.replace(tzinfo=moment.tzinfo or UTC).timestamp()
+
+    return click.option(flag, type=seconds, metavar="TIME", help=f"{help} ISO 8601; UTC if it names no zone.")

@@ -79,13 +79,13 @@ def load_settings(
     if not isinstance(overrides, dict) or not all(isinstance(own, dict) for own in overrides.values()):
         raise BurstwatchError(f"{path}: the settings of a board go under [boards.NAME]")
 
-    values = _merged(written, variables, given)
-    settings = _converted(values, Settings, f"{path}: " if written and not variables else "settings: ")
+    values = merged(written, variables, given)
+    settings = converted(values, Settings, f"{path}: " if written and not variables else "settings: ")
     shared = {name: values[name] for name in values.keys() & BoardSettings.__struct_fields__}
     forced = {name: given[name] for name in given.keys() & shared.keys()}
     for board, own in overrides.items():
         place = f"{path}, board {board!r}: "
-        settings.boards[board] = _converted(_merged(shared, own, forced), BoardSettings, place)
+        settings.boards[board] = converted(merged(shared, own, forced), BoardSettings, place)
     return settings
 
 
@@ -141,17 +141,17 @@ def _leaves(section: Struct, *place: str) -> Iterator[tuple[tuple[str, ...], Any
             yield (*place, name), default
 
 
-def _merged(*layers: Mapping[str, Any]) -> dict[str, Any]:
+def merged(*layers: Mapping[str, Any]) -> dict[str, Any]:
     """Later layers win, key by key within sections."""
     values: dict[str, Any] = {}
     for layer in layers:
         for name, value in layer.items():
             both_sections = isinstance(value, dict) and isinstance(values.get(name), dict)
-            values[name] = _merged(values[name], value) if both_sections else value
+            values[name] = merged(values[name], value) if both_sections else value
     return values
 
 
-def _converted(values: dict[str, Any], kind: type[Section], place: str) -> Section:
+def converted(values: dict[str, Any], kind: type[Section], place: str) -> Section:
     try:
         return msgspec.convert(values, kind, strict=False)
     except msgspec.ValidationError as error:

@@ -21,6 +21,7 @@ from detection.live.tuning import tuning
 from detection.memory import Memory, empty_memory
 from detection.messages import BurstyTerm, utc
 from detection.output import Output
+from detection.paper.method import PaperMethod
 from detection.records import DAY
 from detection.settings import BoardSettings
 from detection.stored import pack, unpack
@@ -43,7 +44,7 @@ class Method(Protocol):
         """The day's counts are complete. The topics have not yet sent their daily update."""
 
 
-_METHODS: dict[str, Callable[[Tracker], Method]] = {"live": LiveMethod}
+_METHODS: dict[str, Callable[[Tracker], Method]] = {"live": LiveMethod, "paper": PaperMethod}
 
 
 class Board:

@@ -14,7 +14,7 @@ from detection.changes import Changes
 from detection.keys import name_key
 from detection.output import Output
 from detection.records import DAY, Forget, Post, Record, Tick
-from detection.settings import BoardSettings
+from detection.settings import BoardSettings, PaperSettings
 from detection.snapshot import Snapshot
 from detection.text import Splitter
 
@@ -124,7 +124,8 @@ def warm_up() -> None:
         Post(f"{n}", "board", 20 * DAY + n, f"reply {n}x", "volcano eruption", "", f"{n}")
         for n in range(1, 12)
     ]
-    detector = Detector(lambda _: BoardSettings())
+    # Everyone is a core user here, so that communities are compiled too.
+    detector = Detector(lambda _: BoardSettings(paper=PaperSettings(user_sum=1, user_dev=-1)))
     detector.process(
         [Post("0", "board", 0.0, "first"), *posts, Tick("board", 22 * DAY), Forget("board", "1")]
     )

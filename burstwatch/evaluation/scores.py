@@ -1,5 +1,6 @@
 """Precision, recall and F1."""
 
+from statistics import harmonic_mean
 from typing import NamedTuple
 
 
@@ -9,6 +10,10 @@ class Scores(NamedTuple):
     f1: float
 
 
-def scores(right: int, claimed: int, wanted: int) -> Scores:
-    """Of `claimed` answers, `right` ones were among the `wanted`. A share of nothing is 0."""
-    return Scores(right / max(claimed, 1), right / max(wanted, 1), 2 * right / max(claimed + wanted, 1))
+def scores(precision: float, recall: float) -> Scores:
+    return Scores(precision, recall, float(harmonic_mean([precision, recall])))
+
+
+def share(part: int, whole: int) -> float:
+    """A share of nothing is 0."""
+    return part / max(whole, 1)

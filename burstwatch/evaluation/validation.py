@@ -6,7 +6,7 @@ from random import Random
 
 import numpy as np
 
-from burstwatch.evaluation.scores import Scores, scores
+from burstwatch.evaluation.scores import Scores, scores, share
 from detection.classifier.fitting import Example, Labels, Mask, Matrix, Recipe, fit_stage, labels_of
 from detection.classifier.model import likeliest
 from detection.errors import BurstwatchError
@@ -61,10 +61,11 @@ def cross_validate(table: Matrix, labels: Labels, folds: Sequence[Split], predic
 
 
 def type_scores(labels: Labels, guesses: Labels) -> list[Scores]:
-    return [
-        scores(int(sum(guesses[labels == kind] == kind)), int(sum(guesses == kind)), int(sum(labels == kind)))
-        for kind in range(len(EVENT_TYPES))
-    ]
+    right, claimed, wanted = (
+        np.bincount(some, minlength=len(EVENT_TYPES)).tolist()
+        for some in (labels[labels == guesses], guesses, labels)
+    )
+    return [*map(scores, map(share, right, claimed), map(share, right, wanted))]
 
 
 def mean_scores(several: Sequence[Scores]) -> Scores:

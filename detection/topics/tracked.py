@@ -38,8 +38,8 @@ class Tracked(Struct, kw_only=True):
     members: list[int] = []
     size: int = 0
     threads: list[int] = []
-    authors: set[int] = set()
-    # Of the closed days.
+    # Each author's posts, and all posts, on the closed days.
+    authors: dict[int, int] = {}
     post_count: int = 0
     first_day: int
     values: list[float] = []
@@ -71,3 +71,6 @@ class Register(Struct):
     count: int = 0
     open: dict[int, Tracked] = {}
     births: list[Birth] = []
+    # The community of each core user by their key, and the day on which a topic last needed them.
+    communities: dict[int, int] = {}
+    communities_day: int = -1

@@ -5,6 +5,7 @@
 A method opens a topic, enrols posts in it and asks for reports. The tracker adds one report as each day closes.
 """
 
+from collections import Counter
 from hashlib import sha256
 from math import inf
 from typing import Literal
@@ -15,6 +16,7 @@ from detection.calendar import date_of
 from detection.ledger import Ledger
 from detection.memory import OPENS
 from detection.messages import DAYS_BEFORE, Evidence, Series, Topic, TopicTerm, utc
+from detection.paper.communities import community_of
 from detection.topics import wording
 from detection.topics.portrait import MAX_EVIDENCE, choose_evidence, choose_terms, last_days
 from detection.topics.power import levels, measure
@@ -109,7 +111,10 @@ class Tracker:
     def report(self, topic: Tracked, change: Literal["updated", "dormant", "closed"] = "updated") -> None:
         ledger = self.ledger
         self._measure_closed_days(topic)
-        power, post_count = self._measure(topic, ledger.today)
+        power, post_count, authors = self._measure(topic, ledger.today)
+        # A silent topic keeps its community, though the span slides on.
+        if post_count or any(topic.values[-1:]) or not topic.version:
+            topic.community = community_of(ledger, self.register, topic, authors, post_count)
         if not topic.version:
             topic.before = self._before(topic, sum(topic.values) + power)
         topic.version += 1
@@ -165,8 +170,9 @@ class Tracker:
                 self.report(topic, "dormant" if quiet_days >= DORMANT_AFTER_DAYS else "updated")
 
     def forget(self, author: str, key: int) -> None:
+        self.register.communities.pop(key, None)
         for topic in self.register.open.values():
-            topic.authors.discard(key)
+            topic.authors.pop(key, None)
             topic.evidence = [post for post in topic.evidence if post.author != author]
             if topic.headline_author == author:
                 topic.headline, topic.headline_author = wording.plain_headline(topic.terms), ""
@@ -175,15 +181,17 @@ class Tracker:
 
     def _measure_closed_days(self, topic: Tracked) -> None:
         for day in range(topic.first_day + len(topic.values), self.ledger.today):
-            power, post_count = self._measure(topic, day)
+            power, post_count, authors = self._measure(topic, day)
+            for author in authors.keys() & topic.authors.keys():
+                topic.authors[author] += authors[author]
             topic.values.append(power)
             topic.post_count += post_count
 
-    def _measure(self, topic: Tracked, day: int) -> tuple[float, int]:
+    def _measure(self, topic: Tracked, day: int) -> tuple[float, int, Counter[int]]:
         ledger, memory = self.ledger, self.ledger.memory
         since = ledger.calendar.start(day)
         if not memory.posts.size[0] or memory.posts.rows["at"][memory.posts.size[0] - 1] < since:
-            return 0.0, 0
+            return 0.0, 0, Counter()
         until = ledger.calendar.start(day + 1) if day < ledger.today else inf
         threads = np.array(topic.threads, np.uint64)
         power, authors, post_count = measure(
@@ -196,9 +204,10 @@ class Tracker:
             since,
             until,
         )
+        posts_by = Counter(authors.tolist())
         if len(topic.authors) < _MAX_AUTHORS:
-            topic.authors.update(authors.tolist())
-        return round(power, 2), post_count
+            topic.authors |= {author: 0 for author in posts_by if author not in topic.authors}
+        return round(power, 2), post_count, posts_by
 
     def _before(self, topic: Tracked, power: float) -> list[float]:
         """The log is too short for these days, so their power is estimated from the counts of the terms."""
