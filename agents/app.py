@@ -7,7 +7,7 @@ import asyncio
 from collections.abc import AsyncIterable, Awaitable, Callable
 from typing import Any
 
-import faust
+import faust.app
 import mode
 
 from agents.agent import Agent
@@ -17,7 +17,7 @@ Handler = Callable[[list[Batch[Any]]], Awaitable[None]]
 
 
 class App(faust.App):
-    class BootStrategy(faust.App.BootStrategy):
+    class BootStrategy(faust.app.BootStrategy):
         enable_kafka = False
 
     def __init__(self) -> None:
@@ -49,7 +49,7 @@ class App(faust.App):
                     if not handled.cancelled():
                         handled.set_result(None)
 
-        self.agent(channel, name=agent.name)(work)  # type: ignore[arg-type]
+        self.agent(channel, name=agent.name)(work)
 
         async def hand(batches: list[Batch[Any]]) -> None:
             handled: asyncio.Future[None] = asyncio.get_running_loop().create_future()

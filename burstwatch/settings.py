@@ -156,8 +156,9 @@ def converted(values: dict[str, Any], kind: type[Section], place: str) -> Sectio
         return msgspec.convert(values, kind, strict=False)
     except msgspec.ValidationError as error:
         message = str(error).replace("`$.", "`").replace("Object contains unknown field", "unknown setting")
-        unknown = re.match(r"unknown setting `(.*?)`", message)
-        names = [name for leaf, _ in _leaves(kind()) for name in leaf]
-        if unknown and (close := get_close_matches(unknown[1], names, 1)) and close[0] != unknown[1]:
-            message += f"; did you mean `{close[0]}`?"
+        unknown = re.match(r"unknown setting `(.*?)`(?: - at `(\w+))?", message)
+        if unknown:
+            names = [name for leaf, _ in _leaves(kind()) if unknown[2] in (None, leaf[0]) for name in leaf]
+            if close := get_close_matches(unknown[1], set(names) - {unknown[1]}, 1):
+                message += f"; did you mean `{close[0]}`?"
         raise BurstwatchError(place + message) from None

@@ -138,6 +138,6 @@ class KafkaFeed(ConsumerRebalanceListener, Generic[T]):  # type: ignore[misc]
             yield
         except (TimeoutError, KafkaError) as error:
             passing = TimeoutError | CommitFailedError | IllegalStateError
-            if not isinstance(error, passing) and not error.retriable:
+            if not isinstance(error, passing) and not getattr(error, "retriable", False):
                 raise
             log.warning("could not %s yet: %s", action, type(error).__name__)
