@@ -22,12 +22,14 @@ from detection.text.frequencies import word_frequencies
 
 REPLIES_PER_THREAD = 7
 LONGEST_THREAD = 2 * DAY
-JARGON_SHARE = 0.06
+JARGON_SHARE = 0.02
 SUBJECT_SHARE = 0.05
 SUBJECT_WORDS = 4
 TITLE_WORDS = 7
-# Words more common than this rank are too vague to be a thread's subject.
-FIRST_SUBJECT_RANK = 1500
+# Rarer words keep their frequency but are made up, so that no thread is by chance about a disaster or a person.
+REAL_WORDS = 1000
+SYLLABLES = [consonant + vowel for consonant in "bdfklmnprstvz" for vowel in "aeiou"]
+UNPRINTABLE = "fuck", "shit", "sex", "damn"
 # Words are drawn from a table that holds each in proportion to its frequency.
 TABLE_SIZE = 4_000_000
 
@@ -85,7 +87,8 @@ def _threads_of_day(board: Board, day: int, posts_a_day: float, seed: int) -> It
     # Log-uniform ranks follow Zipf's law.
     authors = (20 * (1 + posts_a_day) ** random.random(len(thread_of))).astype(int)
 
-    subjects = random.choice(_english()[0][FIRST_SUBJECT_RANK:], (threads, SUBJECT_WORDS))
+    # Long enough that two threads hardly ever share one, which would be a story.
+    subjects = _made_up(random, threads * SUBJECT_WORDS, syllables=4).reshape(threads, SUBJECT_WORDS)
     lengths = 3 + random.lognormal(np.where(opens, 3.8, 3.0), 0.8).astype(int)
     texts = _write(random, board, subjects[thread_of], lengths, SUBJECT_SHARE)
     titles = _write(random, board, subjects, np.full(threads, TITLE_WORDS), 2 / TITLE_WORDS)
@@ -110,7 +113,7 @@ def _write(
 ) -> list[str]:
     """One text for each row of `subjects`."""
     text_of = np.repeat(np.arange(len(lengths)), lengths)
-    words = random.choice(_english()[1], len(text_of))
+    words = random.choice(_word_table(), len(text_of))
     draw = random.random(len(words))
     own, jargon = draw < subject_share, draw > 1 - JARGON_SHARE
     words[own] = subjects[text_of[own], random.integers(SUBJECT_WORDS, size=own.sum())]
@@ -119,9 +122,14 @@ def _write(
     return [" ".join(listed[start:end]).capitalize() for start, end in pairwise([0, *np.cumsum(lengths)])]
 
 
+def _made_up(random: np.random.Generator, words: int, syllables: int) -> NDArray[np.object_]:
+    return np.array(["".join(word) + "k" for word in random.choice(SYLLABLES, (words, syllables))], object)
+
+
 @cache
-def _english() -> tuple[NDArray[np.object_], NDArray[np.object_]]:
-    """The words, commonest first, and the table to draw them from."""
-    known = [pair for pair in zip(*word_frequencies("en"), strict=True) if pair[0].isalpha()]
+def _word_table() -> NDArray[np.object_]:
+    pairs = zip(*word_frequencies("en"), strict=True)
+    known = [(word, share) for word, share in pairs if word.isalpha() and not word.startswith(UNPRINTABLE)]
     words = np.array([word for word, _ in known], object)
-    return words, np.repeat(words, [round(share * TABLE_SIZE) for _, share in known])
+    words[REAL_WORDS:] = _made_up(np.random.default_rng(0), len(words) - REAL_WORDS, syllables=3)
+    return np.repeat(words, [round(share * TABLE_SIZE) for _, share in known])

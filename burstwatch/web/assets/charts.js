@@ -61,15 +61,15 @@ function timeline(cards) {
   const days = Math.floor((starts.at(-1) - first) / DAY) + 1;
   const most = highest(cards.map((card) => card.author_count));
   const boards = [...new Set(cards.map((card) => card.board))];
-  const dot = (card, place, lane) =>
+  const dot = (card, place) =>
     h(`a.${card.type}`, {
       href: linkTo({ topic: card.topic_id }),
       title: `${card.headline}\n${card.type}, ${moment(Date.parse(card.started_at))}`,
       tabindex: -1,
       style: {
         left: share((Date.parse(card.started_at) - first) / (days * DAY)),
-        // The golden ratio spreads the dots of a crowded lane evenly.
-        top: share(lane.length < 12 ? 0.5 : 0.15 + ((place * 0.618) % 1) * 0.7),
+        // The golden ratio spreads the dots of a lane evenly.
+        top: share(0.2 + ((0.5 + place * 0.618) % 1) * 0.6),
         width: `${7 + 17 * Math.sqrt(card.author_count / most)}px`,
       },
     });
@@ -81,8 +81,8 @@ function timeline(cards) {
     ];
   });
   const name = days > 300 ? month : shortDay;
-  return h("div.panel.padded",
+  return section(`${longDay(first)} to ${longDay(starts.at(-1))}`, h("div.panel.padded",
     h("div.timeline", lanes,
       axis(Array.from({ length: days + 1 }, (_, day) => ({ place: day / days, text: name(first + day * DAY) })))),
-    boards.length > TIMELINE_LANES && h("p.faint", `Choose a board to see the other ${boards.length - TIMELINE_LANES}.`));
+    boards.length > TIMELINE_LANES && h("p.faint", `Choose a board to see the other ${boards.length - TIMELINE_LANES}.`)));
 }

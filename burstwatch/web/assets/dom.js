@@ -18,6 +18,8 @@ function h(selector, ...children) {
   return element;
 }
 
+const section = (title, ...content) => h("section", h("h2", title), content);
+
 // Changes only the nodes that differ, so that an update keeps the reader's selection and focus.
 function show(parent, ...children) {
   const wanted = children.flat(Infinity).filter(Boolean);

@@ -2,7 +2,6 @@
 
 const PAGE = 100;
 
-const section = (title, ...content) => h("section", h("h2", title), content);
 const empty = (title, advice) => h("p.empty", h("b", title), advice);
 const facts = (...parts) => h("p.faint.facts", parts.filter(Boolean).map((part) => h("span", part)));
 const badge = (type) => h(`span.badge.${type}`, type);
@@ -33,7 +32,7 @@ function listView({ topics, counts }, { board, type, q, limit = PAGE }) {
     card.dormant ? "Gone quiet" : card.type === "emergency" ? "Emergencies" : REPORT ? "Other topics" : "Bursting";
   const hidden = (type ? counts[type] : total(counts)) - shown.length;
   return [
-    REPORT && section("Timeline", timeline(topics)),
+    REPORT && timeline(topics),
     [...new Set(shown.map(heading))].map((title) =>
       section(title, h("div.panel.rows", shown.filter((card) => heading(card) === title).map(cardView)))),
     hidden > 0 && h("a.link.more", { href: linkTo({ limit: shown.length + PAGE }) }, `Show more (${number(hidden)} left)`),
