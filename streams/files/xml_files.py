@@ -2,13 +2,16 @@
 
 from collections.abc import Iterator
 from pathlib import Path
-from xml.etree.ElementTree import ParseError
+
+from lxml import etree
 
 from detection.errors import BurstwatchError
 from streams.codec import MAX_RECORD_BYTES
 from streams.files.batches import FileBatch, Numbered, batches_of
 from streams.files.input_file import BLOCK_BYTES, InputFile
 from streams.files.options import ReadOptions
+from streams.formats.feed import entry_post
+from streams.formats.feed_xml import MAX_FEED_BYTES, parse_feed
 from streams.formats.names import board_at, site_named
 from streams.formats.stackexchange import row_post
 
@@ -16,8 +19,6 @@ MAX_DEPTH = 20
 
 
 def read_feed(file: InputFile) -> Iterator[FileBatch]:
-    from streams.formats.feed import MAX_FEED_BYTES, entry_post, parse_feed
-
     content = b""
     for block in file.blocks():
         if len(content := content + block) > MAX_FEED_BYTES:
@@ -50,13 +51,16 @@ class _RowCollector:
     def end(self, _tag: str) -> None:
         self._depth -= 1
 
+    def doctype(self, *_declared: str) -> None:
+        raise BurstwatchError("it declares a document type or XML entities, which are refused")
+
+    def close(self) -> None:
+        """lxml calls this at the end."""
+
 
 def _rows(file: InputFile) -> Numbered[dict[str, str]]:
-    from defusedxml import DefusedXmlException
-    from defusedxml.ElementTree import XMLParser
-
     collector = _RowCollector()
-    parser = XMLParser(target=collector, encoding="utf-8", forbid_dtd=True)
+    parser = etree.XMLParser(target=collector, encoding="utf-8")
     count = bytes_without_a_row = 0
     try:
         for block in file.blocks():
@@ -70,7 +74,5 @@ def _rows(file: InputFile) -> Numbered[dict[str, str]]:
             collector.rows.clear()
         parser.close()
         yield from enumerate(collector.rows, count + 1)
-    except DefusedXmlException as error:
-        raise BurstwatchError("it declares a document type or XML entities, which are refused") from error
-    except ParseError as error:
-        raise BurstwatchError(f"its XML is broken: {error}") from error
+    except etree.XMLSyntaxError as error:
+        raise BurstwatchError(f"its XML is broken: {error.msg}") from error

@@ -1,7 +1,9 @@
 """Dates as people and spreadsheets write them. Nothing ambiguous is guessed."""
 
 import re
+from contextlib import suppress
 from datetime import UTC, datetime, timedelta, timezone
+from email.utils import parsedate_to_datetime
 
 from detection.errors import BurstwatchError
 from detection.records import DAY
@@ -34,6 +36,15 @@ def read_date(value: str, date_format: str | None) -> float:
     except (ValueError, ArithmeticError, re.error):
         remedy = "write ISO 8601 or Unix time, or give a --date-format"
         raise InvalidRecord("bad_date", f"cannot read the date {value[:60]!r}; {remedy}") from None
+
+
+def read_internet_date(value: str) -> float | None:
+    """As mail and feeds write it: RFC 5322 or ISO 8601."""
+    with suppress(ValueError, OverflowError):
+        value = parsedate_to_datetime(value[:MAX_DATE_LENGTH]).isoformat()
+    with suppress(InvalidRecord):
+        return read_time(value)
+    return None
 
 
 def _spelt_out(value: str, date_format: str | None) -> datetime:

@@ -5,10 +5,11 @@ import email.policy
 import re
 from collections.abc import Callable
 from email.message import Message
-from email.utils import parseaddr, parsedate_to_datetime
+from email.utils import parseaddr
 
 from detection.records import Post
-from streams.codec import InvalidRecord, read_time
+from streams.codec import InvalidRecord
+from streams.formats.dates import read_internet_date
 from streams.formats.names import digest
 
 MAX_HEADER_LENGTH = 2000
@@ -88,11 +89,8 @@ def _author(sender: str) -> str:
 
 
 def _time(written: str, received: str) -> float:
-    for date in (written, received):
-        try:
-            return read_time(parsedate_to_datetime(date).isoformat())
-        except (ValueError, OverflowError):
-            continue
+    if time := read_internet_date(written) or read_internet_date(received):
+        return time
     raise InvalidRecord("bad_date", f"{written[:60]!r} is not a mail date")
 
 

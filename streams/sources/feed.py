@@ -1,14 +1,14 @@
 """Polls an RSS or Atom feed."""
 
-import asyncio
 from http import HTTPStatus
-from typing import Any, ClassVar
+from typing import ClassVar
 
 from msgspec import Struct
 from yarl import URL
 
 from detection.records import DAY, Post
-from streams.formats.feed import entry_id, entry_post, parse_feed
+from streams.formats.feed import entry_id, entry_post
+from streams.formats.feed_xml import Entry, parse_feed
 from streams.formats.names import board_at, digest
 from streams.sources.client import Client
 from streams.sources.poller import Haul
@@ -51,15 +51,14 @@ class FeedPoller:
         }
         base = URL(reply.url).with_user(None)
 
-        def to_post(entry: Any) -> Post:
+        def to_post(entry: Entry) -> Post:
             return entry_post(entry, self.board, str(base.with_query(None)), seen_at=now)
 
         haul = Haul(None)
         seen = set(position.seen)
-        listed: dict[str, Any] = {}
+        listed: dict[str, Entry] = {}
         for pages in range(1, MAX_PAGES + 1):
-            # feedparser is slow enough to hold up the other sources.
-            feed = await asyncio.to_thread(parse_feed, reply.body)
+            feed = parse_feed(reply.body)
             page = {digest(entry_id(entry)): entry for entry in feed.entries}
             unlisted = [key for key in page if key not in listed]
             listed |= page

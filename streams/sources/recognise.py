@@ -1,12 +1,11 @@
 """Finds out what kind of source an address is."""
 
-import asyncio
 import html
 import re
 
 from yarl import URL
 
-from streams.formats.feed import NotAFeed, parse_feed
+from streams.formats.feed_xml import NotAFeed, parse_feed
 from streams.sources.client import Client, Reply, SourceError
 from streams.sources.discourse import DiscoursePoller
 from streams.sources.feed import FeedPoller
@@ -33,7 +32,7 @@ async def open_poller(client: Client, settings: SourceSettings) -> Poller:
         if error.is_refusal and settings.kind is None and await _answers(discourse):
             return discourse
         raise
-    if await _is_feed(page):
+    if _is_feed(page):
         return FeedPoller(client, settings, settings.url)
     if settings.kind is None and await _answers(discourse):
         return discourse
@@ -53,9 +52,9 @@ async def _answers(discourse: DiscoursePoller) -> bool:
     return True
 
 
-async def _is_feed(page: Reply) -> bool:
+def _is_feed(page: Reply) -> bool:
     try:
-        return not _WEB_PAGE.match(page.body) and bool(await asyncio.to_thread(parse_feed, page.body))
+        return not _WEB_PAGE.match(page.body) and bool(parse_feed(page.body))
     except NotAFeed:
         return False
 
