@@ -10,6 +10,7 @@ from typing import Any, TypeVar, cast
 
 import numba
 from numba.core import caching
+from numba.core.runtime import rtsys
 from numba.extending import register_jitable
 from platformdirs import user_cache_path
 
@@ -21,12 +22,20 @@ _IMPORT = re.compile(r"^from (detection[\w.]*) import", re.MULTILINE)
 
 def compiled(function: Function) -> Function:
     """Compiles a function that Python calls. It may allocate."""
-    return cast(Function, numba.njit(cache=True, error_model="numpy")(function))
+    dispatcher = numba.njit(error_model="numpy", no_cfunc_wrapper=True)(function)
+    dispatcher._cache = _QuickCache(function)
+    return cast(Function, dispatcher)
 
 
 def inner(function: Function) -> Function:
     """Marks a function that compiled code calls. It may not allocate, which spares all reference counting."""
     return cast(Function, register_jitable(_nrt=False, error_model="numpy", no_cfunc_wrapper=True)(function))
+
+
+def inlined(function: Function) -> Function:
+    """Like `inner`, for a step of a hot loop, where passing the arrays would cost more than the work."""
+    options = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True, "forceinline": True}
+    return cast(Function, register_jitable(**options)(function))
 
 
 def is_cold() -> bool:
@@ -60,6 +69,14 @@ class SourceLocator(caching.UserWideCacheLocator):  # type: ignore[misc]
 
     def get_source_stamp(self) -> str:
         return _cache_folder(Path(self._py_file)).name
+
+
+class _QuickCache(caching.FunctionCache):  # type: ignore[misc]
+    """Loads machine code without first importing all of the compiler, which takes half a second."""
+
+    def load_overload(self, sig: Any, target_context: Any) -> Any:
+        rtsys.initialize(target_context)
+        return self._load_overload(sig, target_context)
 
 
 os.environ["NUMBA_CACHE_LOCATOR_CLASSES"] = f"{__name__}.SourceLocator,InTreeCacheLocator"

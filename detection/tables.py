@@ -73,6 +73,13 @@ def refilled(old: AnyTable, rows: Rows, room: int = 0) -> AnyTable:
     return Keyed(filled, size, slots)
 
 
+def read_only(rows: Rows) -> Keyed:
+    """A table that never grows. Its index is sparse, which makes a search for an absent key quick."""
+    slots = np.empty(8 << len(rows).bit_length(), np.int32)
+    index(slots, rows["key"].copy())
+    return Keyed(rows, np.array([len(rows)], np.int64), slots)
+
+
 def reserve(old: AnyTable, room: int) -> AnyTable:
     size = int(old.size[0])
     if size + room <= len(old.rows):

@@ -7,7 +7,6 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from detection.compiled import inner
 from detection.text.frequencies import simplified_characters
 
 # UNSPACED letters belong to scripts that put no spaces between words. A JOINER may stand inside a word.
@@ -51,16 +50,3 @@ def fold(text: str) -> str:
 
 def is_unspaced(word: str) -> bool:
     return bool(alphabet().kinds[ord(word[0]) & 0xFFFF] == UNSPACED)
-
-
-@inner
-def decode(text: NDArray[np.uint8], at: int) -> tuple[int, int]:
-    """The character that starts at `at` in valid UTF-8, and where the next one starts."""
-    lead = np.int64(text[np.uint64(at)])
-    if lead < 0x80:
-        return lead, at + 1  # type: ignore[return-value]
-    if lead < 0xE0:
-        return (lead & 0x1F) << 6 | text[at + 1] & 0x3F, at + 2
-    if lead < 0xF0:
-        return (lead & 0x0F) << 12 | (text[at + 1] & 0x3F) << 6 | text[at + 2] & 0x3F, at + 3
-    return 32, at + 4

@@ -9,11 +9,12 @@ from functools import cache
 import numpy as np
 import Stemmer
 
+from detection.compiled import compiled
 from detection.keys import word_keys
-from detection.tables import Keyed, Rows, keyed, refilled
+from detection.tables import NONE, Keyed, Rows, find, read_only
 from detection.text.alphabet import fold
 from detection.text.frequencies import word_frequencies
-from detection.text.unspaced import chinese_frequencies
+from detection.text.unspaced import ENTRY
 from detection.text.vocabulary import ALWAYS, SOFT, Vocabulary
 
 # `key` is the word's and `term` its stem's. `prior` is the stem's share of general language.
@@ -23,17 +24,15 @@ PHRASE = np.dtype([("key", "u8"), ("languages", "u4"), ("kind", "u2"), ("is_grav
 
 # A phrase's units are stems or, in unspaced scripts, characters.
 _UNIT = re.compile(r"[\u0e00-\u0eff\u3040-\u30ff\u3400-\u9fff]|[\w']+(?:\.\d+)*")
-_ELISION = re.compile(r"^(?:[cdjlmnst]|qu|dell|nell|all)'(?=\w\w)", re.MULTILINE)
-_CONTRACTED_NOT = re.compile(r"^\w+n't$", re.MULTILINE)
+_ELISION = re.compile(r"^(?:[cdjlmnst]|qu|dell|nell|all)'(?=\w\w)")
+_CONTRACTED_NOT = re.compile(r"^\w+n't$")
 _stem = Stemmer.Stemmer("english", 0).stemWords
 
 
 def _plain(words: list[str]) -> list[str]:
     """Folded words, with "won't" as "not" and "l'eau" as "eau"."""
-    text = fold("\n".join(words))
-    if "'" in text:
-        text = _ELISION.sub("", _CONTRACTED_NOT.sub("not", text))
-    return text.split("\n")
+    folded = fold("\n".join(words)).split("\n")
+    return [_ELISION.sub("", _CONTRACTED_NOT.sub("not", word)) if "'" in word else word for word in folded]
 
 
 def term_key(word: str) -> int:
@@ -42,33 +41,44 @@ def term_key(word: str) -> int:
 
 
 @cache
-def _english_frequencies() -> dict[str, float]:
+def _english_priors() -> Keyed:
     words, shares = word_frequencies("en")
-    frequencies: dict[str, float] = {}
-    for stem, share in zip(_stem(words), shares, strict=True):
-        frequencies[stem] = frequencies.get(stem, 0) + share
-    return frequencies
+    keys, stem_of_word = np.unique(word_keys(_stem(words)), return_inverse=True)
+    rows = np.zeros(len(keys), ENTRY)
+    rows["key"], rows["share"] = keys, np.bincount(stem_of_word, shares)
+    return read_only(rows)
 
 
 class Meanings:
     def __init__(self, vocabulary: Vocabulary) -> None:
         self._stop_words = vocabulary.stop_words
-        self._grave = set(_stem(_plain([phrase.text for phrase in vocabulary.phrases if phrase.is_grave])))
-        self._soft = set(_stem(_plain([phrase.text for phrase in vocabulary.phrases if phrase.kind & SOFT])))
+        self._grave = _term_set([phrase.text for phrase in vocabulary.phrases if phrase.is_grave])
+        self._soft = _term_set([phrase.text for phrase in vocabulary.phrases if phrase.kind & SOFT])
 
-    def describe(self, words: list[str], rows: Rows) -> None:
+    def describe(self, words: list[str], rows: Rows, dictionary: Keyed) -> None:
         """Fills in the WORD rows of words that are met for the first time."""
         plain = _plain(words)
-        stems = _stem(plain)
-        english = _english_frequencies()
-        rows["term"] = word_keys(stems)
-        rows["prior"] = [(chinese_frequencies() if "\u3400" <= stem < "\ua000" else english).get(stem, 0) for stem in stems]
-        rows["is_grave"] = [stem in self._grave for stem in stems]
-        rows["is_soft"] = [stem in self._soft for stem in stems]
+        stop_in = self._stop_words.get
+        rows["term"] = word_keys(_stem(plain))
         rows["stop_in"] = [
-            ALWAYS if len(word) < 2 or word.isdecimal() else self._stop_words.get(word.partition("'")[0], 0)
+            ALWAYS if len(word) < 2 or word.isdecimal() else stop_in(word.partition("'")[0], 0)
             for word in plain
         ]
+        _look_up_terms(rows, dictionary, _english_priors(), self._grave, self._soft)
+
+
+def _term_set(words: list[str]) -> Keyed:
+    return read_only(np.unique(word_keys(_stem(_plain(words)))).view([("key", "u8")]))
+
+
+@compiled
+def _look_up_terms(words: Rows, chinese: Keyed, english: Keyed, grave: Keyed, soft: Keyed) -> None:
+    for word in words:
+        for language in (english, chinese):
+            entry = find(language, word.term)
+            if entry != NONE:
+                word.prior = language.rows[entry].share
+        word.is_grave, word.is_soft = find(grave, word.term) != NONE, find(soft, word.term) != NONE
 
 
 def phrase_table(vocabulary: Vocabulary) -> Keyed:
@@ -83,7 +93,7 @@ def phrase_table(vocabulary: Vocabulary) -> Keyed:
             rows.setdefault(key, (0, 0, False))
         if its_units:
             rows[key] = (rows[key][0] | phrase.language, phrase.kind, rows[key][2] or phrase.is_grave)
-    return refilled(keyed(PHRASE), np.array([(key, *row) for key, row in rows.items()], PHRASE))
+    return read_only(np.array([(key, *row) for key, row in rows.items()], PHRASE))
 
 
 def phrase_key(so_far: int, unit: int) -> int:

@@ -1,12 +1,15 @@
 """What is not the author's own prose, as a table of markers. `cleaning` applies it."""
 
-from html.entities import name2codepoint
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
-# What a rule drops: its marker; or also all up to its closer, the end of the line, or the end of the post.
-MARKER, SPAN, LINE, REST = range(4)
+from detection.text.scanning import patterns
+
+# What a rule drops: its marker; or also all up to its closer, the end of the line, or the end of the post;
+# or the line on both sides.
+MARKER, SPAN, LINE, REST, WHOLE_LINE = range(5)
 
 
 class Rule(NamedTuple):
@@ -30,13 +33,16 @@ RULES = sorted(
         Rule("<!--", SPAN, "-->"),
         Rule('<a class="lightbox"', SPAN, "</a>"),
         Rule("```", SPAN, "```"),
-        Rule("![", SPAN, ")"),
         Rule("](", SPAN, ")"),
-        *(Rule(marker, MARKER) for marker in ("*", "`", "\\", "~~", "\u00a0", "\u200b", "\u3000", "\ufeff")),
+        *(Rule(attributes, SPAN, "}") for attributes in ("{.", "{style=")),
+        *(Rule(marker, MARKER) for marker in ("*", "`", "~~", "\u00a0", "\u200b", "\u3000", "\ufeff")),
         *(Rule(marker, MARKER) for marker in ("[*]", "[deleted]", "[removed]", "[email]")),
         Rule("[[alternative html version deleted]]", MARKER),
         # Notes that forum software and phone apps add.
         Rule("本帖最后由", SPAN, "编辑"),
+        Rule("b, 下载次数: ", WHOLE_LINE),
+        Rule("评分\n", SPAN, "查看全部评分", starts_line=True),
+        *(Rule(f"来自: {phone}客户端", MARKER) for phone in ("iphone", "ipad", "android")),
         *(Rule(dash + word, LINE) for dash in ("—— ", "-- ", "----") for word in ("来自", "发送自")),
         Rule("sent from my ", LINE, starts_line=True),
         Rule("#", MARKER, starts_line=True),
@@ -48,27 +54,28 @@ RULES = sorted(
     key=lambda rule: (rule.marker.encode()[0], -len(rule.marker)),
 )
 
-
-def _padded(strings: list[str]) -> np.typing.NDArray[np.uint8]:
-    """One row of bytes for each string, ended by zeros."""
-    return np.array([string.encode() for string in strings], "S40").view(np.uint8).reshape(-1, 40)
-
-
-MARKERS = _padded([rule.marker for rule in RULES])
-CLOSERS = _padded([rule.closer for rule in RULES])
+MARKERS = patterns([rule.marker for rule in RULES])
+CLOSERS = patterns([rule.closer for rule in RULES])
 # A span may hold another of its kind. Its first bytes, without the one that ends the tag's name, tell.
-NESTED = _padded([rule.marker[:-1] if rule.closer[1:2] == "/" else "" for rule in RULES])
-DROPS = np.array([rule.drops for rule in RULES])
+NESTED = patterns([rule.marker[:-1] if rule.closer[1:2] == "/" else "" for rule in RULES])
+DROPS = np.array([rule.drops for rule in RULES], np.uint8)
 STARTS_LINE = np.array([rule.starts_line for rule in RULES])
 # The rules whose marker starts with byte b are FIRST_RULE[b] up to FIRST_RULE[b + 1].
 FIRST_RULE = np.searchsorted(MARKERS[:, 0], np.arange(257))
-LOWER = np.frombuffer(bytes(range(256)).lower(), np.uint8)
 
-# Bytes that can start nothing but prose, in the middle of a line.
-PLAIN = np.arange(256) > 32
-PLAIN[MARKERS[~STARTS_LINE, 0]] = False
-PLAIN[list(b"<&@:[\x7f")] = False
 
-_ENTITIES = sorted((int.from_bytes(name.encode()), code) for name, code in (name2codepoint | {"apos": 39}).items())
-ENTITY_NAMES = np.array([name for name, _ in _ENTITIES], np.int64)
-ENTITY_CHARACTERS = np.array([code for _, code in _ENTITIES])
+def _followers(starts: list[bytes]) -> NDArray[np.uint64]:
+    masks = [0] * 256
+    for start in starts:
+        second = start[1:2]
+        for first in start[:1] + start[:1].upper():
+            masks[first] |= 1 << second[0] % 64 | 1 << second.upper()[0] % 64 if second else 2**64 - 1
+    return np.array(masks, np.uint64)
+
+
+# In the middle of a line, the bytes a and b can start more than prose only if bit b % 64 of SUSPECT[a] is set.
+SUSPECT = _followers(
+    [rule.marker.encode() for rule in RULES if not rule.starts_line]
+    + [bytes([byte]) for byte in (*range(32), *b"<&@[\\\x7f")]
+    + [b"  ", b":/", b":&", b"!["]
+)

@@ -13,13 +13,14 @@ from detection.text.alphabet import alphabet
 from detection.text.cleaning import MAX_PROSE_BYTES, clean
 from detection.text.lexicon import WORD, Meanings, phrase_table
 from detection.text.markup import DROPS
+from detection.text.packing import AUTHOR, END, ID, TEXT, THREAD_ID, TITLE, URL, pack
 from detection.text.terms import MENTION, TERM, collect_terms, find_phrases, language_of
 from detection.text.unspaced import ENTRY, PLACE, chinese_dictionary
 from detection.text.vocabulary import MAX_LANGUAGES, vocabulary
 from detection.text.words import OCCURRENCE, Reader, read_words
 
-# The columns of `Batch.bounds`. A field ends where the next one starts.
-ID, THREAD_ID, AUTHOR, URL, TITLE, TEXT, END = range(7)
+__all__ = ["AUTHOR", "END", "ID", "TEXT", "THREAD_ID", "TITLE", "URL", "Batch", "Splitter"]
+
 # People say what is wrong in the title and the first lines, so only those are searched for trouble.
 HEAD_BYTES = 500
 
@@ -55,14 +56,7 @@ class Splitter:
         self._buffers: dict[str, Rows] = {}
 
     def split(self, posts: Sequence[Post]) -> Batch:
-        fields = [
-            field.encode("utf-8", "replace")
-            for post in posts
-            for field in (post.id, post.thread_id, post.author, post.url, post.title, post.text, "")
-        ]
-        raw = np.frombuffer(b"".join(fields), np.uint8)
-        lengths = np.fromiter(map(len, fields), np.int64, len(fields))
-        bounds = (lengths.cumsum() - lengths).reshape(-1, END + 1)
+        raw, bounds = pack(posts)
         rows = np.zeros(len(posts), POST)
         rows["created_at"] = [post.created_at for post in posts]
         prose = self._buffer("prose", np.uint8, len(raw) + 4).rows
@@ -75,24 +69,24 @@ class Splitter:
 
     def _read(self, prose: NDArray[np.uint8], rows: Rows) -> Reader:
         # The dictionary is loaded with the first byte that can start a Chinese character.
-        if not self._dictionary.size[0] and ((prose - 0xE3) <= 0xE9 - 0xE3).any():
+        if not self._dictionary.size[0] and (prose - 0xE3).min(initial=0xFF) <= 0xE9 - 0xE3:
             self._dictionary = chinese_dictionary()
         if self._lexicon.size[0] > _MAX_LEXICON:
             self._lexicon = keyed(WORD)
         most = len(prose) + 2 * len(rows)
-        occurrences, new_words = (self._buffer(name, OCCURRENCE, most) for name in ("occurrences", "new_words"))
+        occurrences = self._buffer("occurrences", OCCURRENCE, most)
+        new_words = self._buffer("new_words", np.uint8, 3 * most)
         units = self._buffer("units", np.int32, most)
         known, done = self._lexicon.size[0], 0
         while True:
-            self._lexicon = reserve(self._lexicon, 2 * MAX_PROSE_BYTES)
             reader = Reader(alphabet(), self._dictionary, self._lexicon, self._run, occurrences, new_words, units)
             done = _read_all(reader, prose, rows, done)
             if done == len(rows):
                 break
+            self._lexicon = reserve(self._lexicon, 3 * MAX_PROSE_BYTES)
         if new_words.size[0]:
-            text = prose.tobytes()
-            words = [text[start:end].decode() for _, start, end in used(new_words).tolist()]
-            self._meanings.describe(words, used(self._lexicon)[known:])
+            words = used(new_words).tobytes().decode().split()
+            self._meanings.describe(words, used(self._lexicon)[known:], self._dictionary)
         return reader
 
     def _buffer(self, name: str, dtype: np.typing.DTypeLike, room: int) -> Table:
@@ -134,9 +128,10 @@ def _read_all(reader: Reader, prose: NDArray[np.uint8], posts: Rows, first: int)
 @compiled
 def _collect_all(posts: Rows, reader: Reader, phrases: Keyed, terms: Table, mentions: Table) -> None:
     seen = np.full(_SEEN_SLOTS, NONE, np.int32)
+    kept = np.empty(MAX_PROSE_BYTES + 2, np.int32)
     votes = np.zeros(MAX_LANGUAGES, np.int64)
     words = reader.lexicon.rows
     for post in posts:
         languages = language_of(reader.occurrences.rows, post.first_word, post.end_word, words, votes)
-        collect_terms(post, reader.occurrences.rows, words, languages, terms, seen)
+        collect_terms(post, reader.occurrences.rows, words, languages, terms, seen, kept)
         find_phrases(post, reader.units.rows, words, languages, phrases, mentions)

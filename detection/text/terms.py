@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from detection.compiled import inner
+from detection.compiled import inlined
 from detection.keys import EMPTY_KEY, Key, extend
 from detection.tables import NONE, Keyed, Row, Rows, Table, append, find, first_slot
 from detection.text.vocabulary import ALWAYS, MAX_LANGUAGES
@@ -26,14 +26,17 @@ TERM = np.dtype(
 # A trouble phrase in the title or the head of a post: its row in the phrase table.
 MENTION = np.dtype([("phrase", "i4"), ("in_title", "?")])
 
+# As many as stay in the processor's fastest cache.
+_FEW_SLOTS = 2048
 
-@inner
+
+@inlined
 def language_of(occurrences: Rows, first: int, end: int, words: Rows, votes: NDArray[np.int64]) -> int:
     """ALWAYS, with the bit of another language if that one's stop words are the commonest here."""
     usual = foreign = 0
     for at in range(first, end):
         stop_in = words[occurrences[at].word].stop_in
-        usual += stop_in & ALWAYS and occurrences[at].end - occurrences[at].start > 1
+        usual += stop_in & ALWAYS & (occurrences[at].end - occurrences[at].start > 1)
         foreign += stop_in > ALWAYS
     if foreign <= usual:
         return ALWAYS
@@ -48,18 +51,22 @@ def language_of(occurrences: Rows, first: int, end: int, words: Rows, votes: NDA
     return ALWAYS | 1 << best
 
 
-@inner
-def collect_terms(post: Row, occurrences: Rows, words: Rows, languages: int, terms: Table, seen: Rows) -> None:
+@inlined
+def collect_terms(post: Row, occurrences: Rows, words: Rows, languages: int, terms: Table, seen: Rows, kept: Rows) -> None:
     """Appends the post's distinct terms. `seen` is a small index of them; earlier posts' entries are stale."""
     post.first_term = terms.size[0]
+    # Half of all words are stop words, so a branch on that would be guessed wrong all the time.
+    count = 0
     for at in range(post.first_word, post.end_word):
-        occurrence = occurrences[at]
+        kept[count] = at
+        count += not words[occurrences[at].word].stop_in & languages
+    slots = _FEW_SLOTS if 4 * count < _FEW_SLOTS else len(seen)
+    for place in range(count):
+        occurrence = occurrences[kept[place]]
         word = words[occurrence.word]
-        if word.stop_in & languages:
-            continue
-        slot = first_slot(word.term, len(seen))
+        slot = first_slot(word.term, slots)
         while seen[slot] >= post.first_term and terms.rows[seen[slot]].key != word.term:
-            slot = (slot + 1) & (len(seen) - 1)
+            slot = (slot + 1) & (slots - 1)
         if seen[slot] < post.first_term:
             seen[slot] = append(terms)
             term = terms.rows[seen[slot]]
@@ -73,7 +80,7 @@ def collect_terms(post: Row, occurrences: Rows, words: Rows, languages: int, ter
     post.end_term = terms.size[0]
 
 
-@inner
+@inlined
 def find_phrases(post: Row, units: Rows, words: Rows, languages: int, phrases: Keyed, mentions: Table) -> None:
     """Appends the longest listed phrase at each place. The words of a phrase start no other."""
     post.first_mention = mentions.size[0]
@@ -95,6 +102,6 @@ def find_phrases(post: Row, units: Rows, words: Rows, languages: int, phrases: K
     post.end_mention = mentions.size[0]
 
 
-@inner
+@inlined
 def _unit_key(unit: int, words: Rows) -> Key:
     return words[unit].term if unit >= 0 else extend(EMPTY_KEY, -unit)

@@ -4,13 +4,13 @@ from functools import cache
 
 import numpy as np
 
-from detection.compiled import inner
+from detection.compiled import inlined
 from detection.keys import EMPTY_KEY, extend, word_keys
-from detection.tables import NONE, Keyed, Rows, find, keyed, refilled
+from detection.tables import NONE, Keyed, Rows, find, read_only
 from detection.text.frequencies import word_frequencies
 
-# `cost` is the negative logarithm of a word's frequency, and infinite for the mere start of a word.
-ENTRY = np.dtype([("key", "u8"), ("cost", "f8")])
+# `cost` is the negative logarithm of a word's share of all text, and infinite for the mere start of a word.
+ENTRY = np.dtype([("key", "u8"), ("share", "f4"), ("cost", "f4"), ("starts_word", "?")], align=True)
 # One character of a run, with the best cut of the rest of the run.
 PLACE = np.dtype([("character", "i8"), ("at", "i8"), ("cost", "f8"), ("word_end", "i8"), ("is_particle", "?")])
 
@@ -20,23 +20,21 @@ _PARTICLE_COST = 7.0
 
 
 @cache
-def chinese_frequencies() -> dict[str, float]:
-    words, shares = word_frequencies("zh")
-    return {word: share for word, share in zip(words, shares, strict=True) if "\u3400" <= min(word) <= "\u9fff"}
-
-
-@cache
 def chinese_dictionary() -> Keyed:
-    frequencies = chinese_frequencies()
-    shares = {word[:end]: 0.0 for word in frequencies for end in range(1, len(word))} | frequencies
+    listed = zip(*word_frequencies("zh"), strict=True)
+    frequencies = {word: share for word, share in listed if "\u3400" <= min(word) <= "\u9fff"}
+    starts = {word[:end]: 0.0 for word in frequencies for end in range(1, len(word))}
+    shares = starts | frequencies
     rows = np.zeros(len(shares), ENTRY)
     rows["key"] = word_keys(list(shares))
+    rows["starts_word"][: len(starts)] = True
+    rows["share"] = np.fromiter(shares.values(), float)
     with np.errstate(divide="ignore"):
-        rows["cost"] = -np.log(np.fromiter(shares.values(), float))
-    return refilled(keyed(ENTRY), rows)
+        rows["cost"] = -np.log(rows["share"])
+    return read_only(rows)
 
 
-@inner
+@inlined
 def cut(run: Rows, length: int, dictionary: Keyed) -> None:
     """Sets each place's `word_end`, so that following them from place 0 gives the likeliest words."""
     run[length].cost = 0
@@ -53,9 +51,11 @@ def cut(run: Rows, length: int, dictionary: Keyed) -> None:
             place.is_particle |= end == start + 1 and cost < _PARTICLE_COST
             if cost + run[end].cost < place.cost:
                 place.cost, place.word_end = cost + run[end].cost, end
+            if not dictionary.rows[entry].starts_word:
+                break
 
 
-@inner
+@inlined
 def term_end(run: Rows, length: int, start: int) -> int:
     """Where the term that starts with this word ends, or NONE. Two lone characters may be an unknown name."""
     end: int = run[start].word_end

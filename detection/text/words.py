@@ -3,12 +3,12 @@
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
-from detection.compiled import inner
+from detection.compiled import inlined, inner
 from detection.keys import EMPTY_KEY, Key, extend
-from detection.tables import NONE, Keyed, Rows, Table, append, intern
-from detection.text.alphabet import DIGIT, JOINER, LETTER, UNSPACED, Alphabet, decode
+from detection.tables import NONE, Keyed, Rows, Table, append, append_bytes, intern
+from detection.text.alphabet import DIGIT, JOINER, LETTER, UNSPACED, Alphabet
+from detection.text.scanning import SPACE, Bytes, decode
 from detection.text.unspaced import cut, term_end
 
 # A stretch of the prose, and its row in the lexicon.
@@ -26,24 +26,24 @@ class Reader(NamedTuple):
     lexicon: Keyed
     run: Rows
     occurrences: Table
-    # The first occurrence of each word that `Meanings.describe` has yet to see.
+    # The words that `Meanings.describe` has yet to see, each followed by a space.
     new_words: Table
     units: Table
 
 
-@inner
-def read_words(reader: Reader, text: NDArray[np.uint8], at: int, end: int, head_end: int) -> None:
+@inlined
+def read_words(reader: Reader, text: Bytes, at: int, end: int, head_end: int) -> None:
     """Appends the words of text[at:end] to the occurrences, and those before `head_end` to the units."""
     kinds = reader.alphabet.kinds
     while at < end:
         character, after = decode(text, at)
-        if kinds[character] >= LETTER:
+        if kinds[np.uint64(character)] >= LETTER:
             key, after = _spaced_word(reader.alphabet, text, at, end)
             if after - at <= _MAX_WORD_BYTES:
-                word = _note(reader.lexicon, reader.occurrences, reader.new_words, key, at, after)
+                word = _note(reader, text, key, at, after)
                 if at < head_end:
                     reader.units.rows[append(reader.units)] = word
-        elif kinds[character] == UNSPACED:
+        elif kinds[np.uint64(character)] == UNSPACED:
             after = _unspaced_run(reader, text, at, end, head_end)
         elif at < head_end and character not in (ord(" "), ord("-")):
             reader.units.rows[append(reader.units)] = BREAK
@@ -51,13 +51,13 @@ def read_words(reader: Reader, text: NDArray[np.uint8], at: int, end: int, head_
     reader.units.rows[append(reader.units)] = BREAK
 
 
-@inner
-def _spaced_word(alphabet: Alphabet, text: NDArray[np.uint8], at: int, end: int) -> tuple[Key, int]:
+@inlined
+def _spaced_word(alphabet: Alphabet, text: Bytes, at: int, end: int) -> tuple[Key, int]:
     key = EMPTY_KEY
     previous = LETTER
     while at < end:
         character, after = decode(text, at)
-        kind = alphabet.kinds[character]
+        kind = alphabet.kinds[np.uint64(character)]
         if kind < LETTER:
             if kind != JOINER or after == end:
                 break
@@ -66,17 +66,17 @@ def _spaced_word(alphabet: Alphabet, text: NDArray[np.uint8], at: int, end: int)
             is_stop = alphabet.folded[character] == ord(".")
             if following < LETTER or (is_stop and not previous == following == DIGIT):
                 break
-        key = extend(key, alphabet.folded[character])
+        key = extend(key, alphabet.folded[np.uint64(character)])
         at, previous = after, kind
     return key, at
 
 
 @inner
-def _unspaced_run(reader: Reader, text: NDArray[np.uint8], at: int, end: int, head_end: int) -> int:
+def _unspaced_run(reader: Reader, text: Bytes, at: int, end: int, head_end: int) -> int:
     run, length = reader.run, 0
     while at < end:
         character, after = decode(text, at)
-        if reader.alphabet.kinds[character] != UNSPACED:
+        if reader.alphabet.kinds[np.uint64(character)] != UNSPACED:
             break
         run[length].character, run[length].at = reader.alphabet.folded[character], at
         if at < head_end:
@@ -91,17 +91,17 @@ def _unspaced_run(reader: Reader, text: NDArray[np.uint8], at: int, end: int, he
             key = EMPTY_KEY
             for place in range(start, stop):
                 key = extend(key, run[place].character)
-            _note(reader.lexicon, reader.occurrences, reader.new_words, key, run[start].at, run[stop].at)
+            _note(reader, text, key, run[start].at, run[stop].at)
         start = run[start].word_end
     return at
 
 
-@inner
-def _note(lexicon: Keyed, occurrences: Table, new_words: Table, key: Key, start: int, end: int) -> int:
-    word, is_new = intern(lexicon, key)
-    occurrence = occurrences.rows[append(occurrences)]
+@inlined
+def _note(reader: Reader, text: Bytes, key: Key, start: int, end: int) -> int:
+    word, is_new = intern(reader.lexicon, key)
+    occurrence = reader.occurrences.rows[append(reader.occurrences)]
     occurrence.word, occurrence.start, occurrence.end = word, start, end
     if is_new:
-        first = new_words.rows[append(new_words)]
-        first.word, first.start, first.end = word, start, end
+        append_bytes(reader.new_words, text, start, end)
+        reader.new_words.rows[append(reader.new_words)] = SPACE
     return word

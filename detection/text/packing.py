@@ -1,0 +1,50 @@
+"""Lays the fields of many posts end to end as UTF-8, with next to no Python for each post."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from msgspec import msgpack
+from numpy.typing import NDArray
+
+from detection.compiled import compiled
+from detection.records import Post
+from detection.text.scanning import Bytes
+
+# The columns of the bounds. A field ends where the next one starts.
+ID, THREAD_ID, AUTHOR, URL, TITLE, TEXT, END = range(7)
+
+# MessagePack's string headers: this one plus a length under 32, or one followed by 1, 2 or 4 bytes of length.
+_SHORT_STRING, _STRING_8 = 0xA0, 0xD9
+_encode = msgpack.Encoder().encode
+
+
+def pack(posts: Sequence[Post]) -> tuple[Bytes, NDArray[np.int64]]:
+    """The bytes, and for each post where its fields start."""
+    fields = [(post.id, post.thread_id, post.author, post.url, post.title, post.text) for post in posts]
+    try:
+        packed = _encode(fields)
+    except UnicodeEncodeError:
+        packed = _encode([[field.encode(errors="replace").decode() for field in post] for post in fields])
+    list_header = 1 if len(posts) < 16 else 3 if len(posts) < 1 << 16 else 5
+    raw, bounds = np.empty(len(packed), np.uint8), np.empty((len(posts), END + 1), np.int64)
+    return raw[: _drop_headers(np.frombuffer(packed, np.uint8), list_header, raw, bounds)], bounds
+
+
+@compiled
+def _drop_headers(packed: Bytes, at: int, raw: Bytes, bounds: NDArray[np.int64]) -> int:
+    to = 0
+    for number in range(len(bounds)):
+        at += 1
+        for field in range(END):
+            header, at = packed[at], at + 1
+            length = header - _SHORT_STRING
+            if header >= _STRING_8:
+                length = 0
+                for _ in range(1 << (header - _STRING_8)):
+                    length, at = length << 8 | packed[at], at + 1
+            for offset in range(length):
+                raw[np.uint64(to + offset)] = packed[np.uint64(at + offset)]
+            bounds[number, field] = to
+            at, to = at + length, to + length
+        bounds[number, END] = to
+    return to

@@ -1,0 +1,68 @@
+"""Small steps over UTF-8 bytes. Unsigned places spare numba's check for negative ones."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from detection.compiled import inlined, inner
+
+Bytes = NDArray[np.uint8]
+
+SPACE, NEWLINE = 32, 10
+LOWER = np.frombuffer(bytes(range(256)).lower(), np.uint8)
+
+
+def patterns(strings: list[str]) -> Bytes:
+    """One row of bytes for each string, ended by zeros."""
+    return np.array([string.encode() for string in strings], "S40").view(np.uint8).reshape(-1, 40)
+
+
+@inlined
+def match(text: Bytes, at: int, end: int, among: Bytes, row: int) -> int:
+    """The length of a row of `patterns` if it stands here, in any letter case. Else 0."""
+    length = 0
+    while among[row, length]:
+        if at + length >= end or LOWER[text[np.uint64(at + length)]] != among[row, length]:
+            return 0
+        length += 1
+    return length
+
+
+@inlined
+def find_byte(text: Bytes, at: int, end: int, byte: int) -> int:
+    while at < end and text[np.uint64(at)] != byte:
+        at += 1
+    return at
+
+
+@inlined
+def is_letter(byte: int) -> bool:
+    return ord("a") <= byte | 32 <= ord("z")
+
+
+@inlined
+def is_digit(byte: int) -> bool:
+    return ord("0") <= byte <= ord("9")
+
+
+@inlined
+def decode(text: Bytes, at: int) -> tuple[int, int]:
+    """The character that starts at `at`, and where the next one starts. Past U+FFFF it gives a space."""
+    lead = int(text[np.uint64(at)]) + 0
+    if lead < 0x80:
+        return lead, at + 1
+    second = text[np.uint64(at + 1)] & 0x3F
+    if lead < 0xE0:
+        return (lead & 0x1F) << 6 | second, at + 2
+    if lead < 0xF0:
+        return (lead & 0x0F) << 12 | second << 6 | text[np.uint64(at + 2)] & 0x3F, at + 3
+    return SPACE, at + 4
+
+
+@inner
+def encode(character: int, out: Bytes, to: int) -> int:
+    length = 1 + (character >= 0x80) + (character >= 0x800) + (character >= 0x10000)
+    for place in range(to + length - 1, to, -1):
+        out[place] = 0x80 | character & 0x3F
+        character >>= 6
+    out[to] = character if length == 1 else (0xF00 >> length) & 0xFF | character
+    return to + length
