@@ -33,7 +33,9 @@ def alphabet() -> Alphabet:
             folded[code] = ord(simplified)
     characters = folded.astype(np.uint32).view("U1")
     kinds = np.where(np.strings.isalpha(characters), LETTER, SEPARATOR).astype(np.uint8)
-    kinds[[code for code in range(0x300, _ALPHABETS_END) if unicodedata.category(chr(code))[0] == "M"]] = LETTER
+    kinds[[code for code in range(0x300, _ALPHABETS_END) if unicodedata.category(chr(code))[0] == "M"]] = (
+        LETTER
+    )
     for start, end in _UNSPACED_RANGES:
         kinds[start:end][kinds[start:end] == LETTER] = UNSPACED
     kinds[np.strings.isdecimal(characters)] = DIGIT

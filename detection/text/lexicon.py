@@ -18,7 +18,9 @@ from detection.text.unspaced import ENTRY
 from detection.text.vocabulary import ALWAYS, SOFT, Vocabulary
 
 # `key` is the word's and `term` its stem's. `prior` is the stem's share of general language.
-WORD = np.dtype([("key", "u8"), ("term", "u8"), ("prior", "f4"), ("stop_in", "u2"), ("is_grave", "?"), ("is_soft", "?")])
+WORD = np.dtype(
+    [("key", "u8"), ("term", "u8"), ("prior", "f4"), ("stop_in", "u2"), ("is_grave", "?"), ("is_soft", "?")]
+)
 # The keys of a phrase's first unit, first two units and so on. Only the whole phrase has a `kind`.
 PHRASE = np.dtype([("key", "u8"), ("languages", "u4"), ("kind", "u2"), ("is_grave", "?")], align=True)
 

@@ -73,7 +73,7 @@ def _followers(starts: list[bytes]) -> NDArray[np.uint64]:
     return np.array(masks, np.uint64)
 
 
-# In the middle of a line, the bytes a and b can start more than prose only if bit b % 64 of SUSPECT[a] is set.
+# Within a line, the bytes a and b can start more than prose only if bit b % 64 of SUSPECT[a] is set.
 SUSPECT = _followers(
     [rule.marker.encode() for rule in RULES if not rule.starts_line]
     + [bytes([byte]) for byte in (*range(32), *b"<&@[\\\x7f")]

@@ -79,7 +79,9 @@ class Splitter:
         units = self._buffer("units", np.int32, most)
         known, done = self._lexicon.size[0], 0
         while True:
-            reader = Reader(alphabet(), self._dictionary, self._lexicon, self._run, occurrences, new_words, units)
+            reader = Reader(
+                alphabet(), self._dictionary, self._lexicon, self._run, occurrences, new_words, units
+            )
             done = _read_all(reader, prose, rows, done)
             if done == len(rows):
                 break
@@ -96,7 +98,9 @@ class Splitter:
 
 
 @compiled
-def _clean_all(raw: NDArray[np.uint8], bounds: NDArray[np.int64], prose: NDArray[np.uint8], posts: Rows) -> int:
+def _clean_all(
+    raw: NDArray[np.uint8], bounds: NDArray[np.int64], prose: NDArray[np.uint8], posts: Rows
+) -> int:
     unclosed = np.zeros(len(DROPS), np.bool_)
     end = 0
     for number in range(len(posts)):
@@ -104,7 +108,9 @@ def _clean_all(raw: NDArray[np.uint8], bounds: NDArray[np.int64], prose: NDArray
         post.title_start = end
         for field in (TITLE, TEXT):
             post.body_start = end
-            end = clean(raw, bounds[number, field], bounds[number, field + 1], prose, end, unclosed, field == TEXT)
+            end = clean(
+                raw, bounds[number, field], bounds[number, field + 1], prose, end, unclosed, field == TEXT
+            )
         post.body_end = end
         post.head_end = min(end, post.body_start + HEAD_BYTES)
     return end

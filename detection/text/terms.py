@@ -52,8 +52,10 @@ def language_of(occurrences: Rows, first: int, end: int, words: Rows, votes: NDA
 
 
 @inlined
-def collect_terms(post: Row, occurrences: Rows, words: Rows, languages: int, terms: Table, seen: Rows, kept: Rows) -> None:
-    """Appends the post's distinct terms. `seen` is a small index of them; earlier posts' entries are stale."""
+def collect_terms(
+    post: Row, occurrences: Rows, words: Rows, languages: int, terms: Table, seen: Rows, kept: Rows
+) -> None:
+    """Appends the post's distinct terms. `seen` indexes them; earlier posts' entries are stale."""
     post.first_term = terms.size[0]
     # Half of all words are stop words, so a branch on that would be guessed wrong all the time.
     count = 0
@@ -70,7 +72,12 @@ def collect_terms(post: Row, occurrences: Rows, words: Rows, languages: int, ter
         if seen[slot] < post.first_term:
             seen[slot] = append(terms)
             term = terms.rows[seen[slot]]
-            term.key, term.prior, term.start, term.end = word.term, word.prior, occurrence.start, occurrence.end
+            term.key, term.prior, term.start, term.end = (
+                word.term,
+                word.prior,
+                occurrence.start,
+                occurrence.end,
+            )
             term.is_grave, term.is_soft = word.is_grave, word.is_soft
             term.in_title, term.in_body, term.in_head = 0, 0, occurrence.start < post.head_end
         if occurrence.start < post.body_start:
@@ -81,7 +88,9 @@ def collect_terms(post: Row, occurrences: Rows, words: Rows, languages: int, ter
 
 
 @inlined
-def find_phrases(post: Row, units: Rows, words: Rows, languages: int, phrases: Keyed, mentions: Table) -> None:
+def find_phrases(
+    post: Row, units: Rows, words: Rows, languages: int, phrases: Keyed, mentions: Table
+) -> None:
     """Appends the longest listed phrase at each place. The words of a phrase start no other."""
     post.first_mention = mentions.size[0]
     start = post.first_unit

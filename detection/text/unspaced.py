@@ -1,4 +1,4 @@
-"""Cuts Chinese into its likeliest dictionary words. What is left over, in any unspaced script, becomes pairs."""
+"""Cuts Chinese into its likeliest dictionary words. The rest, in any unspaced script, becomes pairs."""
 
 from functools import cache
 
@@ -12,7 +12,9 @@ from detection.text.frequencies import word_frequencies
 # `cost` is the negative logarithm of a word's share of all text, and infinite for the mere start of a word.
 ENTRY = np.dtype([("key", "u8"), ("share", "f4"), ("cost", "f4"), ("starts_word", "?")], align=True)
 # One character of a run, with the best cut of the rest of the run.
-PLACE = np.dtype([("character", "i8"), ("at", "i8"), ("cost", "f8"), ("word_end", "i8"), ("is_particle", "?")])
+PLACE = np.dtype(
+    [("character", "i8"), ("at", "i8"), ("cost", "f8"), ("word_end", "i8"), ("is_particle", "?")]
+)
 
 _UNKNOWN_COST = 17.0
 # Characters that alone make up a thousandth of all text are grammar, and start no name.

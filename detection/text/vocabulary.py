@@ -66,7 +66,8 @@ def _shipped() -> Vocabulary:
                 for text in _listed(listed):
                     wordings = product(*(negations if word == "NOT" else [word] for word in text.split()))
                     vocabulary.phrases.extend(
-                        Phrase(" ".join(words), Kind[name.upper()], weight == "grave", language) for words in wordings
+                        Phrase(" ".join(words), Kind[name.upper()], weight == "grave", language)
+                        for words in wordings
                     )
     return vocabulary
 
@@ -76,7 +77,7 @@ def _listed(text: str) -> list[str]:
 
 
 def vocabulary(stop_words: tuple[str, ...], trouble_words: tuple[str, ...]) -> Vocabulary:
-    """The shipped vocabulary with a board's additions. Its stop words also silence the phrases that they spell."""
+    """The shipped vocabulary with a board's additions. Its stop words also silence trouble phrases."""
     shipped = _shipped()
     own_stops = {fold(word).strip() for word in stop_words}
     return Vocabulary(

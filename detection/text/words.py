@@ -13,7 +13,7 @@ from detection.text.unspaced import cut, term_end
 
 # A stretch of the prose, and its row in the lexicon.
 OCCURRENCE = np.dtype([("word", "i4"), ("start", "i4"), ("end", "i4")])
-# In the stream of units, a word is its row and an unspaced character is minus its code. No phrase spans a BREAK.
+# As a unit, a word is its row and an unspaced character is minus its code. No phrase spans a BREAK.
 BREAK = -1
 
 # Longer runs of letters are hashes and pasted data.

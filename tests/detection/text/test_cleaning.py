@@ -20,7 +20,9 @@ def cleaned():
 
     def clean(*texts, field="text"):
         batch = splitter.split([Post("1", "board", 0, **{field: text}) for text in texts])
-        return [batch.prose[post["title_start"] : post["body_end"]].tobytes().decode() for post in batch.posts]
+        return [
+            batch.prose[post["title_start"] : post["body_end"]].tobytes().decode() for post in batch.posts
+        ]
 
     return clean
 

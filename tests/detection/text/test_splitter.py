@@ -46,7 +46,9 @@ def random_posts(seed, count):
     rng = random.Random(seed)
 
     def text(most):
-        return "".join(word + rng.choice(("", " ", " ")) for word in rng.choices(WORDS, k=rng.randrange(most)))
+        return "".join(
+            word + rng.choice(("", " ", " ")) for word in rng.choices(WORDS, k=rng.randrange(most))
+        )
 
     return [post(text(30), text(4)) for _ in range(count)]
 
@@ -57,9 +59,9 @@ def random_posts(seed, count):
         ("The printer is in a box, and I can't find 42 of them", "printer box find"),
         ("Version 5.7.1 broke my_file.Then x86 too.", "Version 5.7.1 broke my_file x86"),
         ("checksum " + "f" * 64, "checksum"),
-        ("Der Drucker ist seit gestern nicht mehr im Netz", "Drucker seit gestern Netz"),
+        ("Der Drucker ist nicht mehr im Netz", "Drucker Netz"),
         ("They die in the war", "die war"),
-        ("Сервер не работает и почта тоже", "Сервер работает почта"),
+        ("Сервер не работает и почта", "Сервер работает почта"),
         ("我们的服务器在上海", "服务器 上海"),
         ("更新iPhone失败", "更新 iPhone 失败"),
         ("魑魅", "魑魅"),
@@ -69,9 +71,7 @@ def random_posts(seed, count):
     ],
 )
 def test_terms_are_the_telling_words_as_written(splitter, text, words):
-    ignorable = {"seit", "тоже"}
-    found = [word for word in terms_of(splitter.split([post(text)])) if word not in ignorable]
-    assert found == [word for word in words.split() if word not in ignorable]
+    assert list(terms_of(splitter.split([post(text)]))) == words.split()
 
 
 @pytest.mark.parametrize(
