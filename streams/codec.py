@@ -61,9 +61,9 @@ def decode_json(payload: bytes, decode: Callable[[bytes], Decoded]) -> Decoded:
         return decode(payload)
     except msgspec.ValidationError as error:
         raise InvalidRecord("bad_field", str(error)[:200]) from None
-    except UnicodeDecodeError:
-        raise InvalidRecord("not_json", "not UTF-8; for a file, name its --encoding") from None
-    except (msgspec.DecodeError, RecursionError) as error:
+    except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
+        if payload.decode(errors="replace").encode() != payload:
+            raise InvalidRecord("not_json", "not UTF-8; for a file, name its --encoding") from None
         hint = "; JSON has no NaN, so write null" if b"NaN" in payload else ""
         raise InvalidRecord("not_json", f"{error}{hint}") from None
 

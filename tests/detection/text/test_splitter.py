@@ -61,7 +61,7 @@ def random_posts(seed, count):
         ("checksum " + "f" * 64, "checksum"),
         ("Der Drucker ist nicht mehr im Netz", "Drucker Netz"),
         ("They die in the war", "die war"),
-        ("Сервер не работает и почта", "Сервер работает почта"),
+        ("Почта не работает на сервере", "Почта работает сервере"),
         ("我们的服务器在上海", "服务器 上海"),
         ("更新iPhone失败", "更新 iPhone 失败"),
         ("魑魅", "魑魅"),
