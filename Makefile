@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: setup demo test lint lock
+.PHONY: setup demo test chaos soak lint lock
 
 setup: .venv/installed
 
@@ -20,6 +20,14 @@ demo: setup
 
 test: .venv/installed-dev
 	$(BIN)/pytest
+
+# About 25 minutes. `make chaos SEED=2` plays other faults.
+SEED ?= 1
+chaos: .venv/installed-dev
+	$(BIN)/pytest tests/chaos/test_chaos.py --full-size --seed $(SEED) --capture=no
+
+soak: .venv/installed-dev
+	$(BIN)/pytest tests/chaos/test_soak.py --full-size --capture=no
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check .

@@ -129,8 +129,7 @@ class Agent(Generic[T]):
                     started = time.process_time()
                     await self._save(held)
                     self._checkpoint_cpu_seconds += time.process_time() - started
-            if held := self.held.get(partition):
-                await self._feed.commit(partition, held.lease.cursor.offset)
+        await self._feed.commit({partition: held.lease.cursor.offset for partition, held in self.held.items()})
 
     async def _process_and_publish(self, batches: list[Batch[T]]) -> None:
         outbox: dict[Stream[Any], list[Any]] = defaultdict(list)

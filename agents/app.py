@@ -4,6 +4,7 @@ Its consumer costs about 30 times more for each record than batches on a channel
 """
 
 import asyncio
+import logging
 from collections.abc import AsyncIterable, Awaitable, Callable
 from typing import Any
 
@@ -17,6 +18,8 @@ Handler = Callable[[list[Batch[Any]]], Awaitable[None]]
 
 
 class App(faust.App):
+    logger = logging.getLogger("faust")
+
     class BootStrategy(faust.app.BootStrategy):
         enable_kafka = False
 

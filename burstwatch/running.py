@@ -1,6 +1,7 @@
 """The ways to run the pipeline: over a fixed input, embedded and live, and in a cluster."""
 
 import asyncio
+import gc
 import logging
 import signal
 from collections.abc import AsyncIterator, Iterable, Sequence
@@ -92,4 +93,6 @@ def prepare(settings: Settings) -> Classifier:
     if is_cold():
         terminal.note("Compiling the detector. This takes about a minute, and only the first time.")
     warm_up()
+    # All that is loaded by now stays, so the collector can skip it, also at exit.
+    gc.freeze()
     return classifier

@@ -69,8 +69,8 @@ class Feed(Protocol[T]):
     async def lag(self, partition: int) -> int | None:
         """How much is still to be polled, or None while the broker is out of reach."""
 
-    async def commit(self, partition: int, offset: int) -> None:
-        """Notes that all before `offset` is published and stored. If that fails, the next one covers it."""
+    async def commit(self, offsets: Mapping[int, int]) -> None:
+        """Notes that all before each partition's offset is published and stored. It may fail in silence."""
 
 
 class Broker(Protocol):

@@ -70,9 +70,9 @@ class LocalFeed(Generic[T]):
     async def lag(self, partition: int) -> int:
         return sum(len(batch.records) for batch in self._waiting)
 
-    async def commit(self, partition: int, offset: int) -> None:
-        if self._journal:
-            await self._journal.trim(self._stream.name, offset)
+    async def commit(self, offsets: Mapping[int, int]) -> None:
+        if self._journal and offsets:
+            await self._journal.trim(self._stream.name, offsets[0])
 
     def _decode(self, offset: int, entry: bytes) -> Batch[T]:
         arrived, payloads = msgpack.decode(entry)

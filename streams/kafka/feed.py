@@ -4,13 +4,14 @@ import asyncio
 import logging
 import time
 from bisect import bisect_left
-from collections.abc import Awaitable, Callable, Collection, Iterator
+from collections.abc import Awaitable, Callable, Collection, Iterator, Mapping
 from contextlib import contextmanager
 from typing import Generic
 
 from aiokafka import AIOKafkaConsumer, ConsumerRebalanceListener, ConsumerRecord, TopicPartition
 from aiokafka.errors import CommitFailedError, IllegalStateError, KafkaError, OffsetOutOfRangeError
 
+from detection.errors import BurstwatchError
 from streams.broker import POLL_SECONDS, Batch
 from streams.codec import InvalidRecord
 from streams.topics import Stream, T
@@ -20,6 +21,7 @@ log = logging.getLogger(__name__)
 REQUEST_SECONDS = 5
 # With no answer to a fetch for this long, the broker counts as out of reach.
 SILENCE_SECONDS = 5
+MISSING_TOPIC_SECONDS = 30
 # A live stream is polled no more often than this, or each post would be a batch of its own.
 GATHER_SECONDS = 0.03
 
@@ -34,7 +36,7 @@ class KafkaFeed(ConsumerRebalanceListener, Generic[T]):  # type: ignore[misc]
         self._topic = topic
         self._committed: dict[int, int] = {}
         self._losses: list[Batch[T]] = []
-        self._polled_at = 0.0
+        self._polled_at = self._topic_seen_at = time.monotonic()
         consumer.subscribe([topic], listener=self)
 
     async def on_partitions_revoked(self, revoked: Collection[TopicPartition]) -> None:
@@ -88,6 +90,7 @@ class KafkaFeed(ConsumerRebalanceListener, Generic[T]):  # type: ignore[misc]
             self.unplaced.update(place.partition for place in error.args[0])
             return []
         self._polled_at = time.monotonic()
+        self._check_topic()
         return [
             batch
             for place, messages in fetched.items()
@@ -103,13 +106,26 @@ class KafkaFeed(ConsumerRebalanceListener, Generic[T]):  # type: ignore[misc]
             return None
         return max(0, int(self._consumer.last_stable_offset(place) - await self._consumer.position(place)))
 
-    async def commit(self, partition: int, offset: int) -> None:
+    async def commit(self, offsets: Mapping[int, int]) -> None:
         # While rebuilding, the group's offset is the only record of what has been published.
-        if offset > self._committed.get(partition, offset):
-            with self._trying(f"commit offset {offset} of {self._topic}:{partition}"):
+        ahead = {
+            TopicPartition(self._topic, partition): offset
+            for partition, offset in offsets.items()
+            if partition in self.partitions - self.unplaced and offset > self._committed[partition]
+        }
+        if ahead:
+            with self._trying(f"commit the offsets of {self._topic}"):
                 async with asyncio.timeout(REQUEST_SECONDS):
-                    await self._consumer.commit({TopicPartition(self._topic, partition): offset})
-                self._committed[partition] = offset
+                    await self._consumer.commit(ahead)
+                for place, offset in ahead.items():
+                    self._committed[place.partition] = max(offset, self._committed[place.partition])
+
+    def _check_topic(self) -> None:
+        """Without its topic a feed has no partitions, and would look merely idle."""
+        if self._consumer.partitions_for_topic(self._topic):
+            self._topic_seen_at = self._polled_at
+        elif self._polled_at > self._topic_seen_at + MISSING_TOPIC_SECONDS:
+            raise BurstwatchError(f"the topic {self._topic} is gone; a restart creates it anew")
 
     def _batches(self, partition: int, messages: list[ConsumerRecord]) -> Iterator[Batch[T]]:
         fresh = bisect_left(messages, self._committed[partition], key=lambda message: message.offset)

@@ -1,0 +1,123 @@
+"""What can go wrong with a deployment. Each fault returns once its cause is gone."""
+
+import shutil
+import signal
+import time
+
+import redis
+from aiokafka.admin import NewPartitions
+
+from streams.topics import POSTS
+from tests.chaos.dying import STEPS
+from tests.deployment import wait_until
+
+PAST_THE_SESSION_SECONDS = 10
+FATAL_STEPS = [(step, agent) for agent in ("burst", "classifier") for step in STEPS]
+
+
+class Faults:
+    def __init__(self, deployment, kafka, redis_server, chance, outage_seconds):
+        self.deployment, self.kafka, self.redis = deployment, kafka, redis_server
+        self.chance = chance
+        self.outage_seconds = outage_seconds
+        # From a worker's death until every partition is worked again.
+        self.takeover_seconds = []
+        self.fatal_steps = []
+
+    def scale_to(self, count):
+        workers = self.deployment.workers
+        for worker in workers:
+            assert worker.is_alive, f"a worker gave up:\n{worker.log[-3000:]}"
+        while len(workers) > count:
+            worker = workers.pop(self.chance.randrange(len(workers)))
+            wait_until(lambda worker=worker: worker.get("/readyz"), "a worker to be ready")
+            assert worker.stop() == 0, worker.log
+        while len(workers) < count:
+            self.deployment.start_worker()
+
+    def scale_up(self):
+        self.scale_to(3)
+        self.recover()
+
+    def scale_down(self):
+        self.scale_to(1)
+
+    def recover(self):
+        def has_recovered():
+            self.scale_to(len(self.deployment.workers))
+            return self.deployment.is_shared_out()
+
+        wait_until(has_recovered, "the workers to recover")
+
+    def kill_a_worker(self):
+        """Timed, so only when another is there to take over."""
+        is_timed = len(self.deployment.workers) > 1 and self.deployment.is_shared_out()
+        self.deployment.workers.pop(self.chance.randrange(len(self.deployment.workers))).stop(signal.SIGKILL)
+        if is_timed:
+            died_at = time.monotonic()
+            self.recover()
+            self.takeover_seconds.append(time.monotonic() - died_at)
+        self.deployment.start_worker()
+
+    def kill_at_a_step(self, send):
+        """A lone worker dies at the next step in turn. If these posts never bring it there, the step waits."""
+        self.scale_to(0)
+        step = FATAL_STEPS[len(self.fatal_steps) % len(FATAL_STEPS)]
+        doomed = self.deployment.start_worker(launcher=("-m", "tests.chaos.dying", *step))
+        send()
+        wait_until(lambda: not doomed.is_alive or self.deployment.is_settled(), f"a worker to die {step}")
+        if not doomed.is_alive:
+            self.fatal_steps.append(step)
+        assert self.deployment.workers.pop().stop(signal.SIGKILL) == -signal.SIGKILL, doomed.log
+
+    def freeze_a_worker(self):
+        zombie = self.chance.choice(self.deployment.workers)
+        zombie.process.send_signal(signal.SIGSTOP)
+        if len(self.deployment.workers) == 1:
+            self.deployment.start_worker()
+        time.sleep(PAST_THE_SESSION_SECONDS + self.chance.uniform(0, 4))
+        zombie.process.send_signal(signal.SIGCONT)
+
+    def restart_kafka(self):
+        self.kafka.stop(self.chance.choice([signal.SIGTERM, signal.SIGKILL]))
+        self.kafka.start()
+
+    def add_partitions(self):
+        more = {self.deployment.topic(POSTS): NewPartitions(len(self.deployment.ends(POSTS)) + 1)}
+        self.deployment.administer(lambda admin: admin.create_partitions(more))
+
+    def restart_redis(self):
+        self.redis.stop(self.chance.choice([signal.SIGTERM, signal.SIGKILL]))
+        time.sleep(self.chance.uniform(0, 4))
+        self.redis.start()
+
+    def cut_redis_off(self):
+        self.redis.process.send_signal(signal.SIGSTOP)
+        self._sit_out()
+        self.redis.process.send_signal(signal.SIGCONT)
+
+    def fill_redis(self):
+        self._ask_redis("CONFIG", "SET", "maxmemory", "1")
+        time.sleep(5)
+        self._ask_redis("CONFIG", "SET", "maxmemory", "0")
+
+    def empty_redis(self):
+        self._ask_redis("FLUSHALL")
+
+    def roll_redis_back(self):
+        """To its files at the last call, or else to nothing."""
+        self.redis.stop(signal.SIGTERM)
+        data, backup, swap = (self.redis.folder / name for name in ("appendonlydir", "backup", "swap"))
+        backup.mkdir(exist_ok=True)
+        for source, target in (data, swap), (backup, data), (swap, backup):
+            shutil.move(source, target)
+        self.redis.start()
+
+    def _sit_out(self):
+        time.sleep(self.outage_seconds)
+        if self.outage_seconds >= 30:
+            assert not any(worker.get("/readyz") for worker in self.deployment.workers)
+
+    def _ask_redis(self, *command):
+        with redis.Redis.from_url(self.redis.url, socket_timeout=60) as client:
+            client.execute_command(*command)

@@ -1,0 +1,140 @@
+"""Posts flow while faults strike. In the end nothing may differ from an undisturbed run.
+
+`make chaos` runs it at full size.
+"""
+
+import heapq
+import random
+import time
+from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
+from operator import attrgetter
+
+from msgspec.structs import replace
+
+from burstwatch.demo.stories import forum
+from detection.records import DAY, Post, Tick
+from scripts.services import Kafka, Redis
+from streams.codec import encode_record
+from streams.topics import DEAD_LETTERS, EVENTS
+from tests.chaos.faults import Faults
+from tests.deployment import Deployment, miscounted, undisturbed
+
+PRESENT = 20_000 * DAY
+SHORT = [
+    "kill_at_a_step",
+    "scale_up",
+    "fill_redis",
+    "add_partitions",
+    "empty_redis",
+    "freeze_a_worker",
+    "restart_redis",
+    "restart_kafka",
+]
+FULL = {
+    "kill_a_worker": 30,
+    "kill_at_a_step": 15,
+    "freeze_a_worker": 10,
+    "scale_up": 16,
+    "scale_down": 8,
+    "restart_kafka": 5,
+    "add_partitions": 3,
+    "restart_redis": 8,
+    "cut_redis_off": 2,
+    "fill_redis": 4,
+    "empty_redis": 3,
+    "roll_redis_back": 4,
+}
+BAD = [b"not JSON", b'{"id": "x", "board": "b", "created_at": "2099-01-01", "text": "from the future"}']
+
+
+def forums(count, posts_a_day, seed):
+    """Each has its own stories and names, and one more board falls silent just before midnight."""
+
+    def renamed(number):
+        for post in forum(
+            PRESENT - number * DAY, PRESENT + 12 * DAY, posts_a_day=posts_a_day, seed=seed + number
+        ):
+            yield replace(post, board=f"{post.board}/{number} {{ü}}:*")
+
+    silent = [Post("1", "silent", PRESENT - 30 * DAY - 1, "last words", author="ann")]
+    return list(heapq.merge(silent, *map(renamed, range(count)), key=attrgetter("created_at")))
+
+
+def send_like_anyone(deployment, posts, chance):
+    """In a few parts, some shuffled and some sent twice, each with its own partitioner and compression."""
+    size = len(posts) // 4 + 1
+    for start in range(0, len(posts), size):
+        messages = [(post.board, encode_record(post)) for post in posts[start : start + size]]
+        if chance.random() < 0.1:
+            chance.shuffle(messages)
+        messages += messages[: chance.choice([0, 0, size // 3])]
+        deployment.send(
+            messages,
+            placing=chance.choice(["java", "java", "librdkafka", "no key"]),
+            compression=chance.choice([None, "gzip", "lz4", "snappy", "zstd"]),
+        )
+        time.sleep(chance.uniform(0, 0.5))
+
+
+def test_nothing_is_lost_or_counted_twice(request, new_server, tmp_path):
+    is_full, seed = request.config.getoption("--full-size"), request.config.getoption("--seed")
+    chance = random.Random(seed)
+    posts = forums(8, 3000, seed) if is_full else forums(2, 400, seed)
+    plan = chance.sample(list(FULL), sum(FULL.values()), counts=FULL.values()) if is_full else SHORT
+    share = len(posts) // len(plan) + 1
+
+    with (
+        new_server(Kafka) as kafka,
+        new_server(Redis) as redis,
+        Deployment(tmp_path, kafka.address, redis.url, "chaos", partitions=6) as deployment,
+        ThreadPoolExecutor(1) as producer,
+    ):
+        faults = Faults(deployment, kafka, redis, chance, outage_seconds=60)
+        deployment.send([("b", payload) for payload in BAD])
+        for number, fault in enumerate(plan):
+            print(f"{time.strftime('%X')} {number + 1}/{len(plan)} {fault}", flush=True)
+            part = posts[number * share : (number + 1) * share]
+            send = partial(send_like_anyone, deployment, part, random.Random(chance.random()))
+            if fault == "kill_at_a_step":
+                faults.kill_at_a_step(send)
+                faults.scale_to(2 if is_full else 1)
+                continue
+            faults.scale_to(len(deployment.workers) or 1)
+            # Some faults strike while the workers still recover from the last.
+            if is_full and (fault == "kill_a_worker" or chance.random() < 0.5):
+                faults.recover()
+            sending = producer.submit(send)
+            time.sleep(chance.uniform(0, 2))
+            getattr(faults, fault)()
+            sending.result()
+
+        faults.recover()
+        log = []
+        while True:
+            deployment.settle()
+            earlier, log = log, deployment.home_log()
+            if len(earlier) == len(log):
+                break
+            events, counts = deployment.results({post.board for post in posts})
+        published = len(deployment.messages(EVENTS))
+        letters = {
+            (one["position"], one["reason"].partition(":")[0]) for one in deployment.messages(DEAD_LETTERS)
+        }
+        faults.scale_to(0)
+
+    expected_events, expected_counts = undisturbed(log)
+    original_counts = undisturbed(posts)[1]
+    lost, twice = miscounted(counts, original_counts)
+    distinct = sum(map(len, events.values()))
+    print(f"seed {seed}: {len(plan)} faults, {len(posts):,} posts, {lost} lost, {twice} counted twice")
+    print(f"{distinct:,} events, {published - distinct:,} repeats, as replayed: {events == expected_events}")
+    print(f"killed at: {faults.fatal_steps}")
+    print(f"takeovers in seconds: {sorted(round(seconds, 1) for seconds in faults.takeover_seconds)}")
+    assert (lost, twice) == (0, 0)
+    assert counts == expected_counts == original_counts
+    assert events == expected_events
+    assert distinct > 50
+    assert any(type(record) is Tick and record.board == "silent" for record in log)
+    assert Counter(reason for _, reason in letters) == {"not_json": 1, "future": 1}
