@@ -22,11 +22,13 @@ _PREFIXES = {
     "http://purl.org/rss/1.0/modules/content/": "content:",
 }
 # Forums write bare ampersands, HTML's entities, halves of emoji and control characters. XML allows none.
-_NOT_XML = re.compile(
-    rb"(<!\[CDATA\[.*?(?:\]\]>|\Z))"
-    rb"|&(?!(?:amp|lt|gt|quot|apos|#(?!5[5-7]\d{3};)\d{1,6}|#x(?![dD][89a-fA-F]\w\w;)[0-9a-fA-F]{1,5});)",
+_AMPERSAND = re.compile(
+    rb"(<!\[CDATA\[.*?(?:\]\]>|\Z)|&#(?!5[5-7]\d{3};)\d{1,6};|&#x(?![dD][89a-fA-F]\w\w;)[0-9a-fA-F]{1,5};)"
+    rb"|&(?:(amp|lt|gt|quot|apos);)?",
     re.DOTALL,
 )
+# After any error in a document, libxml2 drops named entities but keeps numbered ones.
+_NUMBERED = {b"lt": b"&#60;", b"gt": b"&#62;", b"quot": b"&#34;", b"apos": b"&#39;"}
 _CONTROLS = bytes(set(range(32)) - set(b"\t\n\r"))
 
 
@@ -65,13 +67,16 @@ def _feed(root: Any) -> Feed:
     if (declared := root.getroottree().docinfo.internalDTD) and declared.entities():
         raise BurstwatchError("it declares XML entities, which are refused")
     channel = next(root.iterchildren("{*}channel"), root)
-    # RSS 1.0 has its items beside the channel.
-    entries = channel.findall("{*}item") or list(root.iterchildren("{*}item", "{*}entry"))
+    entries = list(root.iter("{*}item", "{*}entry"))
+    # An unclosed tag puts all later entries inside its own.
+    for entry in reversed(entries):
+        entry.getparent().remove(entry)
     return Feed(_link(channel), _link(channel, "next"), list(map(_entry, entries)))
 
 
 def _root(content: bytes) -> Any:
-    content = _NOT_XML.sub(lambda match: match[1] or b"&amp;", content.translate(None, _CONTROLS))
+    content = content.translate(None, _CONTROLS)
+    content = _AMPERSAND.sub(lambda match: match[1] or _NUMBERED.get(match[2], b"&#38;"), content)
     # Whatever it declares, what decodes as UTF-8 is UTF-8: a file may have been converted on its way here.
     is_utf8 = content.decode(errors="ignore").encode() == content
     parser = etree.XMLParser(recover=True, resolve_entities=False, encoding="utf-8" if is_utf8 else None)

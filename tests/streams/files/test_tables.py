@@ -45,7 +45,23 @@ def test_dates_are_read_however_they_are_spelt(tmp_path, date, date_format):
     assert post.created_at == ASKED
 
 
-@pytest.mark.parametrize("date", ["", "March 15", "10:00", "15 Mar 2024 10:00 CST", "yesterday"])
+@pytest.mark.parametrize("clock", ["10:07:30.5", "10:07:30,5", "10:07:30.5 am", "15:37:30.5 +05:30"])
+def test_minutes_and_seconds_count(tmp_path, clock):
+    assert read(tmp_path, f"date;text\n15 Mar 2024 {clock};x\n")[0][0].created_at == ASKED + 450.5
+
+
+@pytest.mark.parametrize(
+    "date",
+    [
+        "15 Mar 2024 10:61",
+        "15 Mar 2024 10:123",
+        "",
+        "March 15",
+        "10:00",
+        "15 Mar 2024 10:00 CST",
+        "yesterday",
+    ],
+)
 def test_a_date_is_not_made_up(tmp_path, date):
     posts, [letter] = read(tmp_path, f"date,text\n{date},x\n")
     assert (posts, letter.position, letter.reason[:8]) == ([], "line 2", "bad_date")

@@ -35,6 +35,12 @@ def test_a_stray_byte_costs_one_letter():
     assert feed.entries[0].title == "caf\ufffd <3 café"
 
 
+def test_an_unclosed_tag_costs_no_other_entry():
+    items = "".join(f"<item><description>{text}</description></item>" for text in ("a<br><br>", "&lt;3", "c"))
+    feed = parse_feed(f"<rss><channel>{items}</channel></rss>".encode())
+    assert [entry.text for entry in feed.entries] == ["a<br><br/></br>", "<3", "c"]
+
+
 @pytest.mark.parametrize("author", ["user17", "@user17 A Name", "/u/user17", "a@example.org (user17)"])
 def test_an_author_is_a_handle(author):
     assert post_of(f"<author>{author}</author>").author == "user17"
