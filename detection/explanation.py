@@ -164,7 +164,7 @@ def _add_excess(result: Explanation, ledger: Ledger, feature: Any) -> None:
     elif ledger.is_warming_up:
         reason = f"No excess burst while the board is warming up: {figures}."
     else:
-        reason = f"No excess burst: {figures}. A use opens one at {EXCESS_OPENS:g}."
+        reason = f"No excess burst: {figures}. One opens when a use brings that to {EXCESS_OPENS:g}."
     result.reasons.append(reason)
 
 

@@ -37,7 +37,7 @@ class PaperMethod:
 
     def close_day(self) -> None:
         ledger, tracker = self._ledger, self._tracker
-        groups = self._groups()
+        groups = self.groups()
         yesterday = ledger.calendar.start(ledger.today - 1)
         topics_of = defaultdict(list)
         for number, known in tracker.register.open.items():
@@ -60,8 +60,8 @@ class PaperMethod:
                 self._describe(topic)
                 tracker.report(topic)
 
-    def _groups(self) -> list[Group]:
-        """The best first."""
+    def groups(self) -> list[Group]:
+        """Figure 1 on the closed days of the span, the best group first."""
         ledger, memory, paper = self._ledger, self._ledger.memory, self._ledger.settings.paper
         terms = bursty_features(memory, IS_TERM, paper)
         if not len(terms.features):
