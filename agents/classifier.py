@@ -1,7 +1,7 @@
 """The classifier agent: one event for each topic message."""
 
 from collections import OrderedDict
-from datetime import timedelta
+from datetime import datetime, timedelta
 
 from msgspec import Struct, msgpack
 from msgspec.structs import replace
@@ -68,6 +68,11 @@ class ClassifierProcessor(Processor[Topic | Forgotten]):
             return captured
 
         return changes
+
+    def typed_topics(self) -> list[tuple[Event, datetime]]:
+        """The latest event of each live topic, and when the topic took its present type."""
+        events = (event for board in self.live.values() for event in board.values())
+        return [(event, self._histories[event.topic_id][-1].at) for event in events]
 
     def _classify(self, topic: Topic, offset: int) -> Event | None:
         """None for a message that the burst agent has repeated after a crash."""

@@ -26,12 +26,8 @@ def endpoints(pipeline: Pipeline) -> web.Application:
         bursts = list(pipeline.processors(BurstProcessor))
         metrics.boards.set(sum(len(burst.detector.boards) for burst in bursts))
         metrics.state_bytes.set(sum(sum(burst.stored_bytes.values()) for burst in bursts))
-        live = [
-            board
-            for processor in pipeline.processors(ClassifierProcessor)
-            for board in processor.live.values()
-        ]
-        metrics.show_topics([event for board in live for event in board.values()])
+        classifiers = pipeline.processors(ClassifierProcessor)
+        metrics.show_topics([topic for classifier in classifiers for topic in classifier.typed_topics()])
         return web.Response(body=generate_latest(), headers={"Content-Type": CONTENT_TYPE_LATEST})
 
     def verdict(seconds: float, if_never: float) -> web.Response:

@@ -3,6 +3,9 @@
 import time
 from collections import Counter as Tally
 from collections.abc import Collection
+from datetime import datetime
+from heapq import nlargest
+from itertools import permutations, product
 
 from prometheus_client import Counter, Gauge, Histogram, disable_created_metrics
 
@@ -34,6 +37,11 @@ open_topics = Gauge("burstwatch_open_topics", "Topics neither dormant nor closed
 TOPIC_LABELS = ["board", "topic_id", "type", "terms"]
 topic_power = Gauge("burstwatch_topic_power", "Today's outbreak power of the top topics", TOPIC_LABELS)
 topic_started = Gauge("burstwatch_topic_started_timestamp_seconds", "Start of the top topics", TOPIC_LABELS)
+emergency_since = Gauge(
+    "burstwatch_emergency_timestamp_seconds",
+    "When the newest open emergencies became one, in event time",
+    ["board", "topic_id", "terms"],
+)
 
 consumer_lag = Gauge("burstwatch_consumer_lag", "Records still to be read", ["agent", "partition"])
 post_to_event_seconds = Histogram(
@@ -54,10 +62,16 @@ source_fresh = Gauge("burstwatch_source_fresh_timestamp_seconds", "Last complete
 notifications = Counter("burstwatch_notifications", "Attempts to deliver a message", ["kind", "outcome"])
 
 # A series that starts at its first increment would hide that increment from Prometheus's `increase`.
-for reason in "not_json", "bad_field", "bad_date", "future", "too_large", "offset_lost":
+for reason in "not_json", "bad_field", "bad_date", "future", "too_large", "bad_message", "offset_lost":
     dead_letters.labels(reason)
 for cause in "store", "conflict":
     failures.labels(cause)
+for segment in "daily", "excess":
+    bursty_terms.labels(segment)
+for labels in product(EVENT_TYPES, ("opened", "updated", "dormant", "closed")):
+    events.labels(*labels)
+for labels in permutations(EVENT_TYPES, 2):
+    relabels.labels(*labels)
 
 
 def count_published(outbox: Outbox, caused_at: float) -> None:
@@ -75,11 +89,14 @@ def count_published(outbox: Outbox, caused_at: float) -> None:
             emergencies.inc()
 
 
-def show_topics(live: Collection[Event]) -> None:
-    """Replaces the gauges of topics. Emergencies rank first, then today's power."""
-    for gauge in open_topics, topic_power, topic_started:
+def show_topics(live: Collection[tuple[Event, datetime]]) -> None:
+    """Replaces the gauges of topics, each given with the time at which it took its type.
+
+    Emergencies rank first, then today's power.
+    """
+    for gauge in open_topics, topic_power, topic_started, emergency_since:
         gauge.clear()
-    awake = [event for event in live if event.change != "dormant"]
+    awake = [event for event, _ in live if event.change != "dormant"]
     named = dict(Tally(event.board for event in awake).most_common(NAMED_BOARDS))
     for kind in EVENT_TYPES:
         open_topics.labels("", kind)
@@ -87,7 +104,17 @@ def show_topics(live: Collection[Event]) -> None:
         open_topics.labels(event.board[:MAX_LABEL_LENGTH] if event.board in named else "", event.type).inc()
     awake.sort(key=lambda event: (event.type == "emergency", event.series.values[-1:]), reverse=True)
     for event in awake[:TOP_TOPICS]:
-        terms = ", ".join(term.term for term in event.terms[:TOP_TERMS])
-        labels = event.board[:MAX_LABEL_LENGTH], event.topic_id, event.type, terms[:MAX_LABEL_LENGTH]
+        labels = event.board[:MAX_LABEL_LENGTH], event.topic_id, event.type, _terms(event)
         topic_power.labels(*labels).set(sum(event.series.values[-1:]))
         topic_started.labels(*labels).set(event.started_at.timestamp())
+    alarms = [
+        (event, since) for event, since in live if event.type == "emergency" and event.change != "dormant"
+    ]
+    for event, since in nlargest(TOP_TOPICS, alarms, key=lambda alarm: alarm[1]):
+        emergency_since.labels(event.board[:MAX_LABEL_LENGTH], event.topic_id, _terms(event)).set(
+            since.timestamp()
+        )
+
+
+def _terms(event: Event) -> str:
+    return ", ".join(term.term for term in event.terms[:TOP_TERMS])[:MAX_LABEL_LENGTH]

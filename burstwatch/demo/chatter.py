@@ -26,7 +26,7 @@ JARGON_SHARE = 0.02
 SUBJECT_SHARE = 0.05
 SUBJECT_WORDS = 4
 TITLE_WORDS = 7
-# Rarer words keep their frequency but are made up, so that no thread is by chance about a disaster or a person.
+# Rarer words are made up, so that no thread is by chance about a disaster or a person.
 REAL_WORDS = 1000
 SYLLABLES = [consonant + vowel for consonant in "bdfklmnprstvz" for vowel in "aeiou"]
 UNPRINTABLE = "fuck", "shit", "sex", "damn"

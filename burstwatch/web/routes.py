@@ -10,6 +10,7 @@ from aiohttp import hdrs, web
 from aiohttp.typedefs import Handler
 from msgspec import Meta, Struct
 
+from burstwatch.lookup import look_up
 from burstwatch.settings import Settings
 from burstwatch.web.access import admit
 from burstwatch.web.cards import Card, Detail, by_urgency, card, listing
@@ -100,9 +101,10 @@ class Page:
         return _reply(request, msgspec.json.encode(Detail(events[0], labels)))
 
     async def _term(self, request: web.Request) -> web.Response:
-        from burstwatch.lookup import look_up
-
         query = _query(request, TermQuery)
+        await self._refresh()
+        if query.board not in self._boards:
+            raise web.HTTPNotFound(text=f"there is no board {query.board!r}")
         try:
             found = await look_up(self._store, query.board, self._settings.of(query.board), query.term)
         except StoreUnavailable:

@@ -1,8 +1,8 @@
 // Draws whatever the address asks for, again and again.
 
 const REFRESH = 2000;
-// A tab in the background only has its title to keep current.
-const HIDDEN_REFRESH = 15_000;
+// A hidden tab has only its title to keep current, and a term's look-up reads a whole board.
+const SLOW_REFRESH = 15_000;
 
 const [statusLine, filters, types, boardMenu, words, lookUp, view] =
   ["status", "filters", "types", "board", "words", "look-up", "view"].map((id) => document.getElementById(id));
@@ -19,7 +19,7 @@ async function prepare(chosen) {
   try {
     if (chosen.term && !REPORT) {
       const boards = chosen.of ? [chosen.of] : (await source.topics({ limit: 1 })).boards;
-      if (!boards.length) throw new Refusal("No board has any posts yet.");
+      if (!boards.length) throw new Refusal("no board has any posts yet");
       if (boards.length > 1) return page(boardChoiceView(chosen.term, boards));
       return page(termView(await source.term(chosen.term, boards[0]), chosen.term, boards[0]));
     }
@@ -28,7 +28,7 @@ async function prepare(chosen) {
     return () => showList(listing, chosen);
   } catch (error) {
     if (!(error instanceof Refusal)) throw error;
-    return page(empty(error.message, h("a.link", { href: "#" }, "See all topics")));
+    return page(empty(error.message[0].toUpperCase() + error.message.slice(1), h("a.link", { href: "#" }, "See all topics")));
   }
 }
 
@@ -54,7 +54,7 @@ async function draw() {
   clearTimeout(timer);
   const display = await prepare(route()).catch(console.error);
   if (thisDraw !== latestDraw) return;
-  if (!REPORT) timer = setTimeout(draw, document.hidden ? HIDDEN_REFRESH : REFRESH);
+  if (!REPORT) timer = setTimeout(draw, document.hidden || route().term ? SLOW_REFRESH : REFRESH);
   display?.();
   show(statusLine, REPORT ? reportStatus() : display ? h("span.pulse", "Live") : h("span.pulse.emergency", "Out of date: reconnecting"));
 }

@@ -33,7 +33,7 @@ const file = {
     };
   },
   topic(id) {
-    if (!Object.hasOwn(REPORT.details, id)) throw new Refusal("This report has no such topic.");
+    if (!Object.hasOwn(REPORT.details, id)) throw new Refusal("this report has no such topic");
     return REPORT.details[id];
   },
 };
