@@ -1,0 +1,163 @@
+"""The page and the report in headless Chromium."""
+
+import html
+import re
+
+import pytest
+from aiohttp import web
+from msgspec.structs import replace
+from playwright.async_api import expect
+
+from agents.endpoints import serving
+from burstwatch.demo.playing import PRESENT
+from burstwatch.demo.stories import forum, stories
+from burstwatch.settings import Settings
+from burstwatch.summary import Summary
+from burstwatch.web.report import write_report
+from burstwatch.web.routes import Page
+from detection.messages import Community
+from detection.records import HOUR
+from state.events import live_events
+
+pytestmark = pytest.mark.asyncio(loop_scope="module")
+expect.set_options(timeout=30_000)
+
+ATTACK = "</script><script>window.ran = 1</script><img src=x onerror='window.ran = 1'><!--$script"
+
+
+async def open_report(tab, events, folder):
+    summary = Summary()
+    summary.add(events)
+    write_report(folder / "report.html", summary, ["posts.jsonl"])
+    await tab.goto((folder / "report.html").as_uri())
+
+
+async def test_a_new_emergency_appears_on_top_without_a_reload(site, tab):
+    await tab.goto(site.url)
+    await expect(tab.locator(".card").first).to_contain_text("Riverside")
+    await tab.evaluate("window.unreloaded = true; document.querySelector('#types a').focus()")
+
+    await site.send(post for post in forum(PRESENT, PRESENT + HOUR) if post.created_at >= PRESENT)
+
+    await expect(tab.locator(".card.emergency").first).to_contain_text("502")
+    await expect(tab).to_have_title("(2) burstwatch")
+    assert await tab.evaluate("window.unreloaded && document.activeElement.matches('#types a')")
+
+
+async def test_filters_narrow_the_list_and_survive_a_reload(site, tab):
+    await tab.goto(site.url)
+    await tab.get_by_label("Board").select_option("town")
+    await expect(tab.locator(".card h3")).to_have_text([re.compile("Riverside"), re.compile("[Aa]urora")])
+    await tab.locator("#types .general").click()
+    await tab.reload()
+    await expect(tab.locator(".card h3")).to_have_text([re.compile("[Aa]urora")])
+    await expect(tab.get_by_label("Board")).to_have_value("town")
+    await tab.get_by_label("Term").fill("sledge")
+    await expect(tab.locator("main")).to_contain_text("No topic matches")
+
+
+async def test_a_topic_shows_its_labels_terms_and_evidence(site, tab):
+    await tab.goto(site.url)
+    await tab.locator(".card", has_text="Frostreach").click()
+    await expect(tab.locator(".changes .badge")).to_have_text(["general", "popular"])
+    await expect(tab.locator(".bars .relabelled.popular")).to_have_count(1)
+    await expect(tab.locator("table")).to_contain_text("glacier")
+    link = tab.get_by_role("link", name="Open post").first
+    await expect(link).to_have_attribute("href", re.compile("^https://forum.example/games/"))
+    await tab.go_back()
+    await expect(tab.locator(".card", has_text="Riverside")).to_be_visible()
+
+
+async def test_a_term_is_looked_up_on_a_board(site, tab):
+    await tab.goto(site.url)
+    await tab.get_by_label("Term").fill("aurora")
+    await tab.keyboard.press("Enter")
+    await tab.get_by_role("link", name="town", exact=True).click()
+    await expect(tab.get_by_role("img", name="Weighted uses by day")).to_be_visible()
+    await expect(tab.locator("h1")).to_have_text("aurora")
+
+
+async def test_a_topic_that_is_gone_says_so(site, tab):
+    await tab.goto(f"{site.url}/#topic=gone")
+    await expect(tab.locator("main")).to_contain_text("may have closed")
+
+
+async def test_the_page_owns_up_when_it_is_out_of_date(site, tab):
+    await tab.goto(site.url)
+    await expect(tab.locator("#status")).to_have_text("Live")
+    await tab.context.set_offline(True)
+    await expect(tab.locator("#status")).to_contain_text("Out of date")
+    await expect(tab.locator(".card").first).to_be_visible()
+    await tab.context.set_offline(False)
+    await expect(tab.locator("#status")).to_have_text("Live")
+
+
+async def test_the_token_serves_as_a_password(site, tab):
+    app = web.Application()
+    app.add_routes(Page(site.pipeline.store, Settings(token="s3cret")).routes())
+    async with serving(app, "127.0.0.1", 0) as url:
+        await tab.goto(url.replace("://", "://anyone:s3cret@"))
+        await tab.get_by_label("Term").fill("marble")
+        await expect(tab.locator(".card")).to_have_count(1)
+
+
+async def test_markup_and_script_links_in_posts_stay_text(site, tab):
+    posts = sorted(stories(PRESENT)["contest"], key=lambda post: post.created_at)
+    markup = html.escape(" <script>window.ran = 1</script>")
+    hostile = {"board": ATTACK, "url": "javascript:window.ran = 1"}
+    await site.send(
+        replace(post, **hostile, author=post.author + ATTACK, title=post.title and post.title + markup)
+        for post in posts
+    )
+    await tab.goto(site.url)
+    await tab.get_by_label("Board").select_option(ATTACK)
+    await expect(tab.locator(".card .facts b")).to_have_text([ATTACK])
+    await tab.locator(".card").click()
+    await expect(tab.locator(".entry").first).to_contain_text(ATTACK)
+    await expect(tab.locator("main script, main img, a[href^=javascript]")).to_have_count(0)
+    assert await tab.evaluate("window.ran") is None
+
+
+async def test_a_report_keeps_every_field_as_text(site, tab, tmp_path):
+    event = (await live_events(site.pipeline.store))[0]
+    hostile = replace(
+        event,
+        board=ATTACK,
+        headline=ATTACK,
+        terms=[replace(event.terms[0], term=ATTACK)],
+        evidence=[replace(event.evidence[0], excerpt=ATTACK, author=ATTACK, url=" JavaScript:window.ran=1")],
+        community=Community([ATTACK], 0.5),
+    )
+    await open_report(tab, [hostile], tmp_path)
+    await tab.locator(".card").click()
+    await expect(tab.locator("h1")).to_have_text(ATTACK)
+    assert (await tab.locator("main").inner_text()).count(ATTACK) == 6
+    await expect(tab.locator("main script, main img, .entry a")).to_have_count(0)
+    assert await tab.evaluate("window.ran") is None
+
+
+async def test_a_report_works_from_its_one_file(site, tab, tmp_path):
+    requests = []
+    tab.on("request", lambda request: requests.append(request.url))
+    events = await live_events(site.pipeline.store)
+    await open_report(tab, events, tmp_path)
+    await expect(tab.locator(".lane a")).to_have_count(len(events))
+    await tab.get_by_label("Term").fill("SLEDGE")
+    await expect(tab.locator(".card")).to_have_count(1)
+    await tab.locator(".lane a").click()
+    await expect(tab.locator("h1")).to_contain_text("Frostreach")
+    assert [url for url in requests if not url.startswith("data:")] == [(tmp_path / "report.html").as_uri()]
+
+
+async def test_a_report_without_topics_says_so(tab, tmp_path):
+    await open_report(tab, [], tmp_path)
+    await expect(tab.locator("main")).to_contain_text("Nothing burst")
+
+
+async def test_nothing_overflows_a_phone(site, tab):
+    await tab.set_viewport_size({"width": 340, "height": 700})
+    await tab.goto(site.url)
+    for step in ".card:has-text('Frostreach')", "table a >> nth=1", ".back":
+        await tab.wait_for_selector(step)
+        assert await tab.evaluate("document.documentElement.scrollWidth <= innerWidth")
+        await tab.click(step)
