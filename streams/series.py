@@ -19,8 +19,9 @@ Powers = list[Annotated[float, Meta(ge=0, le=MAX_POWER)]]
 
 
 class DailySeries(Struct, gc=False):
+    """An event's series. Its `before` is an estimate, which the agents do not type by either."""
+
     values: Annotated[Powers, Meta(min_length=1)]
-    before: Powers | None = None
 
 
 class SeriesLine(Struct, gc=False):
@@ -34,8 +35,7 @@ class SeriesLine(Struct, gc=False):
 
     def days(self) -> tuple[list[float], list[float]]:
         """The series, and the days before it."""
-        source = self.series or self
-        return source.values or [], source.before or []
+        return (self.series.values, []) if self.series else (self.values or [], self.before or [])
 
     def __post_init__(self) -> None:
         if self.values is None and self.series is None:

@@ -48,17 +48,7 @@ class Recipe(Struct, frozen=True):
 
 RECIPES = {
     # For outbreak power, whose scale differs from board to board: no feature changes with the scale.
-    "live": Recipe(
-        "logistic",
-        (
-            "fluctuation",
-            "active_share",
-            "early_share",
-            "first_day_share",
-            "log_first_run",
-            "standing_last_week",
-        ),
-    ),
+    "live": Recipe("logistic", ("log_active_days", "log_days_at_peak", "standing_last_week")),
     "counts": Recipe(
         "logistic",
         (

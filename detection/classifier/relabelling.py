@@ -22,6 +22,8 @@ WEEK = 7
 WINDOW_DAYS = 2 * WEEK
 # A week with less than this share of the power of the week before is fading.
 FADING = 0.5
+# Whatever a model says, a topic that was active on fewer days of the window has not lasted.
+LASTING_DAYS = 3
 LOYALTY = 3.0
 # Neither words nor shape are ever surer than this, so each can be outweighed.
 DOUBT = 0.01
@@ -65,13 +67,17 @@ class Classifier:
     def _shape(self, series: Series, days: int) -> Probabilities | None:
         """None while the series says nothing new: it is too young, or old and fading, as all end."""
         start = max(days - WINDOW_DAYS, 0)
-        values, before = series.values[start:days], series.before + series.values[:start]
+        # Only its own past counts. `series.before` is estimated from its words, which are never quite unused.
+        values, before = series.values[start:days], series.values[:start]
         peak = max(values, default=0.0)
         if days < YOUNG_DAYS or not peak or (start and sum(values[WEEK:]) < FADING * sum(values[:WEEK])):
             return None
         if typical := self._model.typical_peak:
             values, before = ([power / peak * typical for power in part] for part in (values, before))
-        return {kind: max(chance, DOUBT) for kind, chance in self._model.posterior(values, before).items()}
+        shape = self._model.posterior(values, before)
+        if sum(active_days(values, max(values))) < LASTING_DAYS:
+            shape["popular"] = 0.0
+        return {kind: max(chance, DOUBT) for kind, chance in shape.items()}
 
 
 def _emergency_odds(cue: float, shape: Probabilities, days: int, last: Label) -> float:

@@ -92,6 +92,12 @@ def test_a_popular_topic_that_fades_stays_popular():
     assert life(events_of(daily(SIMMER + QUIET, cue=0.0, before=[6.0] * 7))) == ["general", "popular"]
 
 
+@pytest.mark.parametrize("model", SHIPPED_MODELS)
+@pytest.mark.parametrize("values", [[30.0, 0.0, 0.0], [30.0, 2.0, 0.0], [30.0, 0.0, 0.0, 9.0]])
+def test_a_story_of_a_day_or_two_is_not_popular_though_its_words_were_in_use_before(model, values):
+    assert life(events_of(daily(values + QUIET, cue=0.1, before=[3.0] * 7), model)) == ["general"]
+
+
 def test_shape_alone_pages_nobody():
     assert life(events_of(daily(SPIKE + QUIET, cue=0.45))) == ["general"]
 
