@@ -37,28 +37,30 @@ class PaperMethod:
 
     def close_day(self) -> None:
         ledger, tracker = self._ledger, self._tracker
-        groups = self.groups()
         yesterday = ledger.calendar.start(ledger.today - 1)
+        # A term stays bursty while its segment is in the span, which can outlast its topic.
+        active = [
+            (found, fresh) for found in self.groups() if len(fresh := self._best_posts(found, yesterday))
+        ]
         topics_of = defaultdict(list)
         for number, known in tracker.register.open.items():
             for key in known.centre:
                 topics_of[key].append(number)
-        continued = set()
-        for found in groups:
-            fresh = self._best_posts(found, yesterday)
-            # A term stays bursty while its segment is in the span, which can outlast its topic.
-            if not len(fresh):
-                continue
-            if topic := self._predecessor(found.terms, topics_of):
-                if topic.number not in continued:
-                    continued.add(topic.number)
-                    topic.centre = found.terms
-                    tracker.enrol(topic, fresh)
-                    self._describe(topic)
-            elif len(tracker.register.open) < MAX_OPEN_TOPICS:
-                topic = tracker.begin(self._best_posts(found, min(found.since, yesterday)), found.terms)
+        new, continued = [], set()
+        for found, fresh in active[:MAX_OPEN_TOPICS]:
+            topic = self._predecessor(found.terms, topics_of)
+            if not topic:
+                new.append(found)
+            elif topic.number not in continued:
+                continued.add(topic.number)
+                topic.centre = found.terms
+                tracker.enrol(topic, fresh)
                 self._describe(topic)
-                tracker.report(topic)
+        # Last, because on a full board each new topic closes the one that has been idle longest.
+        for found in new:
+            topic = tracker.begin(self._best_posts(found, min(found.since, yesterday)), found.terms)
+            self._describe(topic)
+            tracker.report(topic)
 
     def groups(self) -> list[Group]:
         """Figure 1 on the closed days of the span, the best group first."""

@@ -184,6 +184,22 @@ def test_a_story_of_several_days_is_one_topic_and_is_not_told_again():
     assert (topics[-1].change, topics[-1].post_count) == ("closed", 361)
 
 
+def test_a_full_board_makes_room_for_new_stories(monkeypatch):
+    for module in "paper.method", "topics.tracker":
+        monkeypatch.setattr(f"detection.{module}.MAX_OPEN_TOPICS", 2)
+    stories = {"kitten": 3, "football": 4, "guitar": 5}
+    posts = [
+        post
+        for title, day in stories.items()
+        for post in talk(0, title, ["ann"]) + talk(day, title, crowd(30), 4)
+    ]
+    assert [(topic.headline, topic.change) for topic in topics_of(posts, 6)][-3:] == [
+        ("kitten", "closed"),
+        ("guitar", "opened"),
+        ("football", "updated"),
+    ]
+
+
 def pushed_by(authors, threads):
     return talk(0, "miracle coin", authors[:3]) + talk(5, "miracle coin", authors, threads)
 
