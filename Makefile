@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: setup demo test chaos soak lint lock
+.PHONY: setup demo test chaos soak bench lint lock
 
 setup: .venv/installed
 
@@ -28,6 +28,15 @@ chaos: .venv/installed-dev
 
 soak: .venv/installed-dev
 	$(BIN)/pytest tests/chaos/test_soak.py --full-size --capture=no
+
+# FILES="a.jsonl b.csv" measures on your own posts. For BENCH, see `python -m benchmarks --help`.
+bench: setup benchmarks/peers/.venv/installed
+	@$(BIN)/python -m benchmarks $(BENCH) $(FILES)
+
+benchmarks/peers/.venv/installed: benchmarks/peers/requirements.txt
+	$(PYTHON) -m venv $(@D)
+	$(@D)/bin/pip install --quiet --requirement $<
+	touch $@
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check .

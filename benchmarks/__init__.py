@@ -1,0 +1,1 @@
+"""Times burstwatch and its peers in one run. docs/benchmarks.md gives the method."""

@@ -1,0 +1,116 @@
+"""Generated boards of several shapes. Each has a story in about every 500 posts, so that topics cost too."""
+
+import random
+import zlib
+from collections import defaultdict, deque
+from collections.abc import Callable, Iterable, Iterator
+from functools import cache
+from itertools import count, islice
+from pathlib import Path
+from typing import NamedTuple
+
+import msgspec
+
+from burstwatch.demo.chatter import BOARDS, SYLLABLES, chatter
+from detection.messages import utc
+from detection.records import DAY, Post
+from detection.text.frequencies import word_frequencies
+from streams.files import ReadOptions, read_batches
+
+START = 12_000 * DAY
+STORY_THREADS = 5
+# The chance that a thread starts a story.
+STORY_CHANCE = 0.016
+
+
+class Input(NamedTuple):
+    name: str
+    path: Path
+    posts: int
+
+
+def forum(boards: int, posts_a_board_day: int, start: float = START) -> Iterator[Post]:
+    """Endless comments of about 30 words."""
+    named = [BOARDS[number % len(BOARDS)]._replace(name=f"b{number}", size=1) for number in range(boards)]
+    return _with_stories(chatter(start, posts_a_day=boards * posts_a_board_day, boards=named))
+
+
+def _with_stories(posts: Iterable[Post]) -> Iterator[Post]:
+    """Now and then, a board's next few threads share the words of a story."""
+    rng = random.Random(0)
+    to_tell: defaultdict[str, list[str]] = defaultdict(list)
+    for post in posts:
+        if post.title:
+            if not to_tell[post.board] and rng.random() < STORY_CHANCE:
+                words = ("".join(rng.choices(SYLLABLES, k=4)) for _ in range(3))
+                to_tell[post.board] = [" ".join(words)] * STORY_THREADS
+            if to_tell[post.board]:
+                post.title += f" {to_tell[post.board].pop()}"
+        yield post
+
+
+def long_html() -> Iterator[Post]:
+    """Quiet support forums, with quotes, links and code around twice as many words."""
+    earlier = deque([""] * 1000, 1000)
+    for post in forum(5, 30):
+        earlier.append(post.text)
+        post.text = (
+            f'<aside class="quote" data-username="{post.author}"><blockquote><p>{earlier[-2]}</p>'
+            f'</blockquote></aside>\n<p>{post.text} <a href="{post.url}" rel="nofollow">Here</a>.</p>\n'
+            f"<pre><code>{earlier[1]}</code></pre>\n<p>{earlier[0]}</p>"
+        )
+        yield post
+
+
+def chinese() -> Iterator[Post]:
+    """Busy boards. A common word becomes the Chinese one of the same rank, and a made-up one a rare word."""
+    ranks = {word: rank for rank, word in enumerate(word_frequencies("en")[0][:1000])}
+    words = ["，", *(word for word in word_frequencies("zh")[0] if not word.isascii())]
+
+    @cache
+    def translated(word: str) -> str:
+        return words[ranks.get(word, len(ranks) + zlib.crc32(word.encode()) % (len(words) - len(ranks)))]
+
+    quoted = ""
+    for number, post in enumerate(forum(2, 3000)):
+        post.title, text = (
+            "".join(map(translated, text.lower().split())) for text in (post.title, post.text)
+        )
+        post.text = text if number % 3 else f"<blockquote>{quoted}</blockquote>\n{text}"
+        quoted = text
+        yield post
+
+
+def titles() -> Iterator[Post]:
+    """Links on a news board: each opens a thread, and has no text."""
+    for post in forum(4, 1000):
+        if post.title:
+            post.text = post.url
+            yield post
+
+
+SHAPES: dict[str, Callable[[], Iterator[Post]]] = {
+    "comments": lambda: forum(40, 100),
+    "Chinese": chinese,
+    "long HTML": long_html,
+}
+
+
+def repeated(path: Path, at_least: int) -> Iterator[Post]:
+    """The posts of a file. If they are too few, each also appears on further boards."""
+    batches = read_batches([str(path)], ReadOptions())
+    posts = [record for batch in batches for record in batch.records if isinstance(record, Post)]
+    copies = max(1, round(at_least / len(posts)))
+    for post in posts:
+        yield from (msgspec.structs.replace(post, board=f"{post.board}-{copy}") for copy in range(copies))
+
+
+def written(name: str, posts: Iterable[Post], limit: int | None = None) -> Input:
+    """As JSON lines with ISO dates, in the current folder."""
+    path = next(path for number in count() if not (path := Path(f"posts-{number}.jsonl")).exists())
+    encode, total = msgspec.json.Encoder().encode, 0
+    with path.open("wb") as file:
+        for post in islice(posts, limit):
+            file.write(encode(msgspec.structs.replace(post, created_at=utc(post.created_at))) + b"\n")
+            total += 1
+    return Input(name, path, total)
