@@ -2,18 +2,34 @@
 
 from detection.board import Board
 from detection.errors import BurstwatchError
-from detection.explanation import Explanation, explain
+from detection.explanation import Explanation, explain, term_keys
+from detection.ledger import Ledger
 from detection.settings import BoardSettings
 from state.boards import read_counts, read_working
 from state.store import Store
+
+MAX_TERMS = 5
 
 
 async def look_up(
     store: Store, board: str, settings: BoardSettings, name: str, is_user: bool = False
 ) -> Explanation:
     """As of the last checkpoint. Raises BurstwatchError for an unknown board, or a name that is no term."""
+    ledger = await _read_ledger(store, board, settings)
+    counts = await read_counts(store, board, "users" if is_user else "terms")
+    return explain(ledger, counts, name, is_user)
+
+
+async def look_up_phrase(store: Store, board: str, settings: BoardSettings, phrase: str) -> list[Explanation]:
+    """`look_up` for each of the phrase's first terms."""
+    ledger = await _read_ledger(store, board, settings)
+    counts = await read_counts(store, board, "terms")
+    terms = list(term_keys(ledger, phrase)) or [phrase]
+    return [explain(ledger, counts, term, is_user=False) for term in terms[:MAX_TERMS]]
+
+
+async def _read_ledger(store: Store, board: str, settings: BoardSettings) -> Ledger:
     working = await read_working(store, board)
     if not working:
         raise BurstwatchError(f"{store.name} holds no board {board!r}")
-    counts = await read_counts(store, board, "users" if is_user else "terms")
-    return explain(Board.restored(board, settings, working).ledger, counts, name, is_user)
+    return Board.restored(board, settings, working).ledger

@@ -16,6 +16,7 @@ from detection.errors import BurstwatchError
 from detection.messages import DeadLetter, Event
 from detection.records import Record
 from streams.files import FileBatch, ReadOptions, read_batches
+from streams.local import Listeners
 from streams.topics import DEAD_LETTERS, EVENTS
 
 # Further records that are skipped for the same reason are only counted.
@@ -74,7 +75,7 @@ def replay_files(
         if report or not as_json:
             summary.add(events)
 
-    listeners = {EVENTS: on_events, DEAD_LETTERS: tally.rejected}
+    listeners: Listeners = {EVENTS: on_events, DEAD_LETTERS: tally.rejected}
     with terminal.progress_bar("Replaying", shown=not (as_json and sys.stdout.isatty())) as on_progress:
         play(tally.records(read_batches(files, options, on_progress)), settings, listeners)
     tally.close()

@@ -24,7 +24,7 @@ from streams.topics import EVENTS, POSTS
 # Played at once, the outage begins at this moment, so that every run prints the same.
 PRESENT = datetime(2025, 3, 14, 15, 30, tzinfo=UTC).timestamp()
 # Played live, it begins after this long, which leaves time to open the page.
-LEAD_SECONDS = 20
+LEAD_SECONDS = 10
 BATCH_POSTS = 2000
 
 

@@ -26,6 +26,8 @@ class Wave(msgspec.Struct, forbid_unknown_fields=True):
     threads: list[tuple[str, str]]
     replies: list[str]
     replies_per_thread: int
+    # A few fans can carry a story. They become its community.
+    authors: int = len(AUTHORS)
 
 
 def forum(present: float, end: float = math.inf, *, posts_a_day: int = 1000, seed: int = 0) -> Iterator[Post]:
@@ -48,14 +50,15 @@ def stories(present: float, seed: int = 0) -> dict[str, list[Post]]:
 
 def _tell(name: str, wave: Wave, present: float, seed: int) -> Iterator[Post]:
     chance = random.Random(f"{seed} {name}")
+    authors = AUTHORS[: wave.authors]
     pause = wave.hours * HOUR / len(wave.threads)
     for number, (title, text) in enumerate(wave.threads):
         thread = f"{name}-{number}"
         opened_at = round(present + wave.hour * HOUR + (number + chance.random() / 2) * pause)
-        yield forum_post(wave.board, thread, thread, opened_at, chance.choice(AUTHORS), title, text)
+        yield forum_post(wave.board, thread, thread, opened_at, chance.choice(authors), title, text)
         replies = chance.sample(
             wave.replies, chance.randint(wave.replies_per_thread // 2, wave.replies_per_thread)
         )
         for place, reply in enumerate(replies):
             at = opened_at + math.ceil(chance.uniform(0.5, 6) * min(pause, HOUR))
-            yield forum_post(wave.board, thread, f"{thread}-{place}", at, chance.choice(AUTHORS), "", reply)
+            yield forum_post(wave.board, thread, f"{thread}-{place}", at, chance.choice(authors), "", reply)

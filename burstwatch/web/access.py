@@ -31,7 +31,7 @@ def admit(request: web.Request, listen_host: str, token: str | None) -> None:
 def _offered_token(request: web.Request) -> str:
     header = request.headers.get(hdrs.AUTHORIZATION, "")
     with suppress(ValueError):
-        return BasicAuth.decode(header, "utf-8").password
+        return str(BasicAuth.decode(header, "utf-8").password)
     scheme, _, token = header.partition(" ")
     return token if scheme.lower() == "bearer" else ""
 

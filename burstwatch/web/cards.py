@@ -34,6 +34,8 @@ class Listing(Struct):
     topics: list[Card]
     counts: dict[EventType, int]
     boards: list[str]
+    # Their sources have stopped answering, so their silence means nothing.
+    stale_boards: list[str]
 
 
 class Detail(Struct):
@@ -69,15 +71,13 @@ def by_urgency(cards: Iterable[Card]) -> list[Card]:
     return sorted(cards, key=urgency, reverse=True)
 
 
-def listing(
-    cards: list[Card], boards: list[str], *, board: str, kind: str, words: str, limit: int
-) -> Listing:
-    """An empty `board`, `kind` or `words` passes every topic."""
+def filtered(cards: list[Card], board: str, kind: str, words: str) -> tuple[list[Card], dict[EventType, int]]:
+    """The cards that pass, and how many would for each `kind`. An empty filter passes every card."""
     wanted = words.lower().split()
     found = [card for card in cards if board in ("", card.board) and _mentions(card, wanted)]
     counts = Counter(card.type for card in found)
     topics = [card for card in found if kind in ("", card.type)]
-    return Listing(topics[:limit], {kind: counts[kind] for kind in EVENT_TYPES}, boards)
+    return topics, {kind: counts[kind] for kind in EVENT_TYPES}
 
 
 def _mentions(card: Card, words: list[str]) -> bool:

@@ -10,14 +10,14 @@ from aiohttp import hdrs, web
 from aiohttp.typedefs import Handler
 from msgspec import Meta, Struct
 
-from burstwatch.lookup import look_up
+from burstwatch.lookup import look_up_phrase
 from burstwatch.settings import Settings
 from burstwatch.web.access import admit
-from burstwatch.web.cards import Card, Detail, by_urgency, card, listing
+from burstwatch.web.cards import Card, Detail, Listing, by_urgency, card, filtered
 from burstwatch.web.document import document, policy
 from detection.errors import BurstwatchError
 from detection.messages import EventType
-from state.boards import board_names
+from state.boards import board_names, stale_boards
 from state.events import label_histories, live_events
 from state.store import Store, StoreUnavailable
 
@@ -37,9 +37,9 @@ class TopicsQuery(Struct, forbid_unknown_fields=True):
     limit: Annotated[int, Meta(ge=1)] = 100
 
 
-class TermQuery(Struct, forbid_unknown_fields=True):
+class TermsQuery(Struct, forbid_unknown_fields=True):
     board: str
-    term: Words
+    q: Words
 
 
 class Page:
@@ -48,6 +48,7 @@ class Page:
         self._settings = settings
         self._cards: list[Card] = []
         self._boards: list[str] = []
+        self._stale: list[str] = []
         self._fresh_until = 0.0
         self._reading = asyncio.Lock()
         self._headers = {
@@ -61,7 +62,7 @@ class Page:
             "/": self._document,
             "/api/topics": self._topics,
             "/api/topics/{topic_id}": self._topic,
-            "/api/term": self._term,
+            "/api/terms": self._terms,
         }
         return [web.get(path, self._guarded(handler)) for path, handler in handlers.items()]
 
@@ -87,9 +88,8 @@ class Page:
     async def _topics(self, request: web.Request) -> web.Response:
         query = _query(request, TopicsQuery)
         await self._refresh()
-        found = listing(
-            self._cards, self._boards, board=query.board, kind=query.type, words=query.q, limit=query.limit
-        )
+        topics, counts = filtered(self._cards, query.board, query.type, query.q)
+        found = Listing(topics[: query.limit], counts, self._boards, self._stale)
         return _reply(request, msgspec.json.encode(found))
 
     async def _topic(self, request: web.Request) -> web.Response:
@@ -100,13 +100,13 @@ class Page:
             raise web.HTTPNotFound(text="no live topic has this id; it may have closed")
         return _reply(request, msgspec.json.encode(Detail(events[0], labels)))
 
-    async def _term(self, request: web.Request) -> web.Response:
-        query = _query(request, TermQuery)
+    async def _terms(self, request: web.Request) -> web.Response:
+        query = _query(request, TermsQuery)
         await self._refresh()
         if query.board not in self._boards:
             raise web.HTTPNotFound(text=f"there is no board {query.board!r}")
         try:
-            found = await look_up(self._store, query.board, self._settings.of(query.board), query.term)
+            found = await look_up_phrase(self._store, query.board, self._settings.of(query.board), query.q)
         except StoreUnavailable:
             raise
         except BurstwatchError as error:
@@ -119,6 +119,7 @@ class Page:
                 started = time.process_time()
                 self._cards = by_urgency(map(card, await live_events(self._store)))
                 self._boards = await board_names(self._store)
+                self._stale = sorted(await stale_boards(self._store, self._boards, time.time()))
                 pause = max(CACHE_SECONDS, (time.process_time() - started) / READING_SHARE)
                 self._fresh_until = time.monotonic() + pause
 

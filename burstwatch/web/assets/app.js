@@ -21,7 +21,7 @@ async function prepare(chosen) {
       const boards = chosen.of ? [chosen.of] : (await source.topics({ limit: 1 })).boards;
       if (!boards.length) throw new Refusal("no board has any posts yet");
       if (boards.length > 1) return page(boardChoiceView(chosen.term, boards));
-      return page(termView(await source.term(chosen.term, boards[0]), chosen.term, boards[0]));
+      return page([back({ term: "", of: "" }, "Back"), (await api.terms(chosen.term, boards[0])).map(termView)]);
     }
     if (chosen.topic) return page(topicView(await source.topic(chosen.topic)));
     const listing = await source.topics(chosen);
@@ -39,7 +39,7 @@ function showList(listing, chosen) {
   if (document.activeElement !== boardMenu) boardMenu.value = chosen.board ?? "";
   if (document.activeElement !== words) words.value = chosen.q ?? "";
   lookUp.disabled = !words.value.trim();
-  show(view, listView(listing, chosen));
+  show(view, staleView(listing.stale_boards, chosen.board), listView(listing, chosen));
   const alarms = listing.topics.filter((card) => card.type === "emergency" && !card.dormant).length;
   if (!REPORT) document.title = alarms ? `(${alarms}) burstwatch` : "burstwatch";
 }
@@ -49,14 +49,19 @@ function reportStatus() {
   return h("span", `Report on ${files}`, REPORT.left_out > 0 && `, without its ${number(REPORT.left_out)} smallest topics`);
 }
 
+function liveStatus(isConnected, isWorking) {
+  if (isConnected && isWorking) return h("span.pulse", "Live");
+  return h("span.pulse.emergency", `Out of date: ${isConnected ? "not reading posts" : "reconnecting"}`);
+}
+
 async function draw() {
   const thisDraw = ++latestDraw;
   clearTimeout(timer);
-  const display = await prepare(route()).catch(console.error);
+  const [display, isWorking] = await Promise.all([prepare(route()).catch(console.error), REPORT || api.isWorking()]);
   if (thisDraw !== latestDraw) return;
   if (!REPORT) timer = setTimeout(draw, document.hidden || route().term ? SLOW_REFRESH : REFRESH);
   display?.();
-  show(statusLine, REPORT ? reportStatus() : display ? h("span.pulse", "Live") : h("span.pulse.emergency", "Out of date: reconnecting"));
+  show(statusLine, REPORT ? reportStatus() : liveStatus(display, isWorking));
 }
 
 addEventListener("hashchange", async ({ oldURL }) => {

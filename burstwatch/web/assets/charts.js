@@ -11,7 +11,7 @@ function sparkline(power) {
   const top = highest(power);
   // Live topics all end today, and those of a report all start together.
   const first = REPORT ? 0 : days - power.length;
-  const bars = power.map((value, day) => (value > 0 ? `M${first + day} 100v-${Math.max((value / top) * 100, 4)}h.75V100z` : ""));
+  const bars = power.map((value, day) => `M${first + day} 100v-${(value / top) * 100}h.75V100z`);
   return h("svg.sparkline", { viewBox: `0 0 ${days} 100`, preserveAspectRatio: "none", "aria-hidden": true },
     h("path", { d: bars.join("") }));
 }
@@ -76,7 +76,7 @@ function timeline(cards) {
   const lanes = boards.slice(0, TIMELINE_LANES).sort().map((board) => {
     const lane = cards.filter((card) => card.board === board);
     return [
-      h("a.faint", { href: linkTo({ board }) }, board),
+      h("a.faint", { href: linkTo({ board }), title: board }, board),
       h(lane.length > 60 ? "div.lane.tall" : "div.lane", lane.map(dot).reverse()),
     ];
   });

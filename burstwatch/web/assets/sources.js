@@ -5,10 +5,11 @@ const TIMEOUT = 10_000;
 // The request was understood, and there is nothing to show. The message says why.
 class Refusal extends Error {}
 
+// `origin` leaves out a password in the page's address, which fetch would reject.
+const request = (path) => fetch(new URL(path, location.origin + location.pathname), { signal: AbortSignal.timeout(TIMEOUT) });
+
 async function get(path, values = {}) {
-  // `origin` leaves out a password in the page's address, which fetch would reject.
-  const url = new URL(`api/${path}?${query(values)}`, location.origin + location.pathname);
-  const reply = await fetch(url, { signal: AbortSignal.timeout(TIMEOUT) });
+  const reply = await request(`api/${path}?${query(values)}`);
   if (reply.ok) return reply.json();
   throw reply.status < 500 ? new Refusal((await reply.json()).error) : new Error(reply.statusText);
 }
@@ -16,7 +17,8 @@ async function get(path, values = {}) {
 const api = {
   topics: ({ board, type, q, limit }) => get("topics", { board, type, q, limit }),
   topic: (id) => get(`topics/${encodeURIComponent(id)}`),
-  term: (term, board) => get("term", { board, term }),
+  terms: (q, board) => get("terms", { board, q }),
+  isWorking: () => request("readyz").then((reply) => reply.ok, () => false),
 };
 
 const file = {
@@ -30,6 +32,7 @@ const file = {
       topics: type ? ofType(type) : found,
       counts: Object.fromEntries(TYPES.map((each) => [each, ofType(each).length])),
       boards: REPORT.boards,
+      stale_boards: [],
     };
   },
   topic(id) {

@@ -22,6 +22,12 @@ function boardOptions(boards, chosen) {
   return [h("option", { value: "" }, "All boards"), ...names.map((name) => h("option", { value: name }, name))];
 }
 
+function staleView(boards, chosen) {
+  const stale = boards.filter((board) => !chosen || board === chosen);
+  const names = stale.length > 5 ? counted(stale.length, "board") : stale.join(", ");
+  return stale.length > 0 && h("p.notice", `No news is reaching ${names}: the source is not answering.`);
+}
+
 function listView({ topics, counts }, { board, type, q, limit = PAGE }) {
   if (!topics.length) {
     if (board || type || q) return empty("No topic matches", q && !REPORT && "“Look up” shows the daily counts of any term.");
@@ -98,7 +104,7 @@ function boardChoiceView(term, boards) {
     section("On which board?", h("div.panel.rows", boards.map((of) => h("p.entry", h("a.link", { href: linkTo({ of }) }, of))))));
 }
 
-function termView(found, term, board) {
+function termView(found) {
   const bursts = found.segments.filter((segment) => segment.is_bursty);
   const days = found.days.map(({ day, count }) => ({
     day: Date.parse(day),
@@ -107,10 +113,10 @@ function termView(found, term, board) {
   }));
   const span = ({ first_day, last_day }) => [...new Set([first_day, last_day])].map(Date.parse).map(shortDay).join(" to ");
   return h("article",
-    back({ term: "", of: "" }, "Back"),
     h("div.verdict", found.is_bursty ? h("span.badge.popular", "bursting") : h("span.badge.general", "not bursting")),
-    h("h1", { dir: "auto" }, term),
-    facts(h("b", board), `${number(found.observed)} observed in 24 hours`, `${number(found.expected)} expected`),
+    h("h1", { dir: "auto" }, found.name),
+    facts(h("b", found.board),
+      found.observed !== null && `${number(found.observed)} uses in 24 hours, ${number(found.expected)} expected`),
     section("Weighted uses by day", h("div.panel.padded", barChart(days, "Weighted uses by day"))),
     h("div.columns",
       section("Why", h("ul.panel.rows", found.reasons.map((reason) => h("li.entry", reason)))),

@@ -17,6 +17,7 @@ from burstwatch.web.report import write_report
 from burstwatch.web.routes import Page
 from detection.messages import Community
 from detection.records import HOUR
+from state.boards import vouch
 from state.events import live_events
 
 pytestmark = pytest.mark.asyncio(loop_scope="module")
@@ -70,11 +71,11 @@ async def test_a_topic_shows_its_labels_terms_and_evidence(site, tab):
 
 async def test_a_term_is_looked_up_on_a_board(site, tab):
     await tab.goto(site.url)
-    await tab.get_by_label("Term").fill("aurora")
+    await tab.get_by_label("Term").fill("aurora unheardof")
     await tab.keyboard.press("Enter")
     await tab.get_by_role("link", name="town", exact=True).click()
-    await expect(tab.get_by_role("img", name="Weighted uses by day")).to_be_visible()
-    await expect(tab.locator("h1")).to_have_text("aurora")
+    await expect(tab.get_by_role("img", name="Weighted uses by day")).to_have_count(2)
+    await expect(tab.locator("h1")).to_have_text(["aurora", "unheardof"])
 
 
 async def test_a_topic_that_is_gone_says_so(site, tab):
@@ -88,8 +89,11 @@ async def test_the_page_owns_up_when_it_is_out_of_date(site, tab):
     await tab.context.set_offline(True)
     await expect(tab.locator("#status")).to_contain_text("Out of date")
     await expect(tab.locator(".card").first).to_be_visible()
+    await tab.route("**/readyz", lambda route: route.fulfill(status=503))
+    await vouch(site.pipeline.store, ["town"], until=0)
     await tab.context.set_offline(False)
-    await expect(tab.locator("#status")).to_have_text("Live")
+    await expect(tab.locator("#status")).to_have_text("Out of date: not reading posts")
+    await expect(tab.locator(".notice")).to_contain_text("town")
 
 
 async def test_the_token_serves_as_a_password(site, tab):

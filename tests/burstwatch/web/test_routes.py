@@ -13,7 +13,7 @@ from state.store import StoreUnavailable
 
 pytestmark = pytest.mark.asyncio(loop_scope="module")
 
-PATHS = "/", "/api/topics", "/api/topics/any", "/api/term?board=town&term=water"
+PATHS = "/", "/api/topics", "/api/topics/any", "/api/terms?board=town&q=water"
 
 
 async def get(url, **options):
@@ -66,9 +66,10 @@ async def test_a_topic_comes_with_the_types_that_it_has_had(site):
     assert [label["type"] for label in detail["labels"]] == ["general", "emergency"]
 
 
-async def test_a_term_is_explained(site):
-    found = await get_json(f"{site.url}/api/term?board=town&term=Riverside")
-    assert found["observed"] > 10 * found["expected"]
+async def test_each_term_of_a_phrase_is_explained(site):
+    found = await get_json(f"{site.url}/api/terms?board=town&q=Riverside and unheardof")
+    assert [term["name"] for term in found] == ["Riverside", "unheardof"]
+    assert found[0]["observed"] > 10 * found[0]["expected"]
 
 
 @pytest.mark.parametrize(
@@ -78,9 +79,9 @@ async def test_a_term_is_explained(site):
         ("topics?limit=0", 400, "limit"),
         ("topics?bord=town", 400, "bord"),
         ("topics/none", 404, "no live topic"),
-        ("term?board=town", 400, "term"),
-        ("term?board=nowhere&term=water", 404, "nowhere"),
-        ("term?board=town&term=the", 404, "the"),
+        ("terms?board=town", 400, "`q`"),
+        ("terms?board=nowhere&q=water", 404, "nowhere"),
+        ("terms?board=town&q=the", 404, "the"),
     ],
 )
 async def test_errors_name_their_cause(site, path, status, cause):
