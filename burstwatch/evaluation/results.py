@@ -32,7 +32,8 @@ def show(experiments: Iterable[Results], as_json: bool) -> None:
 def _table(results: Results) -> Table:
     table = Table(box=box.SIMPLE_HEAD)
     for key, cell in results.rows[0].items():
-        table.add_column(key.replace("_", " "), justify="left" if isinstance(cell, str) else "right")
+        title = key if "." in key else key.replace("_", " ")
+        table.add_column(title, justify="left" if isinstance(cell, str) else "right")
     for row in results.rows:
         table.add_row(*(Text(_written(cell)) for cell in row.values()))
     return table
