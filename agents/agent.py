@@ -2,22 +2,26 @@
 
 A checkpoint holds only state whose messages are acknowledged. So a crash repeats identical messages, and
 neither loses one nor counts a record twice. While the store is away, the work goes on from memory.
+
+There are two locks, taken in this order. `_storing` is held while a partition is loaded or saved. `_turn` is
+held while the state in memory is ahead of what is published. A checkpoint needs the turn only for its
+snapshot, so live posts do not wait for the store.
 """
 
 import asyncio
 import logging
 import time
-from abc import ABC, abstractmethod
 from collections import defaultdict
-from collections.abc import AsyncIterator, Awaitable, Callable
-from contextlib import asynccontextmanager, suppress
+from collections.abc import AsyncIterator, Callable, Iterator
+from contextlib import asynccontextmanager, contextmanager, suppress
 from dataclasses import dataclass
 from typing import Any, Generic, NamedTuple
 
 from agents import metrics
+from agents.processor import PendingChanges, Processor
 from state.lease import Lease
-from state.store import Changes, Conflict, Store, StoreUnavailable
-from streams.broker import Batch, Broker, Feed, Outbox
+from state.store import Conflict, Store, StoreUnavailable
+from streams.broker import Batch, Broker, Feed
 from streams.topics import DEAD_LETTERS, Stream, T
 
 log = logging.getLogger(__name__)
@@ -27,28 +31,10 @@ CHECKPOINT_SECONDS = 3.0
 CHECKPOINT_SHARE = 0.1
 # A partition counts as caught up while its records are at most this old.
 CAUGHT_UP_SECONDS = 5.0
-
-PendingChanges = Callable[[], Awaitable[Changes]]
-
-
-class Processor(ABC, Generic[T]):
-    """An agent's work and state for one partition. Its calls never overlap."""
-
-    @abstractmethod
-    async def load(self) -> None:
-        """Reads the state of the last checkpoint."""
-
-    @abstractmethod
-    async def process(self, batch: Batch[T]) -> Outbox:
-        """The same records must give the same messages. Bad ones go to `batch.set_aside`."""
-
-    @abstractmethod
-    def snapshot(self) -> PendingChanges:
-        """Captures what changed since the last call. The result may read the store, and may be retried."""
-
-    async def caught_up(self, now: float) -> Outbox:
-        """Called about once a second while no backlog waits."""
-        return {}
+# A poll that brings more records than this has found a backlog.
+BACKLOG_RECORDS = 5000
+# Time to hear from the group after a conflict, so as not to take a partition back from its new owner.
+CONFLICT_SECONDS = 3.0
 
 
 class Checkpoint(NamedTuple):
@@ -76,26 +62,26 @@ class Agent(Generic[T]):
         broker: Broker,
         store: Store,
         processor_for: Callable[[int], Processor[T]],
+        budget_bytes: int | None = None,
     ) -> None:
         self.name = name
         self.held: dict[int, Held[T]] = {}
         # When the consume loop last came round with the broker and the store both answering.
         self.working_at: float | None = None
-        # Held while the state in memory is ahead of what is published, or is being stored.
-        self.turn = asyncio.Lock()
         self._feed = feed
         self._broker = broker
         self._store = store
         self._processor_for = processor_for
-        self._store_away = False
-        self._looked_at = 0.0
-        self._claim_after = 0.0
-        self._checkpoint_cpu_seconds = 0.0
+        self._budget_bytes = budget_bytes
+        self._storing, self._turn = asyncio.Lock(), asyncio.Lock()
+        # The partitions whose last call to the store failed.
+        self._waiting_for_store: set[int] = set()
+        self._looked_at = self._claim_after = 0.0
         feed.before_handover = self._hand_over
 
     async def fetch(self) -> list[Batch[T]]:
         """The next batches, perhaps none. Each result must be handled before the next call."""
-        for partition in self.held.keys() - self._feed.partitions:
+        for partition in (self.held.keys() | self._waiting_for_store) - self._feed.partitions:
             self._drop(partition)
         if time.monotonic() >= self._claim_after:
             with suppress(StoreUnavailable):
@@ -106,7 +92,39 @@ class Agent(Generic[T]):
         return await self._feed.poll()
 
     async def handle(self, batches: list[Batch[T]]) -> None:
-        async with self.turn:
+        if sum(len(batch.records) for batch in batches) <= BACKLOG_RECORDS:
+            await self._take_turn(batches)
+            await self._keep_within_budget()
+            return
+        for batch in batches:
+            # A backlog leaves the event loop no idle time, so a checkpoint beside it would crawl.
+            async with self._storing:
+                await self._take_turn([batch])
+            await self._keep_within_budget()
+
+    async def keep_checkpointing(self) -> None:
+        cpu_seconds = 0.0
+        while True:
+            await asyncio.sleep(max(CHECKPOINT_SECONDS, cpu_seconds / CHECKPOINT_SHARE))
+            with suppress(StoreUnavailable):
+                cpu_seconds = await self.checkpoint()
+
+    async def checkpoint(self) -> float:
+        """A partition at a time, so that memory does not spike. Returns the CPU time that it took."""
+        cpu_seconds = sum([await self._save(partition) for partition in list(self.held)])
+        await self._feed.commit(
+            {partition: held.lease.cursor.offset for partition, held in self.held.items()}
+        )
+        return cpu_seconds
+
+    @asynccontextmanager
+    async def paused(self) -> AsyncIterator[None]:
+        """With no batch and no checkpoint half done."""
+        async with self._storing, self._turn:
+            yield
+
+    async def _take_turn(self, batches: list[Batch[T]]) -> None:
+        async with self._turn:
             try:
                 await self._process_and_publish(batches)
             except BaseException:
@@ -114,28 +132,11 @@ class Agent(Generic[T]):
                 self.held.clear()
                 raise
 
-    async def keep_checkpointing(self) -> None:
-        while True:
-            await asyncio.sleep(max(CHECKPOINT_SECONDS, self._checkpoint_cpu_seconds / CHECKPOINT_SHARE))
-            with suppress(StoreUnavailable):
-                await self.checkpoint()
-
-    async def checkpoint(self) -> None:
-        """A partition at a time, so that memory does not spike and batches get their turn in between."""
-        self._checkpoint_cpu_seconds = 0.0
-        for partition in list(self.held):
-            async with self._store_turn(partition):
-                if held := self.held.get(partition):
-                    started = time.process_time()
-                    await self._save(held)
-                    self._checkpoint_cpu_seconds += time.process_time() - started
-        await self._feed.commit({partition: held.lease.cursor.offset for partition, held in self.held.items()})
-
     async def _process_and_publish(self, batches: list[Batch[T]]) -> None:
         outbox: dict[Stream[Any], list[Any]] = defaultdict(list)
         caused_at = time.time()
         for batch in batches:
-            if held := self.held.get(batch.partition):
+            if held := await self._ready_for(batch):
                 first, last = batch.arrivals[:1], batch.arrivals[-1:]
                 messages = await held.processor.process(batch)
                 held.offset, held.arrived = batch.end, last[0] if last else held.arrived
@@ -146,41 +147,97 @@ class Agent(Generic[T]):
         await self._broker.publish(outbox, max(caused_at, 0))
         metrics.count_published(outbox, caused_at)
 
-    async def _save(self, held: Held[T]) -> None:
-        if held.offset == held.lease.cursor.offset and not await held.lease.is_held():
+    async def _ready_for(self, batch: Batch[T]) -> Held[T] | None:
+        """None if the batch must be left. It comes again once its partition is placed anew."""
+        held = self.held.get(batch.partition)
+        if held is None or batch.partition in self._feed.unplaced:
+            return None
+        try:
+            loaded = await held.processor.load_for(batch)
+            # The store may hold another worker's state by now, or an older one.
+            if loaded and not await held.lease.is_held():
+                raise Conflict
+        except StoreUnavailable as error:
+            self._wait_for_store(batch.partition, error)
+            self._drop(batch.partition, keep_waiting=True)
+        except Conflict:
+            self._lose(batch.partition)
+        else:
+            return held
+        return None
+
+    async def _save(self, partition: int) -> float:
+        async with self._storing:
+            started = time.process_time()
+            if held := self.held.get(partition):
+                with self._using_store(partition):
+                    await self._store_up_to_now(partition, held)
+            return time.process_time() - started
+
+    async def _store_up_to_now(self, partition: int, held: Held[T]) -> None:
+        if held.unsaved:
+            await self._write(held, held.unsaved)
+        async with self._turn:
+            if partition in self.held and held.offset != held.lease.cursor.offset:
+                held.unsaved = Checkpoint(held.processor.snapshot(), held.offset, held.arrived)
+        if held.unsaved:
+            await self._write(held, held.unsaved)
+        elif not await held.lease.is_held():
             raise Conflict
-        while held.offset != held.lease.cursor.offset:
-            with metrics.checkpoint_seconds.labels(self.name).time():
-                held.unsaved = held.unsaved or Checkpoint(
-                    held.processor.snapshot(), held.offset, held.arrived
-                )
-                await held.lease.save(await held.unsaved.changes(), held.unsaved.offset, held.unsaved.arrived)
-                held.unsaved = None
+
+    async def _write(self, held: Held[T], checkpoint: Checkpoint) -> None:
+        with metrics.checkpoint_seconds.labels(self.name).time():
+            await held.lease.save(await checkpoint.changes(), checkpoint.offset, checkpoint.arrived)
+        held.unsaved = None
+        held.processor.stored()
+
+    async def _keep_within_budget(self) -> None:
+        """First drops what is stored anyway, and only then checkpoints early in order to drop more."""
+        if self._budget_bytes is None or self._excess(self._budget_bytes) <= 0:
+            return
+        # With room to spare, or the very next batch would need another checkpoint.
+        goal = self._budget_bytes * 3 // 4
+        largest_first = sorted(self.held.items(), key=lambda pair: -pair[1].processor.sheddable_bytes)
+        for _, held in largest_first:
+            held.processor.shed(self._excess(goal))
+        while self._excess(self._budget_bytes) > 0:
+            try:
+                for partition, held in largest_first:
+                    if self._excess(goal) > 0:
+                        await self._save(partition)
+                        held.processor.shed(self._excess(goal))
+            except StoreUnavailable:
+                # To go on would only fill the memory.
+                await asyncio.sleep(1)
+
+    def _excess(self, allowed_bytes: int) -> int:
+        return sum(held.processor.sheddable_bytes for held in self.held.values()) - allowed_bytes
 
     async def _claim(self, partition: int) -> None:
-        async with self._store_turn(partition):
-            if partition not in self.held or not await self.held[partition].lease.is_held():
-                self._drop(partition)
-                lease = await Lease.find(self._store, self.name, partition)
-                processor = self._processor_for(partition)
-                await processor.load()
-                await lease.take()
-                self.held[partition] = Held(processor, lease, lease.cursor.offset, lease.cursor.arrived)
-                log.info("%s: took partition %d at offset %d", self.name, partition, lease.cursor.offset)
-            held = self.held[partition]
-            await self._feed.seek(partition, held.offset, held.arrived)
+        async with self._storing:
+            with self._using_store(partition):
+                if partition not in self.held or not await self.held[partition].lease.is_held():
+                    self._drop(partition, keep_waiting=True)
+                    lease = await Lease.find(self._store, self.name, partition)
+                    processor = self._processor_for(partition)
+                    await processor.load()
+                    await lease.take()
+                    self.held[partition] = Held(processor, lease, lease.cursor.offset, lease.cursor.arrived)
+                    log.info("%s: took partition %d at offset %d", self.name, partition, lease.cursor.offset)
+                held = self.held[partition]
+                await self._feed.seek(partition, held.offset, held.arrived)
 
     async def _look_around(self) -> None:
         self._looked_at = time.monotonic()
-        working = not self._store_away and not self._feed.unplaced
-        async with self.turn:
-            for partition, held in self.held.items():
+        working = not self._waiting_for_store and not self._feed.unplaced
+        async with self._turn:
+            for partition, held in list(self.held.items()):
                 lag, now = await self._feed.lag(partition), time.time()
-                if lag is None:
+                if lag is None or partition not in self.held:
                     working = False
                     continue
                 metrics.consumer_lag.labels(self.name, partition).set(lag)
-                if not self._store_away and (lag == 0 or held.arrived > now - CAUGHT_UP_SECONDS):
+                if not self._waiting_for_store and (lag == 0 or held.arrived > now - CAUGHT_UP_SECONDS):
                     with suppress(StoreUnavailable):
                         await self._broker.publish(await held.processor.caught_up(now))
         if working:
@@ -191,25 +248,34 @@ class Agent(Generic[T]):
         with suppress(StoreUnavailable):
             await self.checkpoint()
 
-    @asynccontextmanager
-    async def _store_turn(self, partition: int) -> AsyncIterator[None]:
-        async with self.turn:
-            try:
-                yield
-            except Conflict:
-                log.warning("%s: partition %d has a new owner, or the store lost it", self.name, partition)
-                metrics.failures.labels("conflict").inc()
-                self._drop(partition)
-                self._feed.unplaced |= {partition} & self._feed.partitions
-                # Time to hear from the group, so as not to take the partition back from its new owner.
-                self._claim_after = time.monotonic() + 3
-            except StoreUnavailable as error:
-                log.warning("%s: waiting for %s", self.name, error)
-                metrics.failures.labels("store").inc()
-                self._store_away = True
-                raise
-            self._store_away = False
+    @contextmanager
+    def _using_store(self, partition: int) -> Iterator[None]:
+        try:
+            yield
+        except Conflict:
+            self._lose(partition)
+        except StoreUnavailable as error:
+            self._wait_for_store(partition, error)
+            raise
+        if self._waiting_for_store == {partition}:
+            log.info("%s: %s is back", self.name, self._store.name)
+        self._waiting_for_store.discard(partition)
 
-    def _drop(self, partition: int) -> None:
+    def _wait_for_store(self, partition: int, error: StoreUnavailable) -> None:
+        if not self._waiting_for_store:
+            log.warning("%s: waiting for %s", self.name, error)
+        metrics.failures.labels("store").inc()
+        self._waiting_for_store.add(partition)
+
+    def _lose(self, partition: int) -> None:
+        log.warning("%s: partition %d has a new owner, or the store lost it", self.name, partition)
+        metrics.failures.labels("conflict").inc()
+        self._drop(partition)
+        self._claim_after = time.monotonic() + CONFLICT_SECONDS
+
+    def _drop(self, partition: int, *, keep_waiting: bool = False) -> None:
+        self._feed.unplace(partition)
+        if not keep_waiting:
+            self._waiting_for_store.discard(partition)
         if self.held.pop(partition, None):
             metrics.consumer_lag.remove(self.name, partition)

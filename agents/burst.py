@@ -7,47 +7,61 @@ from operator import attrgetter
 from msgspec import msgpack
 
 from agents import metrics
-from agents.agent import PendingChanges, Processor
+from agents.processor import PendingChanges, Processor
+from agents.residence import Residence
 from detection.detector import Detector
 from detection.messages import BurstyTerm, Topic
 from detection.records import Forget, Post, Record, Tick
-from state.boards import BOARDS, FRESHNESS, read_working, snapshot_changes, stale_boards
+from state.boards import BOARDS, FRESHNESS, Listed, snapshot_changes, stale_boards
 from state.store import Changes, Store
 from streams.broker import Batch, Broker, Outbox
 from streams.codec import InvalidRecord, encode_record
 from streams.topics import POSTS, TERMS, TOPICS, Forgotten
 
+# At midnight all boards are due, and each must be in memory for its tick.
+MAX_TICKS_A_SECOND = 20
+
+_board = attrgetter("board")
+
 
 class BurstProcessor(Processor[Record]):
     def __init__(self, partition: int, detector: Detector, broker: Broker, store: Store, ticks: bool) -> None:
-        self.detector = detector
-        # The size of each board's working state at its last checkpoint.
-        self.stored_bytes: dict[str, int] = {}
+        self.listed: dict[str, Listed] = {}
+        self._detector = detector
+        self._residence = Residence(detector, store)
         self._partition = partition
         self._table = f"burst:{partition}"
         self._home = broker.home
         self._store = store
         self._ticks = ticks
-        # How far each board's clock was behind the wall clock when it last moved. Ticks keep that distance.
-        self._behind: dict[str, float] = {}
+
+    @property
+    def sheddable_bytes(self) -> int:
+        return self._residence.quiet_bytes
 
     async def load(self) -> None:
-        for board, behind in (await self._store.read(self._table)).items():
-            if working := await read_working(self._store, board):
-                self.detector.restore(board, working)
-                self.stored_bytes[board] = len(working)
-                self._behind[board] = msgpack.decode(behind)
+        stored = await self._store.read(self._table)
+        self.listed = {board: msgpack.decode(entry, type=Listed) for board, entry in stored.items()}
+        self._detector.released.update(self.listed)
+        # Settings that do not suit the stored state should stop the start, and not a later post.
+        by_zone = {
+            (entry.timezone, self._detector.settings_of(board).timezone): board
+            for board, entry in self.listed.items()
+        }
+        await self._residence.bring_in(by_zone.values())
+
+    async def load_for(self, batch: Batch[Record]) -> bool:
+        return bool(self._detector.released) and await self._residence.bring_in(map(_board, batch.records))
 
     async def process(self, batch: Batch[Record]) -> Outbox:
-        last_arrivals = dict(zip(map(attrgetter("board"), batch.records), batch.arrivals, strict=True))
+        last_arrivals = dict(zip(map(_board, batch.records), batch.arrivals, strict=True))
         away = {board for board in last_arrivals if self._home(board) != self._partition}
         strays = _take_out(batch, away)
-        clocks = {board: self._clock(board) for board in last_arrivals.keys() - away}
         kinds = list(map(type, batch.records))
         terms: list[BurstyTerm] = []
         topics: list[Topic | Forgotten] = []
         for start, stop in _runs(kinds):
-            output = self.detector.process(batch.records[start:stop])
+            output = self._detector.process(batch.records[start:stop])
             terms += output.terms
             topics += output.topics
             if isinstance(last := batch.records[stop - 1], Forget):
@@ -60,51 +74,58 @@ class BurstProcessor(Processor[Record]):
                 metrics.duplicate_posts.inc(output.duplicates)
                 metrics.late_posts.inc(output.late)
                 metrics.evictions.inc(output.evicted)
-        self._note_clocks(clocks, last_arrivals)
+        for board, arrived in last_arrivals.items():
+            if board not in away:
+                self._note(board, arrived)
         if not batch.rebuilding:
             metrics.posts.inc(kinds.count(Post))
             metrics.forwarded_posts.inc(len(strays))
         return {POSTS: strays, TERMS: terms, TOPICS: topics}
 
     async def caught_up(self, now: float) -> Outbox:
-        boards = self.detector.boards
-        due = {
-            board: now - behind
-            for board, behind in self._behind.items()
-            if self._ticks and boards[board].next_due <= now - behind
-        }
+        due = [
+            board for board, entry in self.listed.items() if self._ticks and entry.due + entry.behind < now
+        ]
         stale = await stale_boards(self._store, due, now)
-        return {POSTS: [Tick(board, at) for board, at in due.items() if board not in stale]}
+        ticks = [Tick(board, now - self.listed[board].behind) for board in due if board not in stale]
+        return {POSTS: ticks[:MAX_TICKS_A_SECOND]}
 
     def snapshot(self) -> PendingChanges:
-        snapshots = list(self.detector.snapshots())
-        listed: dict[str, bytes | None] = {}
+        snapshots = self._detector.snapshots()
+        self._residence.snapshot_taken()
+        entries: dict[str, bytes | None] = {}
         for snapshot in snapshots:
-            if snapshot.working:
-                listed[snapshot.board] = msgpack.encode(self._behind.get(snapshot.board, 0.0))
-                self.stored_bytes[snapshot.board] = len(snapshot.working)
-            else:
-                listed[snapshot.board] = None
-                self.stored_bytes.pop(snapshot.board, None)
+            if entry := self.listed.get(snapshot.board):
+                entry.stored_bytes = len(snapshot.working)
+            entries[snapshot.board] = msgpack.encode(entry) if entry else None
 
         async def changes() -> Changes:
-            gone = [board for board, behind in listed.items() if behind is None]
-            changes: Changes = {self._table: listed, BOARDS: listed, FRESHNESS: dict.fromkeys(gone)}
+            changes: Changes = {
+                self._table: entries,
+                BOARDS: {board: entry and b"" for board, entry in entries.items()},
+                FRESHNESS: {board: None for board, entry in entries.items() if entry is None},
+            }
             for snapshot in snapshots:
                 changes |= await snapshot_changes(self._store, snapshot)
             return changes
 
         return changes
 
-    def _clock(self, board: str) -> float | None:
-        return self.detector.boards[board].clock if board in self.detector.boards else None
+    def stored(self) -> None:
+        self._residence.snapshot_stored()
 
-    def _note_clocks(self, earlier: dict[str, float | None], last_arrivals: dict[str, float]) -> None:
-        for board, before in earlier.items():
-            if (clock := self._clock(board)) is None:
-                self._behind.pop(board, None)
-            elif clock != before:
-                self._behind[board] = max(last_arrivals[board] - clock, 0.0)
+    def shed(self, excess_bytes: int) -> None:
+        self._residence.shed(excess_bytes)
+
+    def _note(self, name: str, arrived: float) -> None:
+        self._residence.changed(name)
+        if (board := self._detector.boards.get(name)) is None:
+            self.listed.pop(name, None)
+            return
+        entry = self.listed.get(name) or self.listed.setdefault(name, Listed(board.ledger.settings.timezone))
+        if entry.clock != (clock := board.clock):
+            entry.clock, entry.behind = clock, max(arrived - clock, 0.0)
+        entry.due = board.next_due
 
 
 def _take_out(batch: Batch[Record], boards: set[str]) -> list[Record]:

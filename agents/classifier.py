@@ -6,7 +6,7 @@ from datetime import datetime, timedelta
 from msgspec import Struct, msgpack
 from msgspec.structs import replace
 
-from agents.agent import PendingChanges, Processor
+from agents.processor import PendingChanges, Processor
 from detection.classifier import Classifier, Label
 from detection.messages import Event, Topic
 from state.events import Typing, event_changes, label_histories, live_events, note_type

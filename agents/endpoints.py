@@ -23,9 +23,9 @@ def endpoints(pipeline: Pipeline) -> web.Application:
     started_at = time.monotonic()
 
     async def show_metrics(_request: web.Request) -> web.Response:
-        bursts = list(pipeline.processors(BurstProcessor))
-        metrics.boards.set(sum(len(burst.detector.boards) for burst in bursts))
-        metrics.state_bytes.set(sum(sum(burst.stored_bytes.values()) for burst in bursts))
+        listed = [entry for burst in pipeline.processors(BurstProcessor) for entry in burst.listed.values()]
+        metrics.boards.set(len(listed))
+        metrics.state_bytes.set(sum(entry.stored_bytes for entry in listed))
         classifiers = pipeline.processors(ClassifierProcessor)
         metrics.show_topics([topic for classifier in classifiers for topic in classifier.typed_topics()])
         return web.Response(body=generate_latest(), headers={"Content-Type": CONTENT_TYPE_LATEST})

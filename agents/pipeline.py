@@ -7,10 +7,11 @@ from collections.abc import Callable, Coroutine, Iterator
 from contextlib import suppress
 from typing import Any, TypeVar
 
-from agents.agent import Agent, Processor
+from agents.agent import Agent
 from agents.app import App, Handler
 from agents.burst import BurstProcessor
 from agents.classifier import ClassifierProcessor
+from agents.processor import Processor
 from detection.classifier import Classifier
 from detection.detector import Detector
 from detection.settings import BoardSettings
@@ -30,7 +31,7 @@ class Pipeline:
     """Add any further agents, then `run`.
 
     A `live` one follows the wall clock: quiet boards get ticks, and SIGINT and SIGTERM call `stop`.
-    One that is not `storing` makes no checkpoints.
+    One that is not `storing` makes no checkpoints. Quiet boards beyond `budget_bytes` are left in the store.
     """
 
     def __init__(
@@ -42,12 +43,14 @@ class Pipeline:
         *,
         live: bool = True,
         storing: bool = True,
+        budget_bytes: int | None = None,
     ) -> None:
         self.broker = broker
         self.store = store
         self.agents: list[Agent[Any]] = []
         self._live = live
         self._storing = storing
+        self._budget_bytes = budget_bytes
         self._plans: list[tuple[str, Stream[Any], Callable[[int], Processor[Any]]]] = []
         self._stopping = asyncio.Event()
 
@@ -84,7 +87,7 @@ class Pipeline:
                     asyncio.get_running_loop().add_signal_handler(number, self.stop)
         for name, stream, processor_for in self._plans:
             feed = await self.broker.feed(stream, name)
-            self.agents.append(Agent(name, feed, self.broker, self.store, processor_for))
+            self.agents.append(Agent(name, feed, self.broker, self.store, processor_for, self._budget_bytes))
         app = App()
         handlers = {agent: app.host(agent) for agent in self.agents}
         await app.start()
@@ -114,7 +117,7 @@ class Pipeline:
         try:
             async with asyncio.timeout(STOP_SECONDS):
                 for agent, tasks in loops.items():
-                    async with agent.turn:
+                    async with agent.paused():
                         await _cancel(tasks)
                     if self._storing:
                         await agent.checkpoint()

@@ -26,6 +26,8 @@ from streams.topics import POSTS
 
 log = logging.getLogger(__name__)
 
+MB = 1_000_000
+
 
 def play(
     batches: Iterable[Sequence[Record]], settings: Settings, listeners: Listeners, store: Store | None = None
@@ -60,7 +62,10 @@ async def embedded(
     async with aclosing(SqliteStore(Path(settings.state), exclusive=True)) as store:
         await store.check()
         broker = LocalBroker(StoredJournal(store), listeners)
-        yield Pipeline(broker, store, settings.of, prepare(settings)), broker
+        yield (
+            Pipeline(broker, store, settings.of, prepare(settings), budget_bytes=settings.memory_mb * MB),
+            broker,
+        )
 
 
 @asynccontextmanager
@@ -69,7 +74,7 @@ async def clustered(settings: Settings) -> AsyncIterator[Pipeline]:
         raise BurstwatchError("this needs Redis: give --redis URL or set BURSTWATCH_REDIS")
     async with open_store(settings) as store, open_kafka(settings) as broker:
         classifier = await asyncio.to_thread(prepare, settings)
-        yield Pipeline(broker, store, settings.of, classifier)
+        yield Pipeline(broker, store, settings.of, classifier, budget_bytes=settings.memory_mb * MB)
 
 
 async def serve(pipeline: Pipeline, settings: Settings, *jobs: Job) -> None:

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 
 from burstwatch.settings import Settings
 from detection.errors import BurstwatchError
+from state.sqlite import SqliteStore
 from state.store import Store
 
 if TYPE_CHECKING:
@@ -17,20 +18,19 @@ if TYPE_CHECKING:
 @asynccontextmanager
 async def open_store(settings: Settings) -> AsyncIterator[Store]:
     """Redis if it is set, or else the state file of an earlier `watch`."""
-    store: Store
+    async with aclosing(_store(settings)) as store:
+        await store.check()
+        yield store
+
+
+def _store(settings: Settings) -> Store:
     if settings.redis:
         from state.redis import RedisStore
 
-        store = RedisStore(settings.redis, settings.prefix, settings.redis_password)
-    elif Path(settings.state).exists():
-        from state.sqlite import SqliteStore
-
-        store = SqliteStore(Path(settings.state))
-    else:
+        return RedisStore(settings.redis, settings.prefix, settings.redis_password)
+    if not Path(settings.state).exists():
         raise BurstwatchError(f"there is no state at {settings.state}; name it with --state or --redis")
-    async with aclosing(store):
-        await store.check()
-        yield store
+    return SqliteStore(Path(settings.state))
 
 
 def open_kafka(settings: Settings) -> AbstractAsyncContextManager["KafkaBroker"]:

@@ -98,6 +98,11 @@ class Board:
         return self.ledger.clock
 
     @property
+    def size(self) -> int:
+        """The bytes that its tables take."""
+        return sum(table.rows.nbytes for table in self.ledger.memory[1:])
+
+    @property
     def next_due(self) -> float:
         """The earliest time at which a tick could release something."""
         state = self.ledger.state

@@ -29,7 +29,9 @@ class Detector:
     def __init__(self, settings_of: Callable[[str], BoardSettings], keep_days: bool = True) -> None:
         """Without `keep_days`, snapshots hold no day counts, and need never be taken."""
         self.boards: dict[str, Board] = {}
-        self._settings_of = settings_of
+        # Boards that exist but are not in memory. Restore them before their records come.
+        self.released: set[str] = set()
+        self.settings_of = settings_of
         self._changes: defaultdict[str, Changes] = defaultdict(lambda: Changes(keep_days))
 
     def process(self, records: Sequence[Record]) -> Output:
@@ -57,7 +59,12 @@ class Detector:
 
     def restore(self, board: str, working: bytes) -> None:
         """Raises BurstwatchError if the state is damaged or does not suit the board's settings."""
-        self.boards[board] = Board.restored(board, self._settings_of(board), working)
+        self.boards[board] = Board.restored(board, self.settings_of(board), working)
+
+    def release(self, board: str) -> None:
+        """Frees a board that has not changed since its last snapshot."""
+        del self.boards[board]
+        self.released.add(board)
 
     def _snapshot(self, name: str, changes: Changes) -> Snapshot:
         if name not in self.boards:
@@ -73,7 +80,7 @@ class Detector:
     def _take_posts(self, records: Sequence[Record], places: dict[str, list[int]], output: Output) -> None:
         by_vocabulary: defaultdict[tuple[tuple[str, ...], ...], list[str]] = defaultdict(list)
         for name in places:
-            settings = self.boards[name].ledger.settings if name in self.boards else self._settings_of(name)
+            settings = self.boards[name].ledger.settings if name in self.boards else self.settings_of(name)
             by_vocabulary[settings.stop_words, settings.trouble_words].append(name)
         for vocabulary, names in by_vocabulary.items():
             in_turn = [place for name in names for place in places[name]]
@@ -89,12 +96,12 @@ class Detector:
         for name, end in {post.board: end for end, post in enumerate(posts, 1)}.items():
             while first < end:
                 if name not in self.boards:
-                    if len(self.boards) >= MAX_BOARDS:
+                    if len(self.boards) + len(self.released) >= MAX_BOARDS:
                         why = f"too_many_boards: a partition holds at most {MAX_BOARDS}"
                         output.rejected += [(place, why) for place in places[first:end]]
                         first = end
                         break
-                    self.boards[name] = Board.born(name, self._settings_of(name), posts[first].created_at)
+                    self.boards[name] = Board.born(name, self.settings_of(name), posts[first].created_at)
                 first = self.boards[name].take(batch, first, end, places, self._changes[name], output)
                 if self.boards[name].has_lapsed:
                     self._erase(name)

@@ -6,20 +6,33 @@ from typing import Literal
 from urllib.parse import quote
 
 import numpy as np
-from msgspec import msgpack
+from msgspec import Struct, msgpack
 from numpy.typing import NDArray
 
 from detection.snapshot import COUNT, Snapshot
 from state.store import Changes, Store
 
-WORKING = "working"
 FRESHNESS = "freshness"
 # Its fields name the boards of all workers.
 BOARDS = "boards"
+# Working state is cut into parts, since Redis limits a value's size and large copies stall the event loop.
+PART_BYTES = 4_000_000
 
 
-def board_table(board: str) -> str:
-    return f"board:{quote(board, safe='')}"
+class Listed(Struct, gc=False):
+    """What an agent knows of a board without loading it."""
+
+    timezone: str
+    clock: float = -1.0
+    # How far the clock was behind the wall clock when it last moved. Ticks keep that distance.
+    behind: float = 0.0
+    # The earliest time at which a tick could release something.
+    due: float = 0.0
+    stored_bytes: int = 0
+
+
+def board_table(board: str, part: Literal["days", "working"]) -> str:
+    return f"board:{quote(board, safe='')}:{part}"
 
 
 async def board_names(store: Store) -> list[str]:
@@ -28,22 +41,30 @@ async def board_names(store: Store) -> list[str]:
 
 async def read_working(store: Store, board: str) -> bytes | None:
     """What `Detector.restore` needs, or None if the board is unknown."""
-    return await store.get(board_table(board), WORKING)
+    parts = await store.read(board_table(board, "working"))
+    return b"".join(parts[number] for number in sorted(parts, key=int)) or None
 
 
 async def read_counts(
     store: Store, board: str, kind: Literal["terms", "users"]
 ) -> dict[date, NDArray[np.void]]:
     """COUNT rows by day, oldest first. Late posts can give a key several rows: add them up."""
-    table = board_table(board)
+    table = board_table(board, "days")
     days = await store.read(table, [field for field in await store.fields(table) if field.startswith(kind)])
     return {_day_of(field): np.frombuffer(days[field], COUNT) for field in sorted(days)}
 
 
 async def snapshot_changes(store: Store, snapshot: Snapshot) -> Changes:
     """The writes that bring the stored board up to the snapshot."""
-    table = board_table(snapshot.board)
-    stored = set(await store.fields(table)) - {WORKING}
+    days, working = board_table(snapshot.board, "days"), board_table(snapshot.board, "working")
+    parts: dict[str, memoryview | None] = dict.fromkeys(await store.fields(working))
+    for number, start in enumerate(range(0, len(snapshot.working), PART_BYTES)):
+        parts[str(number)] = memoryview(snapshot.working)[start : start + PART_BYTES]
+    return {days: await _day_changes(store, days, snapshot), working: parts}
+
+
+async def _day_changes(store: Store, table: str, snapshot: Snapshot) -> dict[str, bytes | None]:
+    stored = set(await store.fields(table))
     expired = {field for field in stored if snapshot.erased or _day_of(field) < snapshot.oldest_day}
     fields: dict[str, bytes | None] = dict.fromkeys(expired)
     if snapshot.forgotten_users:
@@ -59,8 +80,7 @@ async def snapshot_changes(store: Store, snapshot: Snapshot) -> Changes:
             if day.late:
                 earlier = fields[field] if field in fields else await store.get(table, field)
             fields[field] = (earlier or b"") + day.rows
-    fields[WORKING] = snapshot.working or None
-    return {table: fields}
+    return fields
 
 
 async def vouch(store: Store, boards: Collection[str], until: float) -> None:

@@ -1,5 +1,6 @@
 """The right to checkpoint one partition, and how far its stored state has got."""
 
+import asyncio
 import secrets
 
 from msgspec import Struct, msgpack
@@ -28,6 +29,7 @@ class Lease:
         self._store = store
         self._guard = Guard(table, CURSOR, stored)
         self._owner = secrets.token_hex(8)
+        self._writing = asyncio.Lock()
         self.cursor = msgpack.decode(stored, type=Cursor) if stored else Cursor()
 
     @classmethod
@@ -39,10 +41,12 @@ class Lease:
         await self.save({ABOUT: {"format": b""}}, self.cursor.offset, self.cursor.arrived)
 
     async def is_held(self) -> bool:
-        return await self._store.get(self._guard.table, CURSOR) == self._guard.value
+        async with self._writing:
+            return await self._store.get(self._guard.table, CURSOR) == self._guard.value
 
     async def save(self, changes: Changes, offset: int, arrived: float) -> None:
         cursor = Cursor(offset, arrived, self._owner)
         stored = msgpack.encode(cursor)
-        await self._store.write({**changes, self._guard.table: {CURSOR: stored}}, self._guard)
-        self.cursor, self._guard = cursor, self._guard._replace(value=stored)
+        async with self._writing:
+            await self._store.write({**changes, self._guard.table: {CURSOR: stored}}, self._guard)
+            self.cursor, self._guard = cursor, self._guard._replace(value=stored)

@@ -8,9 +8,10 @@ from redis import RedisError
 from redis.asyncio import Redis
 
 from detection.errors import BurstwatchError
-from state.store import Changes, Conflict, Guard, Store, StoreUnavailable
+from state.store import Conflict, Guard, Sealed, Store, StoreUnavailable
 
 TIMEOUT_SECONDS = 10
+SEND_BYTES = 256_000
 
 
 class RedisStore(Store):
@@ -46,27 +47,48 @@ class RedisStore(Store):
             values = await self._redis.hmget(key, list(fields))
         return {field: value for field, value in zip(fields, values, strict=True) if value is not None}
 
-    async def _write(self, changes: Changes, guard: Guard | None) -> None:
-        # WATCH and MULTI, since Lua would copy and hash each value of many megabytes.
+    async def _write(self, changes: Sealed, guard: Guard | None) -> None:
         with self._reaching():
-            async with self._redis.pipeline() as transaction:
-                if guard:
-                    await transaction.watch(self._prefix + guard.table)
-                    if await transaction.hget(self._prefix + guard.table, guard.field) != guard.value:
-                        raise Conflict
-                transaction.multi()
-                for table, fields in changes.items():
-                    if written := {field: value for field, value in fields.items() if value is not None}:
-                        transaction.hset(self._prefix + table, mapping=written)
-                    if deleted := fields.keys() - written.keys():
-                        transaction.hdel(self._prefix + table, *deleted)
-                await transaction.execute()
+            connection = await self._redis.connection_pool.get_connection()
+            try:
+                await self._transact(connection, changes, guard)
+            except BaseException:
+                # That also ends the WATCH and discards the transaction.
+                await connection.disconnect(nowait=True)
+                raise
+            finally:
+                await self._redis.connection_pool.release(connection)
+
+    async def _transact(self, connection: Any, changes: Sealed, guard: Guard | None) -> None:
+        """Streamed, since a pipeline would copy all the values three times, and Lua would also hash them."""
+        if guard:
+            key = self._prefix + guard.table
+            await connection.send_packed_command(
+                connection.pack_commands([("WATCH", key), ("HGET", key, guard.field)])
+            )
+            await connection.read_response()
+            if await connection.read_response() != guard.value:
+                raise Conflict
+        packed, size, queued = connection.pack_command("MULTI"), 0, 1
+        for table, field, value in changes:
+            key = self._prefix + table
+            command = ("HDEL", key, field) if value is None else ("HSET", key, field, value)
+            packed += connection.pack_command(*command)
+            size, queued = size + len(value or b""), queued + 1
+            if size > SEND_BYTES:
+                await connection.send_packed_command(packed)
+                packed, size = [], 0
+        await connection.send_packed_command(packed + connection.pack_command("EXEC"))
+        for _ in range(queued):
+            await connection.read_response()
+        if (results := await connection.read_response()) is None:
+            raise Conflict
+        if errors := [result for result in results if isinstance(result, RedisError)]:
+            raise BurstwatchError(f"{self.name}: a key under {self._prefix} is not burstwatch's: {errors[0]}")
 
     @contextmanager
     def _reaching(self) -> Iterator[None]:
         try:
             yield
         except (RedisError, OSError) as error:
-            # An error in a transaction quotes the command, with what people posted, before its cause.
-            cause = str(error).rpartition("caused error: ")[2]
-            raise StoreUnavailable(f"{self.name}: {cause}") from None
+            raise StoreUnavailable(f"{self.name}: {error}") from None

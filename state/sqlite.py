@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from detection.errors import BurstwatchError
-from state.store import Changes, Conflict, Guard, Store
+from state.store import Conflict, Guard, Sealed, Store
 
 SCHEMA = """
 PRAGMA page_size = 16384;
@@ -46,17 +46,16 @@ class SqliteStore(Store):
                 return dict(self._db.execute("SELECT field, value FROM state WHERE name = ?", [table]))
             return {field: value for field in fields if (value := self._value(table, field)) is not None}
 
-    async def _write(self, changes: Changes, guard: Guard | None) -> None:
+    async def _write(self, changes: Sealed, guard: Guard | None) -> None:
         with self._reaching(), self._db:
             self._db.execute("BEGIN IMMEDIATE")
             if guard and self._value(guard.table, guard.field) != guard.value:
                 raise Conflict
-            for table, fields in changes.items():
-                for field, value in fields.items():
-                    if value is None:
-                        self._db.execute("DELETE FROM state WHERE name = ? AND field = ?", [table, field])
-                    else:
-                        self._db.execute("REPLACE INTO state VALUES (?, ?, ?)", [table, field, value])
+            for table, field, value in changes:
+                if value is None:
+                    self._db.execute("DELETE FROM state WHERE name = ? AND field = ?", [table, field])
+                else:
+                    self._db.execute("REPLACE INTO state VALUES (?, ?, ?)", [table, field, value])
 
     def _value(self, table: str, field: str) -> bytes | None:
         query = "SELECT value FROM state WHERE name = ? AND field = ?"

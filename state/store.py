@@ -6,7 +6,7 @@ Every value is stored behind a header with the format's version and a checksum.
 import struct
 import zlib
 from abc import ABC, abstractmethod
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from typing import NamedTuple
 
 from detection.errors import BurstwatchError
@@ -17,7 +17,9 @@ ABOUT = "about"
 HEADER = struct.Struct("<HI")
 
 # Table, then field, then the new value. None deletes the field.
-Changes = dict[str, dict[str, bytes | None]]
+Changes = dict[str, Mapping[str, bytes | memoryview | None]]
+# The same, one by one and with their headers. They are made as they are written, since they can be large.
+Sealed = Iterable[tuple[str, str, bytes | None]]
 
 
 class StoreUnavailable(BurstwatchError):
@@ -55,10 +57,11 @@ class Store(ABC):
 
     async def write(self, changes: Changes, guard: Guard | None = None) -> None:
         """Makes all the changes or none. Raises Conflict if the guard does not hold."""
-        sealed = {
-            table: {field: _seal(value) for field, value in fields.items()}
+        sealed = (
+            (table, field, _seal(value))
             for table, fields in changes.items()
-        }
+            for field, value in fields.items()
+        )
         await self._write(sealed, guard and guard._replace(value=_seal(guard.value)))
 
     @abstractmethod
@@ -71,7 +74,7 @@ class Store(ABC):
     async def _read(self, table: str, fields: Collection[str] | None) -> Mapping[str, bytes]: ...
 
     @abstractmethod
-    async def _write(self, changes: Changes, guard: Guard | None) -> None: ...
+    async def _write(self, changes: Sealed, guard: Guard | None) -> None: ...
 
     def _unseal(self, table: str, field: str, sealed: bytes) -> bytes:
         value = sealed[HEADER.size :]
@@ -85,5 +88,5 @@ class Store(ABC):
         return value
 
 
-def _seal(value: bytes | None) -> bytes | None:
+def _seal(value: bytes | memoryview | None) -> bytes | None:
     return None if value is None else HEADER.pack(FORMAT, zlib.crc32(value)) + value

@@ -63,6 +63,9 @@ class Feed(Protocol[T]):
         cannot be reached, the partition stays unplaced.
         """
 
+    def unplace(self, partition: int) -> None:
+        """Stops reading the partition, if it is still this feed's, until the next `seek`."""
+
     async def poll(self) -> list[Batch[T]]:
         """Waits for up to POLL_SECONDS. Call it again only when the last batches have been dealt with."""
 

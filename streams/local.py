@@ -57,6 +57,9 @@ class LocalFeed(Generic[T]):
             self._waiting = [self._decode(at, entries[at]) for at in sorted(entries) if at >= offset]
         self.unplaced.clear()
 
+    def unplace(self, partition: int) -> None:
+        self.unplaced.add(partition)
+
     async def poll(self) -> list[Batch[T]]:
         if not self._waiting:
             self.drained.set()

@@ -75,6 +75,10 @@ class KafkaFeed(ConsumerRebalanceListener, Generic[T]):  # type: ignore[misc]
             if offset < self._committed[partition]:
                 log.warning("%s:%d: rebuilding state from offset %d to %d", *place, offset, committed)
 
+    def unplace(self, partition: int) -> None:
+        self.unplaced |= {partition} & self.partitions
+        self._consumer.pause(*{TopicPartition(self._topic, partition)} & self._consumer.assignment())
+
     async def poll(self) -> list[Batch[T]]:
         if self._losses:
             losses, self._losses = self._losses, []

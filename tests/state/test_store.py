@@ -42,7 +42,7 @@ async def test_a_write_whose_guard_fails_changes_nothing(store):
     ],
 )
 async def test_newer_and_damaged_values_are_refused_and_left(store, stored, complaint):
-    await store._write({ABOUT: {"format": stored}}, None)
+    await store._write([(ABOUT, "format", stored)], None)
 
     with pytest.raises(BurstwatchError, match=complaint):
         await store.check()
