@@ -1,0 +1,236 @@
+"""The agents in one process, on a state file, with crashes between any two writes."""
+
+import asyncio
+import random
+
+import pytest
+
+from agents.burst import BurstProcessor
+from burstwatch.demo.stories import forum
+from detection.errors import BurstwatchError
+from detection.records import DAY, HOUR, Forget, Post, Tick
+from state.boards import board_names, read_counts, vouch
+from state.events import label_histories, live_events
+from state.store import StoreUnavailable
+from streams.topics import DEAD_LETTERS, EVENTS, POSTS
+from tests.deployment import undisturbed
+from tests.embedded import Embedded
+
+PRESENT = 20_000 * DAY
+
+
+@pytest.fixture(scope="module")
+def posts():
+    return list(forum(PRESENT, PRESENT + 8 * DAY, posts_a_day=200))
+
+
+@pytest.fixture(scope="module")
+def expected(posts):
+    return undisturbed(posts)
+
+
+@pytest.fixture
+def watch(tmp_path):
+    return Embedded(tmp_path / "state.sqlite")
+
+
+class Crash(Exception):
+    pass
+
+
+def in_batches(records, count):
+    size = len(records) // count + 1
+    return [records[start : start + size] for start in range(0, len(records), size)]
+
+
+@pytest.mark.parametrize("seed", range(2))
+def test_crashes_at_any_write_change_nothing(watch, posts, expected, seed):
+    chance, waiting, crashes = random.Random(seed), in_batches(posts, 30), 0
+
+    def perhaps_crash(_changes):
+        if chance.random() < 0.1:
+            raise Crash
+
+    async def go_on(_):
+        while waiting:
+            await watch.broker.publish({POSTS: waiting[0]})
+            del waiting[0]
+            await watch.broker.drain()
+            if chance.random() < 0.5:
+                await watch.pipeline.checkpoint()
+
+    while waiting:
+        try:
+            watch.run(go_on, before_write=perhaps_crash)
+        except Crash:
+            crashes += 1
+    watch.play()
+
+    assert crashes > 3
+    assert len(expected[0]) > 1
+    assert watch.results() == expected
+
+
+def test_no_checkpoint_covers_messages_that_did_not_go_out(watch, posts, expected):
+    def lose_topics(changes):
+        if "journal:bursty-topics" in changes:
+            raise Crash
+
+    async def checkpoint_all_the_time(_):
+        await watch.broker.publish({POSTS: posts})
+        while True:
+            await watch.pipeline.checkpoint()
+            await asyncio.sleep(0)
+
+    with pytest.raises(Crash):
+        watch.run(checkpoint_all_the_time, before_write=lose_topics)
+    watch.play()
+
+    assert watch.results() == expected
+
+
+def test_work_goes_on_while_checkpoints_fail(watch, posts, expected):
+    is_away = True
+
+    def refuse_checkpoints(changes):
+        if is_away and "boards" in changes:
+            raise StoreUnavailable("away")
+
+    async def script(_):
+        nonlocal is_away
+        for batch in in_batches(posts, 5):
+            await watch.send(batch)
+            with pytest.raises(StoreUnavailable):
+                await watch.pipeline.checkpoint()
+        is_away = False
+
+    watch.run(script, before_write=refuse_checkpoints)
+    published = len(watch.heard[EVENTS])
+
+    assert watch.results() == expected
+    assert len(watch.heard[EVENTS]) == published, "the last checkpoint left something to repeat"
+
+
+def test_boards_beyond_the_budget_wait_in_the_store_and_give_the_same_results(watch, posts, expected):
+    async def script(_):
+        sizes = []
+        for batch in in_batches(posts, 25):
+            await watch.send(batch)
+            sizes += [burst.sheddable_bytes for burst in watch.pipeline.processors(BurstProcessor)]
+        return sizes
+
+    assert 0 < max(watch.run(script, budget_bytes=1_000_000)) <= 1_000_000
+    assert watch.results() == expected
+
+
+def test_a_stop_leaves_nothing_to_repeat_and_an_empty_journal(watch, posts):
+    watch.play(posts)
+    published = len(watch.heard[EVENTS])
+
+    assert watch.look(lambda store: store.fields("journal:posts")) == ["end"]
+    assert len(watch.heard[EVENTS]) == published
+
+
+def test_the_store_shows_each_live_topic(watch, posts):
+    watch.play(posts[:-500])
+    watch.play(posts[-500:])
+    latest = {event.topic_id: event for event in watch.heard[EVENTS]}
+    live = {key: event for key, event in latest.items() if event.change != "closed"}
+
+    assert {event.topic_id: event for event in watch.look(live_events)} == live != {}
+    assert watch.look(label_histories).keys() == live.keys()
+
+
+def test_a_quiet_board_is_ticked_by_the_time_that_passes_unless_its_source_is_stale(watch):
+    async def script(_):
+        await vouch(watch.store, ["stale"], until=0)
+        boards = {"due": PRESENT - 0.2, "stale": PRESENT - 0.2, "later": PRESENT - HOUR}
+        await watch.send([Post("1", board, at, "words") for board, at in boards.items()])
+        while not (ticks := [record for record in watch.heard[POSTS] if isinstance(record, Tick)]):  # noqa: ASYNC110
+            await asyncio.sleep(0.05)
+        return ticks
+
+    (tick,) = watch.run(script, live=True)
+
+    assert tick.board == "due"
+    assert PRESENT <= tick.at < PRESENT + 60
+
+
+def test_a_post_older_than_the_retention_is_a_dead_letter(watch):
+    watch.play([Post("1", "b", PRESENT, "new"), Post("2", "b", PRESENT - 71 * DAY, "old")])
+
+    (letter,) = watch.heard[DEAD_LETTERS]
+    assert letter.reason.startswith("too_old: ")
+    assert '"old"' in letter.payload
+
+
+def test_a_forgotten_author_is_nowhere_in_the_state_file(watch, posts):
+    watch.play(posts)
+    event = next(event for event in watch.look(live_events) if len(event.evidence) > 2)
+    author = event.evidence[0].author
+    users = watch.look(lambda store: read_counts(store, event.board, "users"))
+    assert author.encode() in watch.path.read_bytes()
+
+    watch.play([Forget(board, author) for board in watch.look(board_names)])
+    users_after = watch.look(lambda store: read_counts(store, event.board, "users"))
+
+    assert author.encode() not in watch.path.read_bytes()
+    assert sum(map(len, users_after.values())) < sum(map(len, users.values()))
+
+
+def test_a_forgotten_board_is_nowhere_in_the_store(watch, posts):
+    watch.play(posts)
+    watch.play([Forget("hosting")])
+
+    assert watch.look(board_names) == ["games", "makers", "town"]
+    assert b"forum.example/hosting" not in watch.path.read_bytes()
+    assert b"board:hosting" not in watch.path.read_bytes()
+
+
+def test_the_retention_removes_days_excerpts_names_and_at_last_the_board(watch, posts):
+    def stored_after(days):
+        at = PRESENT + days * DAY
+        watch.play([Post(f"{days}", "town", at, "still here", author="keeper"), Tick("hosting", at)])
+        return watch.path.read_bytes()
+
+    watch.play([post for post in posts if post.board in ("town", "hosting")])
+    assert b"forum.example" in watch.path.read_bytes()
+    stored_after(40)
+    stored = stored_after(8 + 72)
+
+    assert watch.look(board_names) == ["town"]
+    assert len(watch.look(lambda store: read_counts(store, "town", "terms"))) == 2
+    assert not [post.author for post in posts if post.author.encode() in stored]
+    assert b"forum.example" not in stored
+
+
+@pytest.mark.parametrize("name", ["a:days", "*", "{x} \r\n\0", "../..", "板" * 512, "%3A"])
+def test_any_board_name_keeps_its_own_counts(watch, name):
+    watch.play(
+        [Post("1", name, PRESENT, "one"), Post("1", "a", PRESENT, "apple pear"), Post("1", ":", 0, "")]
+    )
+    watch.play([Forget(name)])
+
+    (rows,) = watch.look(lambda store: read_counts(store, "a", "terms")).values()
+    assert watch.look(board_names) == [":", "a"]
+    assert rows["count"].tolist() == [1, 1]
+
+
+@pytest.mark.parametrize(
+    "change", [{"method": "paper"}, {"sensitivity": 2}, {"retention_days": 20}, {"stop_words": ("server",)}]
+)
+def test_changed_settings_work_on_the_stored_state(watch, posts, change):
+    cut = next(place for place, post in enumerate(posts) if post.created_at > PRESENT + DAY)
+    watch.play(posts[:cut])
+    known = {event.topic_id for event in watch.heard[EVENTS]}
+    watch.heard[EVENTS].clear()
+    watch.play(posts[cut:], **change)
+
+    assert known & {event.topic_id for event in watch.heard[EVENTS]}
+
+
+def test_a_changed_timezone_is_refused_at_the_start(watch):
+    watch.play([Post("1", "b", PRESENT, "words")])
+
+    with pytest.raises(BurstwatchError, match=r"stored in UTC.*forget the board"):
+        watch.play(timezone="Asia/Shanghai")

@@ -1,0 +1,91 @@
+"""Offsets that are gone, on a real broker."""
+
+import asyncio
+
+import pytest
+from aiokafka import TopicPartition
+from aiokafka.admin import AIOKafkaAdminClient, NewPartitions, RecordsToDelete
+
+from burstwatch.servers import open_kafka
+from burstwatch.settings import Settings
+from detection.errors import BurstwatchError
+from detection.records import Post
+from streams.kafka import feed as kafka_feed
+from streams.topics import DEAD_LETTERS, POSTS
+
+
+@pytest.fixture
+def settings(kafka_address, prefix):
+    return Settings(kafka=kafka_address, prefix=prefix, partitions=1)
+
+
+@pytest.fixture
+async def admin(kafka_address):
+    admin = AIOKafkaAdminClient(bootstrap_servers=kafka_address)
+    await admin.start()
+    yield admin
+    await admin.close()
+
+
+def posts(count):
+    return {POSTS: [Post(f"{number}", "b", 0.0, "words") for number in range(count)]}
+
+
+async def read(feed, offset, arrived, end):
+    """The offsets and dead letters up to `end`, for a reader whose state stands at `offset`."""
+    batches = []
+    async with asyncio.timeout(120):
+        while not batches or batches[-1].end < end:
+            if feed.unplaced:
+                await feed.seek(0, offset, arrived)
+            batches += await feed.poll()
+    reasons = [letter.reason for batch in batches for letter in batch.dead_letters]
+    return [offset for batch in batches for offset in batch.offsets], reasons
+
+
+async def test_records_lost_to_retention_are_reported(settings, admin):
+    async with open_kafka(settings) as broker:
+        await broker.publish(posts(10))
+        await admin.delete_records({TopicPartition(f"{settings.prefix}.posts", 0): RecordsToDelete(7)})
+        offsets, (reason,) = await read(await broker.feed(POSTS, "test"), 3, 0, end=10)
+
+    assert offsets == [7, 8, 9]
+    assert reason.startswith("offset_lost: going on from offset 7 instead of 3")
+    assert "warm up anew" in reason
+
+
+@pytest.mark.parametrize("stored_offset", [2, 50])
+async def test_a_recreated_topic_is_reported_and_read_from_its_start(settings, stored_offset):
+    """The state is from before the topic's first record, whether or not the topic has outgrown it."""
+    async with open_kafka(settings) as broker:
+        await broker.publish(posts(4))
+        offsets, (reason,) = await read(await broker.feed(POSTS, "test"), stored_offset, 1e9, end=4)
+
+    assert offsets == [0, 1, 2, 3]
+    assert "recreated" in reason
+
+
+async def test_a_deleted_topic_stops_its_feed(settings, admin, monkeypatch):
+    monkeypatch.setattr(kafka_feed, "MISSING_TOPIC_SECONDS", 0)
+    async with open_kafka(settings) as broker:
+        await broker.publish(posts(1))
+        await read(feed := await broker.feed(POSTS, "test"), 0, 0, end=1)
+        await admin.delete_topics([f"{settings.prefix}.posts"])
+        with pytest.raises(BurstwatchError, match="is gone"):
+            await read(feed, 1, 0, end=2)
+
+
+async def test_homes_do_not_move_when_partitions_are_added_or_the_setting_changes(settings, admin):
+    async with open_kafka(settings):
+        await admin.create_partitions({f"{settings.prefix}.posts": NewPartitions(5)})
+    async with open_kafka(Settings(kafka=settings.kafka, prefix=settings.prefix, partitions=7)) as broker:
+        assert {broker.home(f"board {number}") for number in range(50)} == {0}
+
+
+async def test_a_message_too_large_for_kafka_becomes_a_dead_letter(settings):
+    async with open_kafka(settings) as broker:
+        await broker.publish(
+            {POSTS: [Post("1", "b", 0.0, "x" * 1_000_000), Post("2", "b", 0.0, "x" * 999_000)]}
+        )
+        assert b"too_large" in await anext(broker.follow(DEAD_LETTERS, from_start=True))
+        assert b'"id":"2"' in await anext(broker.follow(POSTS, from_start=True))
