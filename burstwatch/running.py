@@ -2,6 +2,7 @@
 
 import asyncio
 import gc
+import gc
 import logging
 import signal
 from collections.abc import AsyncIterator, Iterable, Sequence
@@ -98,6 +99,8 @@ def prepare(settings: Settings) -> Classifier:
     if is_cold():
         terminal.note("Compiling the detector. This takes about a minute, and only the first time.")
     warm_up()
+    # What has been loaded stays, so the collector need not walk through it again and again.
+    gc.freeze()
     # All that is loaded by now stays, so the collector can skip it, also at exit.
     gc.freeze()
     return classifier

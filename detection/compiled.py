@@ -4,38 +4,61 @@ import hashlib
 import os
 import re
 from collections.abc import Callable
-from functools import cache
+from functools import cache, wraps
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
+from numba._dispatcher import compute_fingerprint
 from numba.core import caching
 from numba.core.runtime import rtsys
 from numba.extending import register_jitable
 from platformdirs import user_cache_path
 
 Function = TypeVar("Function", bound=Callable[..., Any])
+Kind = TypeVar("Kind", bound=type)
 
+_OPTIONS = {"error_model": "numpy", "no_cfunc_wrapper": True, "no_rewrites": True}
+_FIXED: set[type] = set()
 _ROOT = Path(__file__).parent.parent
 _IMPORT = re.compile(r"^from (detection[\w.]*) import", re.MULTILINE)
 
 
 def compiled(function: Function) -> Function:
     """Compiles a function that Python calls. It may allocate."""
-    dispatcher = numba.njit(error_model="numpy", no_cfunc_wrapper=True)(function)
+    dispatcher = numba.njit(**_OPTIONS)(function)
     dispatcher._cache = _QuickCache(function)
-    return cast(Function, dispatcher)
+    entries: dict[tuple[object, ...], Callable[..., Any]] = {}
+
+    @wraps(function)
+    def call(*arguments: Any) -> Any:
+        kinds = tuple([type(one) if type(one) in _FIXED else compute_fingerprint(one) for one in arguments])
+        if kinds not in entries:
+            entries[kinds] = dispatcher.compile(tuple(map(dispatcher.typeof_pyval, arguments)))
+        return entries[kinds](*arguments)
+
+    # What other compiled code sees.
+    call._numba_type_ = numba.typeof(dispatcher)  # type: ignore[attr-defined]
+    return cast(Function, call)
+
+
+def fixed(kind: Kind) -> Kind:
+    """Marks a NamedTuple whose fields always have the same types, down to each array's dtype and layout.
+
+    Calls then skip looking at every field, which would take six times as long as passing them.
+    """
+    _FIXED.add(kind)
+    return kind
 
 
 def inner(function: Function) -> Function:
     """Marks a function that compiled code calls. It may not allocate, which spares all reference counting."""
-    return cast(Function, register_jitable(_nrt=False, error_model="numpy", no_cfunc_wrapper=True)(function))
+    return cast(Function, register_jitable(_nrt=False, **_OPTIONS)(function))
 
 
 def inlined(function: Function) -> Function:
     """Like `inner`, for a step of a hot loop, where passing the arrays would cost more than the work."""
-    options = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True, "forceinline": True}
-    return cast(Function, register_jitable(**options)(function))
+    return cast(Function, register_jitable(_nrt=False, forceinline=True, **_OPTIONS)(function))
 
 
 def is_cold() -> bool:

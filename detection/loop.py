@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from detection.compiled import compiled, inner
+from detection.compiled import compiled, fixed, inner
 from detection.counts.bursts import MAX_SEGMENTS, follow_excess, pass_time, review_daily
 from detection.counts.daily import Weights, count_author, count_terms, enter_thread, field_key, turn_day
 from detection.counts.heat import set_clock
@@ -28,6 +28,7 @@ GRACE = 6 * HOUR
 WARM_UP = 4 * DAY
 
 
+@fixed
 class Rules(NamedTuple):
     """A board's settings, as compiled code reads them."""
 

@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from detection.compiled import fixed
 from detection.tables import Keyed, Rows, Sums, Table, keyed, sums, table
 
 
@@ -129,6 +130,7 @@ TOKEN = _row(feature="i4", post="i4", previous="i4", weight="u1", flags="u1")
 IN_TITLE, IN_BODY, NEW_FROM_VOICE = 1, 2, 4
 
 
+@fixed
 class Memory(NamedTuple):
     state: Rows
     features: Keyed
@@ -170,6 +172,7 @@ MAX_RANKED = 256
 _MOST_TERMS = 1 << 15
 
 
+@fixed
 class Scratch(NamedTuple):
     """Work space that all boards share, and what a run leaves for Python."""
 

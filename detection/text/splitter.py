@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from detection.compiled import compiled
+from detection.compiled import compiled, fixed
 from detection.records import Post
 from detection.tables import NONE, Keyed, Rows, Table, has_room, keyed, reserve, table, used
 from detection.text.alphabet import alphabet
@@ -33,6 +33,7 @@ _MAX_LEXICON = 300_000
 _SEEN_SLOTS = 1 << MAX_PROSE_BYTES.bit_length()
 
 
+@fixed
 class Batch(NamedTuple):
     posts: Rows
     raw: NDArray[np.uint8]

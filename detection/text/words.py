@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from detection.compiled import inlined, inner
+from detection.compiled import fixed, inlined, inner
 from detection.keys import EMPTY_KEY, Key, extend
 from detection.tables import NONE, Keyed, Rows, Table, append, append_bytes, intern
 from detection.text.alphabet import DIGIT, JOINER, LETTER, UNSPACED, Alphabet
@@ -20,6 +20,7 @@ BREAK = -1
 _MAX_WORD_BYTES = 48
 
 
+@fixed
 class Reader(NamedTuple):
     alphabet: Alphabet
     dictionary: Keyed
