@@ -21,7 +21,7 @@ from agents import metrics
 from agents.processor import PendingChanges, Processor
 from state.lease import Lease
 from state.store import Conflict, Store, StoreUnavailable
-from streams.broker import Batch, Broker, Feed
+from streams.broker import Batch, Broker, Feed, Place
 from streams.topics import DEAD_LETTERS, Stream, T
 
 log = logging.getLogger(__name__)
@@ -39,18 +39,16 @@ CONFLICT_SECONDS = 3.0
 
 class Checkpoint(NamedTuple):
     changes: PendingChanges
-    offset: int
-    arrived: float
+    place: Place
 
 
 @dataclass
 class Held(Generic[T]):
-    """A partition in memory, with all before `offset` processed and published."""
+    """A partition in memory, with all before `place` processed and published."""
 
     processor: Processor[T]
     lease: Lease
-    offset: int
-    arrived: float
+    place: Place
     unsaved: Checkpoint | None = None
 
 
@@ -83,10 +81,9 @@ class Agent(Generic[T]):
         """The next batches, perhaps none. Each result must be handled before the next call."""
         for partition in (self.held.keys() | self._waiting_for_store) - self._feed.partitions:
             self._drop(partition)
-        if time.monotonic() >= self._claim_after:
+        if self._feed.unplaced and time.monotonic() >= self._claim_after:
             with suppress(StoreUnavailable):
-                for partition in sorted(self._feed.unplaced):
-                    await self._claim(partition)
+                await self._place(sorted(self._feed.unplaced))
         if time.monotonic() >= self._looked_at + 1:
             await self._look_around()
         return await self._feed.poll()
@@ -139,7 +136,7 @@ class Agent(Generic[T]):
             if held := await self._ready_for(batch):
                 first, last = batch.arrivals[:1], batch.arrivals[-1:]
                 messages = await held.processor.process(batch)
-                held.offset, held.arrived = batch.end, last[0] if last else held.arrived
+                held.place = Place(batch.end, last[0] if last else held.place.arrived)
                 if not batch.rebuilding:
                     caused_at = min([caused_at, *first])
                     for stream, some in [*messages.items(), (DEAD_LETTERS, batch.dead_letters)]:
@@ -178,8 +175,8 @@ class Agent(Generic[T]):
         if held.unsaved:
             await self._write(held, held.unsaved)
         async with self._turn:
-            if partition in self.held and held.offset != held.lease.cursor.offset:
-                held.unsaved = Checkpoint(held.processor.snapshot(), held.offset, held.arrived)
+            if partition in self.held and held.place.offset != held.lease.cursor.offset:
+                held.unsaved = Checkpoint(held.processor.snapshot(), held.place)
         if held.unsaved:
             await self._write(held, held.unsaved)
         elif not await held.lease.is_held():
@@ -187,7 +184,7 @@ class Agent(Generic[T]):
 
     async def _write(self, held: Held[T], checkpoint: Checkpoint) -> None:
         with metrics.checkpoint_seconds.labels(self.name).time():
-            await held.lease.save(await checkpoint.changes(), checkpoint.offset, checkpoint.arrived)
+            await held.lease.save(await checkpoint.changes(), *checkpoint.place)
         held.unsaved = None
         held.processor.stored()
 
@@ -213,6 +210,13 @@ class Agent(Generic[T]):
     def _excess(self, allowed_bytes: int) -> int:
         return sum(held.processor.sheddable_bytes for held in self.held.values()) - allowed_bytes
 
+    async def _place(self, partitions: list[int]) -> None:
+        for partition in partitions:
+            await self._claim(partition)
+        claimed = self.held.keys() & partitions & self._feed.partitions
+        if places := {partition: self.held[partition].place for partition in claimed}:
+            await self._feed.seek(places)
+
     async def _claim(self, partition: int) -> None:
         async with self._storing:
             with self._using_store(partition):
@@ -222,10 +226,10 @@ class Agent(Generic[T]):
                     processor = self._processor_for(partition)
                     await processor.load()
                     await lease.take()
-                    self.held[partition] = Held(processor, lease, lease.cursor.offset, lease.cursor.arrived)
+                    self.held[partition] = Held(
+                        processor, lease, Place(lease.cursor.offset, lease.cursor.arrived)
+                    )
                     log.info("%s: took partition %d at offset %d", self.name, partition, lease.cursor.offset)
-                held = self.held[partition]
-                await self._feed.seek(partition, held.offset, held.arrived)
 
     async def _look_around(self) -> None:
         self._looked_at = time.monotonic()
@@ -237,7 +241,7 @@ class Agent(Generic[T]):
                     working = False
                     continue
                 metrics.consumer_lag.labels(self.name, partition).set(lag)
-                if not self._waiting_for_store and (lag == 0 or held.arrived > now - CAUGHT_UP_SECONDS):
+                if not self._waiting_for_store and (lag == 0 or held.place.arrived > now - CAUGHT_UP_SECONDS):
                     with suppress(StoreUnavailable):
                         await self._broker.publish(await held.processor.caught_up(now))
         if working:

@@ -2,7 +2,7 @@
 
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any, Generic, Protocol
+from typing import Any, Generic, NamedTuple, Protocol
 
 from detection.messages import DeadLetter
 from streams.codec import InvalidRecord
@@ -11,6 +11,13 @@ from streams.topics import Stream, T
 Outbox = Mapping[Stream[Any], Sequence[Any]]
 
 POLL_SECONDS = 1.0
+
+
+class Place(NamedTuple):
+    """The next offset to read, and when the record before it arrived."""
+
+    offset: int
+    arrived: float
 
 
 @dataclass
@@ -56,11 +63,11 @@ class Feed(Protocol[T]):
     # Awaited before the partitions are shared out anew.
     before_handover: Callable[[], Awaitable[None]] | None
 
-    async def seek(self, partition: int, offset: int, arrived: float) -> None:
-        """Go on at `offset`, which follows a record that arrived at `arrived`.
+    async def seek(self, places: Mapping[int, Place]) -> None:
+        """Go on at each partition's place.
 
-        If that place no longer exists, go to the oldest record and say so in a dead letter. If the broker
-        cannot be reached, the partition stays unplaced.
+        If one no longer exists, go to the oldest record and say so in a dead letter. If the broker cannot be
+        reached, the partitions stay unplaced.
         """
 
     def unplace(self, partition: int) -> None:

@@ -8,7 +8,7 @@ from typing import Any, Generic, Protocol
 
 from msgspec import msgpack
 
-from streams.broker import POLL_SECONDS, Batch, Outbox
+from streams.broker import POLL_SECONDS, Batch, Outbox, Place
 from streams.topics import Stream, T
 
 Listeners = Mapping[Stream[Any], Callable[[Sequence[Any]], None]]
@@ -51,10 +51,11 @@ class LocalFeed(Generic[T]):
         self.drained.clear()
         self._appended.set()
 
-    async def seek(self, partition: int, offset: int, arrived: float) -> None:
+    async def seek(self, places: Mapping[int, Place]) -> None:
         if self._journal:
             entries, _ = await self._journal.read(self._stream.name)
-            self._waiting = [self._decode(at, entries[at]) for at in sorted(entries) if at >= offset]
+            waiting = sorted(offset for offset in entries if offset >= places[0].offset)
+            self._waiting = [self._decode(offset, entries[offset]) for offset in waiting]
         self.unplaced.clear()
 
     def unplace(self, partition: int) -> None:

@@ -61,6 +61,9 @@ class KafkaBroker:
             max_partition_fetch_bytes=4 << 20,
             fetch_max_bytes=8 << 20,
         )
+        # By default, once records have waited 0.1 s, aiokafka long-polls the other partitions without theirs,
+        # which stalls the busiest partition for half a second. There is no public option for it.
+        consumer._fetcher._prefetch_backoff = 5
         return KafkaFeed(consumer, stream, self._cluster.topic(stream))
 
     async def follow(self, stream: Stream[Any], *, from_start: bool) -> AsyncIterator[bytes]:

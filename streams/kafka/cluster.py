@@ -1,5 +1,6 @@
 """How to reach Kafka, and the topics that burstwatch keeps there."""
 
+import re
 import ssl
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -7,7 +8,8 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from aiokafka.admin import AIOKafkaAdminClient, NewTopic
-from aiokafka.errors import KafkaError, TopicAlreadyExistsError, for_code
+from aiokafka.conn import collect_hosts, create_conn
+from aiokafka.errors import KafkaConnectionError, KafkaError, TopicAlreadyExistsError, for_code
 
 from detection.errors import BurstwatchError
 from streams.topics import POSTS, STREAMS, Stream
@@ -58,9 +60,17 @@ async def create_topics(cluster: Cluster) -> int:
     the name of an empty topic.
     """
     marker = f"{cluster.prefix}.homes-"
+    if not all(
+        re.fullmatch(r"\s*([\w.-]+|\[[\w:]+\])(:\d{1,5})?\s*", one) for one in cluster.servers.split(",")
+    ):
+        raise BurstwatchError("`kafka` must look like host:9092, or several of those with commas between")
     admin = AIOKafkaAdminClient(**cluster.client_options(), request_timeout_ms=10_000)
     try:
-        await admin.start()
+        try:
+            await admin.start()
+        except KafkaConnectionError:
+            await _raise_the_cause(cluster)
+            raise
         sizes = {topic["topic"]: len(topic["partitions"]) for topic in await admin.describe_topics()}
         marked = [int(name.removeprefix(marker)) for name in sizes if name.startswith(marker)]
         homes = min(marked) if marked else sizes.get(cluster.topic(POSTS), cluster.partitions)
@@ -76,6 +86,18 @@ async def create_topics(cluster: Cluster) -> int:
         return homes
     finally:
         await admin.close()
+
+
+async def _raise_the_cause(cluster: Cluster) -> None:
+    """aiokafka says only that it cannot bootstrap, be it for the port, the certificate or the password."""
+    options = cluster.client_options()
+    (host, port, _), *_ = collect_hosts(options.pop("bootstrap_servers"))
+    del options["metadata_max_age_ms"]
+    try:
+        (await create_conn(host, port, request_timeout_ms=5_000, **options)).close()
+    except (OSError, KafkaConnectionError) as error:
+        hint = "check the address, and whether it needs TLS or a user name"
+        raise BurstwatchError(f"Kafka at {cluster.servers}: {str(error) or 'no answer'}; {hint}") from None
 
 
 def _new_topic(cluster: Cluster, stream: Stream[Any], homes: int) -> NewTopic:

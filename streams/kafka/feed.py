@@ -4,15 +4,17 @@ import asyncio
 import logging
 import time
 from bisect import bisect_left
+from collections import defaultdict
 from collections.abc import Awaitable, Callable, Collection, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from operator import attrgetter
 from typing import Generic
 
 from aiokafka import AIOKafkaConsumer, ConsumerRebalanceListener, ConsumerRecord, TopicPartition
 from aiokafka.errors import CommitFailedError, IllegalStateError, KafkaError, OffsetOutOfRangeError
 
 from detection.errors import BurstwatchError
-from streams.broker import POLL_SECONDS, Batch
+from streams.broker import POLL_SECONDS, Batch, Place
 from streams.codec import InvalidRecord
 from streams.topics import Stream, T
 
@@ -24,6 +26,12 @@ SILENCE_SECONDS = 5
 MISSING_TOPIC_SECONDS = 30
 # A live stream is polled no more often than this, or each post would be a batch of its own.
 GATHER_SECONDS = 0.03
+POLL_BYTES = 32_000_000
+HELPING_RECORDS = 250
+# About what a record takes in memory besides its payload.
+RECORD_OVERHEAD_BYTES = 300
+
+_size = attrgetter("serialized_value_size")
 
 
 class KafkaFeed(ConsumerRebalanceListener, Generic[T]):  # type: ignore[misc]
@@ -51,29 +59,24 @@ class KafkaFeed(ConsumerRebalanceListener, Generic[T]):  # type: ignore[misc]
         self.partitions = {place.partition for place in assigned}
         self.unplaced = set(self.partitions)
 
-    async def seek(self, partition: int, offset: int, arrived: float) -> None:
-        place = TopicPartition(self._topic, partition)
-        with self._trying(f"find offset {offset} of {self._topic}:{partition}"):
+    async def seek(self, places: Mapping[int, Place]) -> None:
+        """All at once, because each request may have to wait behind a fetch."""
+        wanted = {TopicPartition(self._topic, partition): place for partition, place in places.items()}
+        with self._trying(f"find the offsets of {self._topic}"):
             async with asyncio.timeout(REQUEST_SECONDS):
-                committed = await self._consumer.committed(place)
-                oldest = (await self._consumer.beginning_offsets([place]))[place]
-                end = (await self._consumer.end_offsets([place]))[place]
-                recreated = offset > end
-                if offset > oldest and committed is None:
+                commits = await asyncio.gather(*map(self._consumer.committed, wanted))
+                oldest, ends, firsts = await asyncio.gather(
+                    self._consumer.beginning_offsets(list(wanted)),
+                    self._consumer.end_offsets(list(wanted)),
+                    self._consumer.offsets_for_times(dict.fromkeys(wanted, 0)),
+                )
+            for (part, place), committed in zip(wanted.items(), commits, strict=True):
+                is_recreated = place.offset > ends[part]
+                if place.offset > oldest[part] and committed is None and firsts[part]:
                     # Deleting a topic deletes its commits, and the new one may have grown past our offset.
-                    first = (await self._consumer.offsets_for_times({place: 0}))[place]
-                    recreated |= first is not None and first.timestamp / 1000 > arrived
-            self._consumer.seek(place, oldest if recreated else max(offset, oldest))
-            self._consumer.resume(place)
-            self.unplaced.discard(partition)
-            self._committed[partition] = committed if committed and committed <= end and not recreated else 0
-            if recreated:
-                self._report_loss(partition, offset, oldest, "the topic was recreated or cut short")
-            elif offset < oldest:
-                gone = "the records in between are gone, and boards with no stored state warm up anew"
-                self._report_loss(partition, offset, oldest, gone)
-            if offset < self._committed[partition]:
-                log.warning("%s:%d: rebuilding state from offset %d to %d", *place, offset, committed)
+                    is_recreated |= firsts[part].timestamp / 1000 > place.arrived
+                published = committed if committed and committed <= ends[part] and not is_recreated else 0
+                self._place(part, place.offset, oldest[part], published, is_recreated)
 
     def unplace(self, partition: int) -> None:
         self.unplaced |= {partition} & self.partitions
@@ -84,21 +87,21 @@ class KafkaFeed(ConsumerRebalanceListener, Generic[T]):  # type: ignore[misc]
             losses, self._losses = self._losses, []
             return losses
         await asyncio.sleep(self._polled_at + GATHER_SECONDS - time.monotonic())
+        fetched: defaultdict[TopicPartition, list[ConsumerRecord]] = defaultdict(list)
         try:
             # During a rebalance `getmany` ignores its timeout. It waits only before taking records.
-            async with asyncio.timeout(2 * POLL_SECONDS):
-                fetched = await self._consumer.getmany(timeout_ms=POLL_SECONDS * 1000)
-        except TimeoutError:
-            return []
+            with suppress(TimeoutError):
+                async with asyncio.timeout(2 * POLL_SECONDS):
+                    await self._take(fetched)
         except OffsetOutOfRangeError as error:
-            self.unplaced.update(place.partition for place in error.args[0])
-            return []
+            for part in error.args[0]:
+                self.unplace(part.partition)
         self._polled_at = time.monotonic()
         self._check_topic()
         return [
             batch
             for place, messages in fetched.items()
-            if place.partition not in self.unplaced
+            if place.partition in self.partitions - self.unplaced
             for batch in self._batches(place.partition, messages)
         ]
 
@@ -123,6 +126,33 @@ class KafkaFeed(ConsumerRebalanceListener, Generic[T]):  # type: ignore[misc]
                     await self._consumer.commit(ahead)
                 for place, offset in ahead.items():
                     self._committed[place.partition] = max(offset, self._committed[place.partition])
+
+    def _place(
+        self, part: TopicPartition, offset: int, oldest: int, published: int, is_recreated: bool
+    ) -> None:
+        self._consumer.seek(part, oldest if is_recreated else max(offset, oldest))
+        self._consumer.resume(part)
+        self.unplaced.discard(part.partition)
+        self._committed[part.partition] = published
+        if is_recreated:
+            self._report_loss(part.partition, offset, oldest, "the topic was recreated or cut short")
+        elif offset < oldest:
+            gone = "the records in between are gone, and boards with no stored state warm up anew"
+            self._report_loss(part.partition, offset, oldest, gone)
+        if offset < published:
+            log.warning("%s:%d: rebuilding state from offset %d to %d", *part, offset, published)
+
+    async def _take(self, taken: defaultdict[TopicPartition, list[ConsumerRecord]]) -> None:
+        """In small helpings, since only then is it known how large compressed records are."""
+        wait_ms, size = POLL_SECONDS * 1000, 0
+        while size < POLL_BYTES:
+            helping = await self._consumer.getmany(timeout_ms=wait_ms, max_records=HELPING_RECORDS)
+            wait_ms = 0
+            for part, messages in helping.items():
+                taken[part] += messages
+                size += sum(map(_size, messages)) + RECORD_OVERHEAD_BYTES * len(messages)
+            if sum(map(len, helping.values())) < HELPING_RECORDS:
+                return
 
     def _check_topic(self) -> None:
         """Without its topic a feed has no partitions, and would look merely idle."""

@@ -2,6 +2,7 @@
 
 import asyncio
 import random
+import re
 
 import pytest
 
@@ -196,11 +197,12 @@ def test_the_retention_removes_days_excerpts_names_and_at_last_the_board(watch, 
     watch.play([post for post in posts if post.board in ("town", "hosting")])
     assert b"forum.example" in watch.path.read_bytes()
     stored_after(40)
-    stored = stored_after(8 + 72)
+    # Names go at the next weekly sweep.
+    stored = stored_after(8 + 70 + 8)
 
     assert watch.look(board_names) == ["town"]
     assert len(watch.look(lambda store: read_counts(store, "town", "terms"))) == 2
-    assert not [post.author for post in posts if post.author.encode() in stored]
+    assert not re.search(rb"user\d", stored)
     assert b"forum.example" not in stored
 
 

@@ -9,6 +9,7 @@ from burstwatch.settings import Settings
 from detection.errors import BurstwatchError
 from detection.records import Post
 from scripts.services import Kafka, Redis, free_port
+from streams.broker import Place
 from streams.topics import POSTS
 
 PASSWORD = "correct-horse"
@@ -28,6 +29,7 @@ def pem(tmp_path_factory):
 def kafka(new_server, pem):
     modules = "org.apache.kafka.common.security"
     plain = f'{modules}.plain.PlainLoginModule required user_ann="{PASSWORD}";'
+    scram = f"{modules}.scram.ScramLoginModule required;"
     properties = {
         "ssl.keystore.type": "PEM",
         "ssl.keystore.location": pem["both"],
@@ -36,7 +38,7 @@ def kafka(new_server, pem):
         "ssl.client.auth": "required",
         "sasl.enabled.mechanisms": "PLAIN,SCRAM-SHA-512",
         "listener.name.sasl_ssl.plain.sasl.jaas.config": plain,
-        "listener.name.sasl_ssl.scram-sha-512.sasl.jaas.config": f"{modules}.scram.ScramLoginModule required;",
+        "listener.name.sasl_ssl.scram-sha-512.sasl.jaas.config": scram,
     }
     user = ["--add-scram", f"SCRAM-SHA-512=[name=ann,password={PASSWORD}]"]
     with new_server(Kafka, ["SSL", "SASL_SSL"], properties, user) as server:
@@ -71,7 +73,7 @@ async def test_posts_pass_through_a_secured_kafka(kafka, pem, prefix, way, chang
         feed = await broker.feed(POSTS, "test")
         while not (batches := await feed.poll()):
             if feed.unplaced:
-                await feed.seek(0, 0, 0)
+                await feed.seek({0: Place(0, 0)})
     assert batches[0].records == [post]
 
 

@@ -10,6 +10,7 @@ from burstwatch.servers import open_kafka
 from burstwatch.settings import Settings
 from detection.errors import BurstwatchError
 from detection.records import Post
+from streams.broker import Place
 from streams.kafka import feed as kafka_feed
 from streams.topics import DEAD_LETTERS, POSTS
 
@@ -37,7 +38,7 @@ async def read(feed, offset, arrived, end):
     async with asyncio.timeout(120):
         while not batches or batches[-1].end < end:
             if feed.unplaced:
-                await feed.seek(0, offset, arrived)
+                await feed.seek({0: Place(offset, arrived)})
             batches += await feed.poll()
     reasons = [letter.reason for batch in batches for letter in batch.dead_letters]
     return [offset for batch in batches for offset in batch.offsets], reasons
