@@ -1,0 +1,44 @@
+"""On a state file. test_worker.py has it on Kafka."""
+
+import pytest
+from click.testing import CliRunner
+
+from burstwatch.cli import main
+from detection.records import Post
+from state.boards import board_names
+from tests.embedded import Embedded
+
+
+@pytest.fixture
+def watch(tmp_path):
+    watch = Embedded(tmp_path / "state.sqlite")
+    watch.play(
+        [Post(name, board, 1e9, "words", author=name) for board in "ab" for name in ("annika", board * 9)]
+    )
+    return watch
+
+
+def forget(watch, *arguments, answer="y"):
+    return CliRunner().invoke(main, ["forget", "--state", str(watch.path), *arguments], input=answer)
+
+
+def test_erases_an_author_and_then_a_board(watch):
+    assert b"aaaaaaaaa" in watch.path.read_bytes()
+    assert forget(watch, "a", "--author", "aaaaaaaaa").exit_code == 0
+    assert b"aaaaaaaaa" not in watch.path.read_bytes()
+    assert watch.look(board_names) == ["a", "b"]
+
+    assert forget(watch, "b").exit_code == 0
+    assert watch.look(board_names) == ["a"]
+
+
+@pytest.mark.parametrize(
+    ("arguments", "answer", "complaint"),
+    [(["a"], "n", "Aborted"), (["a", "--author", ""], "y", "empty"), (["A"], "y", "holds no board 'A'")],
+)
+def test_erases_nothing_when_in_doubt(watch, arguments, answer, complaint):
+    result = forget(watch, *arguments, answer=answer)
+
+    assert result.exit_code != 0
+    assert complaint in result.output
+    assert watch.look(board_names) == ["a", "b"]

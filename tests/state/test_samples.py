@@ -1,0 +1,78 @@
+"""What earlier releases stored must open whole, in both stores. `scripts/stored_sample.py` makes a sample."""
+
+import asyncio
+import json
+import lzma
+import sqlite3
+from contextlib import aclosing, closing
+from pathlib import Path
+
+import pytest
+import redis
+from msgspec.structs import replace
+
+from burstwatch.running import play
+from burstwatch.settings import Settings
+from detection.records import DAY, Post, Tick
+from state.boards import board_names, read_counts
+from state.events import label_histories, live_events
+from state.redis import RedisStore
+from state.sqlite import SqliteStore
+from state.store import FORMAT
+from streams.topics import EVENTS
+
+SAMPLES = Path(__file__).with_name("samples")
+
+
+@pytest.fixture(params=range(1, FORMAT + 1))
+def sample(request):
+    return SAMPLES / f"format-{request.param}"
+
+
+@pytest.fixture(params=["sqlite", "redis"])
+def open_sample(request, sample, tmp_path, prefix):
+    """Redis gets the same values by its own client, under the keys that docs/storage.md names."""
+    path = tmp_path / "state.sqlite"
+    path.write_bytes(lzma.decompress((sample / "state.sqlite.xz").read_bytes()))
+    if request.param == "sqlite":
+        return lambda: SqliteStore(path)
+    url = request.getfixturevalue("redis_url")
+    with closing(sqlite3.connect(path)) as database, redis.Redis.from_url(url) as client:
+        for table, field, value in database.execute("SELECT name, field, value FROM state"):
+            client.hset(f"{prefix}:{table}", field, value)
+    return lambda: RedisStore(url, prefix)
+
+
+def test_a_stored_sample_opens_whole_and_goes_on(sample, open_sample):
+    facts = json.loads((sample / "facts.json").read_text())
+    board, last_post, versions = facts["board"], Post(**facts["last_post"]), facts["versions"]
+
+    async def look():
+        async with aclosing(open_sample()) as store:
+            await store.check()
+            assert await board_names(store) == [board]
+            assert (await label_histories(store)).keys() == {
+                event.topic_id for event in await live_events(store)
+            }
+            return {
+                kind: {
+                    f"{day}": rows["count"].sum()
+                    for day, rows in (await read_counts(store, board, kind)).items()
+                }
+                for kind in facts["totals"]
+            }
+
+    assert asyncio.run(look()) == facts["totals"]
+
+    events = []
+    resent = replace(last_post, text="a known id is not counted again")
+    play(
+        [[resent, Tick(board, last_post.created_at + DAY)]],
+        Settings(),
+        {EVENTS: events.extend},
+        open_sample(),
+    )
+
+    firsts = {event.topic_id: event.version for event in reversed(events)}
+    assert firsts == {topic_id: version + 1 for topic_id, version in versions.items()} != {}
+    assert asyncio.run(look()) == facts["totals"]
