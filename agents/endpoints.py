@@ -22,13 +22,13 @@ def endpoints(pipeline: Pipeline) -> web.Application:
     """More routes can be added before it is served."""
     started_at = time.monotonic()
 
-    async def show_metrics(_request: web.Request) -> web.Response:
+    async def show_metrics(request: web.Request) -> web.Response:
         listed = [entry for burst in pipeline.processors(BurstProcessor) for entry in burst.listed.values()]
         metrics.boards.set(len(listed))
         metrics.state_bytes.set(sum(entry.stored_bytes for entry in listed))
         classifiers = pipeline.processors(ClassifierProcessor)
         metrics.show_topics([topic for classifier in classifiers for topic in classifier.typed_topics()])
-        return web.Response(body=generate_latest(), headers={"Content-Type": CONTENT_TYPE_LATEST})
+        return await _show_metrics(request)
 
     def verdict(seconds: float, if_never: float) -> web.Response:
         since = time.monotonic() - seconds
@@ -48,6 +48,21 @@ def endpoints(pipeline: Pipeline) -> web.Application:
         [web.get("/metrics", show_metrics), web.get("/healthz", health), web.get("/readyz", readiness)]
     )
     return app
+
+
+def bare_endpoints() -> web.Application:
+    """For a process with no agents, which is healthy as long as it answers."""
+
+    async def health(_request: web.Request) -> web.Response:
+        return web.Response(text="ok\n")
+
+    app = web.Application()
+    app.add_routes([web.get("/metrics", _show_metrics), web.get("/healthz", health)])
+    return app
+
+
+async def _show_metrics(_request: web.Request) -> web.Response:
+    return web.Response(body=generate_latest(), headers={"Content-Type": CONTENT_TYPE_LATEST})
 
 
 @asynccontextmanager

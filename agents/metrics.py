@@ -59,6 +59,9 @@ failures = Counter("burstwatch_failures", "Store calls that failed, and partitio
 source_posts = Counter("burstwatch_source_posts", "Posts fetched from a live source", ["source"])
 source_failures = Counter("burstwatch_source_failures", "Polls that failed", ["source"])
 source_fresh = Gauge("burstwatch_source_fresh_timestamp_seconds", "Last complete poll", ["source"])
+source_newest_post = Gauge("burstwatch_source_newest_post_timestamp_seconds", "Its newest post", ["source"])
+source_throttles = Counter("burstwatch_source_throttles", "Polls that were told to slow down", ["source"])
+source_gaps = Counter("burstwatch_source_gaps", "Times that posts may have been missed", ["source"])
 notifications = Counter("burstwatch_notifications", "Attempts to deliver a message", ["kind", "outcome"])
 
 # A series that starts at its first increment would hide that increment from Prometheus's `increase`.
@@ -66,6 +69,9 @@ for reason in "not_json", "bad_field", "bad_date", "future", "too_large", "bad_m
     dead_letters.labels(reason)
 for cause in "store", "conflict":
     failures.labels(cause)
+for outcome in "sent", "failed", "dropped":
+    for notification in "emergency", "follow-up", "digest", "source":
+        notifications.labels(notification, outcome)
 for segment in "daily", "excess":
     bursty_terms.labels(segment)
 for labels in product(EVENT_TYPES, ("opened", "updated", "dormant", "closed")):

@@ -41,8 +41,8 @@ def from_files(
     is_user: bool,
 ) -> tuple[Explanation, list[BurstyTerm]]:
     """Replays the board's posts. Also returns the message that opened each burst of the term on the way."""
-    from burstwatch.replaying import Tally
     from burstwatch.running import play
+    from burstwatch.tally import Tally
     from state.sqlite import SqliteStore
     from streams.topics import DEAD_LETTERS, TERMS
 

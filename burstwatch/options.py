@@ -16,6 +16,12 @@ FLAGS: dict[str, dict[str, Any]] = {
     "prefix": {"metavar": "NAME", "help": "Of Kafka topics and Redis keys.  [default: burstwatch]"},
     "state": {"metavar": "FILE", "help": "The state, if there is no Redis.  [default: burstwatch.sqlite]"},
     "listen": {"metavar": "HOST:PORT", "help": "For the page and the metrics.  [default: 127.0.0.1:6066]"},
+    "notify": {
+        "metavar": "URL",
+        "multiple": True,
+        "callback": lambda _context, _option, urls: {"to": urls} if urls else None,
+        "help": "A webhook, or an Apprise URL such as slack://... May be repeated.",
+    },
     "method": {"type": click.Choice(["live", "paper"]), "help": "How topics are found.  [default: live]"},
     "timezone": {"metavar": "ZONE", "help": "Where days begin, such as Europe/Berlin.  [default: UTC]"},
     "sensitivity": {"type": float, "help": "From 0.25 to 4; higher finds more topics.  [default: 1]"},

@@ -1,8 +1,7 @@
 """Files through the pipeline, with their events or a ranked table on the terminal."""
 
 import sys
-from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 
 import msgspec
@@ -11,49 +10,12 @@ from burstwatch import terminal
 from burstwatch.running import play
 from burstwatch.settings import Settings
 from burstwatch.summary import Summary
+from burstwatch.tally import Tally
 from burstwatch.web.report import check_destination, write_report
-from detection.errors import BurstwatchError
-from detection.messages import DeadLetter, Event
-from detection.records import Record
-from streams.files import FileBatch, ReadOptions, read_batches
+from detection.messages import Event
+from streams.files import ReadOptions, read_batches
 from streams.local import Listeners
 from streams.topics import DEAD_LETTERS, EVENTS
-
-# Further records that are skipped for the same reason are only counted.
-NAMED_SKIPS = 20
-
-
-class Tally:
-    """How many records were read, and how many skipped for each reason."""
-
-    def __init__(self) -> None:
-        self.read = 0
-        self.skipped: Counter[str] = Counter()
-
-    def records(self, batches: Iterable[FileBatch]) -> Iterator[list[Record]]:
-        for batch in batches:
-            self.read += len(batch.records) + len(batch.dead_letters)
-            for letter in batch.dead_letters:
-                self._skip(letter, f"{letter.source}, {letter.position}")
-            yield batch.records
-
-    def rejected(self, letters: Sequence[DeadLetter]) -> None:
-        """For what the agents refuse. They do not know its line, so its first fields must name it."""
-        for letter in letters:
-            self._skip(letter, letter.payload[:80])
-
-    def close(self) -> None:
-        if self.skipped:
-            reasons = ", ".join(f"{count:,} {label}" for label, count in self.skipped.most_common())
-            terminal.note(f"Skipped {self.skipped.total():,} of {self.read:,} records: {reasons}.")
-            if self.skipped.total() == self.read:
-                raise BurstwatchError("no record could be used")
-
-    def _skip(self, letter: DeadLetter, place: str) -> None:
-        label = letter.reason.partition(":")[0]
-        self.skipped[label] += 1
-        if self.skipped[label] <= NAMED_SKIPS:
-            terminal.note(f"{place}: {letter.reason}")
 
 
 def replay_files(

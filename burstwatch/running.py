@@ -2,7 +2,6 @@
 
 import asyncio
 import gc
-import gc
 import logging
 import signal
 from collections.abc import AsyncIterator, Iterable, Sequence
@@ -79,11 +78,15 @@ async def clustered(settings: Settings) -> AsyncIterator[Pipeline]:
 
 
 async def serve(pipeline: Pipeline, settings: Settings, *jobs: Job) -> None:
-    """Runs the pipeline and the jobs behind the web server, until one returns or a signal comes."""
+    """Runs the pipeline, the notifier and the jobs behind the web server, until a job or a signal ends it."""
     from agents.endpoints import endpoints, serving
     from burstwatch.web.access import NEEDS_TOKEN, is_loopback
     from burstwatch.web.routes import Page
 
+    if settings.notify.destinations:
+        from agents.notifier.processor import add_notifier
+
+        jobs += tuple(add_notifier(pipeline, settings.notify, settings.timezone))
     app = endpoints(pipeline)
     app.add_routes(Page(pipeline.store, settings).routes())
     if not (settings.token or is_loopback(settings.address[0])):

@@ -13,6 +13,7 @@ from state.store import Store
 
 if TYPE_CHECKING:
     from streams.kafka.broker import KafkaBroker
+    from streams.kafka.cluster import Cluster
 
 
 @asynccontextmanager
@@ -36,21 +37,24 @@ def _store(settings: Settings) -> Store:
 def open_kafka(settings: Settings) -> AbstractAsyncContextManager["KafkaBroker"]:
     """Creates the topics if need be."""
     from streams.kafka.broker import connect
+
+    return connect(kafka_cluster(settings))
+
+
+def kafka_cluster(settings: Settings) -> "Cluster":
     from streams.kafka.cluster import Cluster
 
     if not settings.kafka:
         raise BurstwatchError("this needs Kafka: give --kafka HOST:PORT or set BURSTWATCH_KAFKA")
-    return connect(
-        Cluster(
-            servers=settings.kafka,
-            prefix=settings.prefix,
-            partitions=settings.partitions,
-            retention_days=max(board.retention_days for board in (settings, *settings.boards.values())),
-            tls=_kafka_tls(settings),
-            mechanism=settings.kafka_mechanism,
-            username=settings.kafka_username,
-            password=settings.kafka_password,
-        )
+    return Cluster(
+        servers=settings.kafka,
+        prefix=settings.prefix,
+        partitions=settings.partitions,
+        retention_days=max(board.retention_days for board in (settings, *settings.boards.values())),
+        tls=_kafka_tls(settings),
+        mechanism=settings.kafka_mechanism,
+        username=settings.kafka_username,
+        password=settings.kafka_password,
     )
 
 

@@ -15,8 +15,10 @@ from typing import Annotated, Any, Literal, TypeVar
 import msgspec
 from msgspec import Meta, Struct
 
+from agents.notifier.settings import NotifySettings
 from detection.errors import BurstwatchError
 from detection.settings import BoardSettings
+from streams.sources.settings import SourceSettings
 
 DEFAULT_FILE = Path("burstwatch.toml")
 VARIABLE_PREFIX = "BURSTWATCH_"
@@ -45,6 +47,8 @@ class Settings(BoardSettings, frozen=True, kw_only=True):
     listen: str = "127.0.0.1:6066"
     token: str | None = None
     model: str | None = None
+    sources: tuple[str | SourceSettings, ...] = ()
+    notify: NotifySettings = NotifySettings()
     boards: dict[str, BoardSettings] = msgspec.field(default_factory=dict)
 
     def __post_init__(self) -> None:

@@ -1,4 +1,4 @@
-"""Loopback servers that act as Discourse, Hacker News and a feed are documented to, faults included.
+"""Loopback servers that act as Discourse, Hacker News, a feed and a webhook do, faults included.
 
 async with FakeDiscourse() as forum:
     forum.write("It is down", title="Outage", author="user17")
@@ -7,6 +7,7 @@ async with FakeDiscourse() as forum:
 """
 
 import asyncio
+import json
 import re
 import time
 from datetime import UTC, datetime
@@ -26,7 +27,7 @@ class FakeSite:
 
     async def __aenter__(self):
         app = web.Application()
-        app.router.add_get("/{path:.*}", self._handle)
+        app.router.add_route("*", "/{path:.*}", self._handle)
         self._server = TestServer(app, host="127.0.0.1")
         await self._server.start_server()
         self.url = f"http://127.0.0.1:{self._server.port}"
@@ -37,6 +38,7 @@ class FakeSite:
 
     async def _handle(self, request):
         self.requests.append(request)
+        self.last_body = await request.read()
         match self.faults.pop(0) if self.faults else None:
             case None:
                 response = self.answer(request)
@@ -199,3 +201,16 @@ class FakeFeed(FakeSite):
         channel = f"<channel><title>A forum</title>{older}{''.join(self.entries[start:end][::-1])}</channel>"
         rss = f'<rss version="2.0" xmlns:atom="http://www.w3.org/2005/Atom">{channel}</rss>'
         return web.Response(text=rss, content_type="application/rss+xml", headers={"ETag": etag})
+
+
+class FakeWebhook(FakeSite):
+    """Keeps the JSON of each request that it accepts."""
+
+    def __init__(self):
+        super().__init__()
+        self.received = []
+
+    def answer(self, request):
+        self.received.append(json.loads(self.last_body))
+        self.received_at = time.time()
+        return web.Response(status=200)

@@ -84,7 +84,7 @@ def detection(
     from burstwatch.evaluation.detection import compare, trials_of
     from burstwatch.evaluation.results import show
     from burstwatch.evaluation.stories import Stories
-    from burstwatch.replaying import Tally
+    from burstwatch.tally import Tally
     from streams.files import read_batches
 
     stories = Stories(stories_file, -inf if since is None else since, inf if until is None else until)

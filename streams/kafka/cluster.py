@@ -2,8 +2,8 @@
 
 import re
 import ssl
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import AsyncIterator, Iterator
+from contextlib import asynccontextmanager, contextmanager
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -60,17 +60,7 @@ async def create_topics(cluster: Cluster) -> int:
     the name of an empty topic.
     """
     marker = f"{cluster.prefix}.homes-"
-    if not all(
-        re.fullmatch(r"\s*([\w.-]+|\[[\w:]+\])(:\d{1,5})?\s*", one) for one in cluster.servers.split(",")
-    ):
-        raise BurstwatchError("`kafka` must look like host:9092, or several of those with commas between")
-    admin = AIOKafkaAdminClient(**cluster.client_options(), request_timeout_ms=10_000)
-    try:
-        try:
-            await admin.start()
-        except KafkaConnectionError:
-            await _raise_the_cause(cluster)
-            raise
+    async with _admin(cluster) as admin:
         sizes = {topic["topic"]: len(topic["partitions"]) for topic in await admin.describe_topics()}
         marked = [int(name.removeprefix(marker)) for name in sizes if name.startswith(marker)]
         homes = min(marked) if marked else sizes.get(cluster.topic(POSTS), cluster.partitions)
@@ -84,6 +74,29 @@ async def create_topics(cluster: Cluster) -> int:
                 if code and for_code(code) is not TopicAlreadyExistsError:
                     raise BurstwatchError(f"cannot create the topic {name}: {message}")
         return homes
+
+
+async def missing_topics(cluster: Cluster) -> set[str]:
+    """Creates nothing."""
+    with cluster.reaching():
+        async with _admin(cluster) as admin:
+            return set(map(cluster.topic, STREAMS)) - set(await admin.list_topics())
+
+
+@asynccontextmanager
+async def _admin(cluster: Cluster) -> AsyncIterator[AIOKafkaAdminClient]:
+    if not all(
+        re.fullmatch(r"\s*([\w.-]+|\[[\w:]+\])(:\d{1,5})?\s*", one) for one in cluster.servers.split(",")
+    ):
+        raise BurstwatchError("`kafka` must look like host:9092, or several of those with commas between")
+    admin = AIOKafkaAdminClient(**cluster.client_options(), request_timeout_ms=10_000)
+    try:
+        try:
+            await admin.start()
+        except KafkaConnectionError:
+            await _raise_the_cause(cluster)
+            raise
+        yield admin
     finally:
         await admin.close()
 

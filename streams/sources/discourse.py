@@ -15,7 +15,7 @@ from detection.records import DAY, Post
 from streams.codec import InvalidRecord, read_time
 from streams.formats.discourse import Item
 from streams.formats.names import board_at
-from streams.sources.client import Client, SourceError
+from streams.http import Client, RequestError
 from streams.sources.poller import Haul
 from streams.sources.settings import SourceSettings
 
@@ -133,7 +133,7 @@ class DiscoursePoller:
             else:
                 items.append(item)
         if page and not items and self._walk.before is None:
-            raise SourceError("none of its posts has the fields of a Discourse post")
+            raise RequestError("none of its posts has the fields of a Discourse post")
         return items
 
     def _next_before(self, page: list[Item], seen: set[int], since: float) -> int | None:
@@ -170,7 +170,7 @@ class DiscoursePoller:
             categories = await self._categories(set())
             for name in self._unchecked_names:
                 if not any(category.is_called(name) for category in categories):
-                    raise SourceError(f"this key sees no category {name!r}: mend `private_categories`")
+                    raise RequestError(f"this key sees no category {name!r}: mend `private_categories`")
             self._unchecked_names = ()
 
     async def _categories(self, needed: set[int | None]) -> list[Category]:
@@ -181,7 +181,7 @@ class DiscoursePoller:
             try:
                 page = await get(f"{self._root}/c/{missing}/show.json", _CategoryPage, None, self._headers)
                 categories.append(page.category)
-            except SourceError as error:
+            except RequestError as error:
                 if not error.is_refusal:
                     raise
         return categories

@@ -10,7 +10,7 @@ from detection.records import DAY, Post
 from streams.formats.feed import entry_id, entry_post
 from streams.formats.feed_xml import Entry, parse_feed
 from streams.formats.names import board_at, digest
-from streams.sources.client import Client
+from streams.http import Client
 from streams.sources.poller import Haul
 from streams.sources.settings import SourceSettings
 

@@ -14,7 +14,7 @@ from msgspec import Struct
 from detection.records import DAY, HOUR
 from streams.codec import InvalidRecord, decode_json
 from streams.formats.hackernews import BOARD, DELAYED, Hit, Item
-from streams.sources.client import Client, SourceError
+from streams.http import Client, RequestError
 from streams.sources.poller import Haul
 from streams.sources.settings import HACKER_NEWS_API, HACKER_NEWS_SEARCH, SourceSettings
 
@@ -109,9 +109,9 @@ class HackerNewsPoller:
         }
         try:
             return await self._client.get_json(f"{self._search.rstrip('/')}/search_by_date", _Results, query)
-        except SourceError as error:
+        except RequestError as error:
             message = f"the search for history failed (`history_days = 0` does without it): {error}"
-            raise SourceError(message, error.status, error.wait_seconds) from None
+            raise RequestError(message, error.status, error.wait_seconds) from None
 
     async def _read_on(self, position: Position, now: float) -> Haul:
         newest_id = await self._client.get_json(f"{self._api}/maxitem.json", int)
@@ -138,7 +138,7 @@ class HackerNewsPoller:
     async def _fetch(self, ids: list[int], skipped: list[str]) -> dict[int, Item | None]:
         """None for an item that is not there yet, or failed while others came. Broken ones are left out."""
         items: dict[int, Item | None] = dict.fromkeys(ids)
-        failures: list[SourceError] = []
+        failures: list[RequestError] = []
 
         async def fetch(item_id: int) -> None:
             async with self._requests:
@@ -147,7 +147,7 @@ class HackerNewsPoller:
                 try:
                     reply = await self._client.get(f"{self._api}/item/{item_id}.json")
                     item = items[item_id] = decode_json(reply.body, _decode_item)
-                except SourceError as error:
+                except RequestError as error:
                     failures.append(error)
                 except InvalidRecord as error:
                     skipped.append(str(error))

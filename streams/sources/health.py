@@ -30,10 +30,13 @@ class SourceHealth(Struct, kw_only=True):
     # Times that posts may have been missed.
     gaps: int = 0
 
-    def is_stale(self, now: float) -> bool:
-        patience = max(STALE_AFTER_INTERVALS * self.interval_seconds, MIN_STALE_SECONDS)
-        return self.stopped or self.last_success_at is None or now - self.last_success_at > patience
+    @property
+    def stale_at(self) -> float:
+        if self.stopped or self.last_success_at is None:
+            return 0.0
+        return self.last_success_at + max(STALE_AFTER_INTERVALS * self.interval_seconds, MIN_STALE_SECONDS)
 
-    def is_current(self, now: float) -> bool:
-        """Whether silence from this source means that its boards are quiet. Only then may they tick."""
-        return not (self.is_stale(now) or self.catching_up or self.error)
+    @property
+    def current_until(self) -> float:
+        """Up to this time, silence from the source means that its boards are quiet, and they may tick."""
+        return 0.0 if self.catching_up or self.error else self.stale_at

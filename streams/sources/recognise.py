@@ -6,7 +6,7 @@ import re
 from yarl import URL
 
 from streams.formats.feed_xml import NotAFeed, parse_feed
-from streams.sources.client import Client, Reply, SourceError
+from streams.http import Client, Reply, RequestError
 from streams.sources.discourse import DiscoursePoller
 from streams.sources.feed import FeedPoller
 from streams.sources.hackernews import HackerNewsPoller
@@ -28,7 +28,7 @@ async def open_poller(client: Client, settings: SourceSettings) -> Poller:
         return discourse
     try:
         page = await client.get(settings.url)
-    except SourceError as error:
+    except RequestError as error:
         if error.is_refusal and settings.kind is None and await _answers(discourse):
             return discourse
         raise
@@ -38,13 +38,15 @@ async def open_poller(client: Client, settings: SourceSettings) -> Poller:
         return discourse
     if feed_url := _advertised_feed(page):
         return FeedPoller(client, settings, feed_url)
-    raise SourceError("it is not Discourse or a feed, and advertises none on its host: give a feed's address")
+    raise RequestError(
+        "it is not Discourse or a feed, and advertises none on its host: give a feed's address"
+    )
 
 
 async def _answers(discourse: DiscoursePoller) -> bool:
     try:
         await discourse.latest()
-    except SourceError as error:
+    except RequestError as error:
         # A passing failure must not turn a Discourse into a feed, whose posts have other ids.
         if error.is_refusal:
             return False

@@ -1,13 +1,14 @@
 """Polls many sources at once, and moves each one's cursor only when its posts are safe."""
 
 import asyncio
+import math
 from collections import Counter
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 from contextlib import aclosing
 
 from detection.errors import BurstwatchError
 from detection.records import Post
-from streams.sources.client import Client
+from streams.http import Client
 from streams.sources.health import SourceHealth
 from streams.sources.settings import SourceSettings
 from streams.sources.source import Source
@@ -42,9 +43,13 @@ class SourceRunner:
                 task.cancel()
             await asyncio.gather(*tasks, return_exceptions=True)
 
-    def may_tick(self, board: str, now: float) -> bool:
-        """False while a source that feeds the board is failing, stale or catching up."""
-        return all(health.is_current(now) for health in self.health if board in health.boards)
+    def current_until(self) -> dict[str, float]:
+        """For each board, the time up to which all of its sources count as current."""
+        boards: dict[str, float] = {}
+        for health in self.health:
+            for board in health.boards:
+                boards[board] = min(health.current_until, boards.get(board, math.inf))
+        return boards
 
     async def _follow(self, source: Source) -> None:
         async with aclosing(Client(source.settings.timeout_seconds)) as client:

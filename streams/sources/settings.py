@@ -36,11 +36,11 @@ class SourceSettings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=Tr
     search_url: str | None = None
 
     def __post_init__(self) -> None:
-        if not (self.is_hacker_news or _is_web_address(self.url)):
+        if not (self.is_hacker_news or is_web_address(self.url)):
             raise ValueError("`url` must be `hn` or an address that starts with https:// or http://")
         if self.search_url is not None and not (self.kind == "hackernews" or self.is_hacker_news):
             raise ValueError('`search_url` needs `kind = "hackernews"`')
-        if self.search_url is not None and not _is_web_address(self.search_url):
+        if self.search_url is not None and not is_web_address(self.search_url):
             raise ValueError("`search_url` must start with https:// or http://")
         if self.is_hacker_news and self.kind not in (None, "hackernews"):
             raise ValueError('Hacker News is of `kind = "hackernews"`')
@@ -97,7 +97,7 @@ def source_at(url: str) -> SourceSettings:
         raise BurstwatchError(f"not a source: {error}") from None
 
 
-def _is_web_address(url: str) -> bool:
+def is_web_address(url: str) -> bool:
     try:
         parts = urlsplit(url)
         return url.startswith(("http://", "https://")) and bool(parts.hostname) and parts.port != 0

@@ -10,7 +10,7 @@ from typing import Any
 import msgspec
 
 from detection.errors import BurstwatchError
-from streams.sources.client import Client, SourceError
+from streams.http import Client, RequestError
 from streams.sources.health import SourceHealth
 from streams.sources.poller import Haul, Poller
 from streams.sources.recognise import open_poller
@@ -41,6 +41,7 @@ class Source:
         self._poller: Poller | None = None
         self._position: Any = None
         self._failures = 0
+        self._was_up_to_date = False
         try:
             self._stored = msgspec.json.decode(cursor, type=_Cursor) if cursor else None
         except ValueError:
@@ -55,11 +56,11 @@ class Source:
             poller = self._poller or await self._open(client)
             haul = await poller.step(self._position, time.time())
         except BurstwatchError as error:
-            self._fail(error if isinstance(error, SourceError) else SourceError(str(error)))
+            self._fail(error if isinstance(error, RequestError) else RequestError(str(error)))
             return None
         # Whatever one site sends, it stops no other. The error's own words might quote an address.
         except Exception as error:
-            self._fail(SourceError(f"its reply could not be handled ({type(error).__name__})"))
+            self._fail(RequestError(f"its reply could not be handled ({type(error).__name__})"))
             return None
         now = time.time()
         for post in haul.posts:
@@ -74,6 +75,12 @@ class Source:
         if self._stored and self._stored.position and self._stored.kind == poller.kind:
             self._position = msgspec.convert(self._stored.position, poller.position_type, str_keys=True)
         self.health.kind = poller.kind
+        log.info(
+            "%s: reading it as %s%s",
+            self.health.name,
+            poller.kind,
+            "" if self._position else ", history first",
+        )
         if not self.settings.board_per_category:
             self.health.boards.add(poller.board)
         self._poller = poller
@@ -92,6 +99,9 @@ class Source:
         health = self.health
         if health.error:
             log.info("%s answers again", health.name)
+        if not (haul.more or self._was_up_to_date):
+            self._was_up_to_date = True
+            log.info("%s is up to date; new posts: %d", health.name, health.posts + len(haul.posts))
         for gap in haul.gaps:
             log.warning("%s may have missed posts: %s", health.name, gap)
         if haul.skipped:
@@ -106,7 +116,7 @@ class Source:
         health.skipped += len(haul.skipped)
         health.gaps += len(haul.gaps)
 
-    def _fail(self, error: SourceError) -> None:
+    def _fail(self, error: RequestError) -> None:
         health = self.health
         if health.error != str(error):
             log.warning("%s: %s", health.name, error)

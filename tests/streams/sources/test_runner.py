@@ -12,7 +12,7 @@ from aiohttp import web
 
 from detection.errors import BurstwatchError
 from detection.records import DAY
-from streams.sources.client import MAX_REPLY_BYTES, Client, SourceError
+from streams.http import MAX_REPLY_BYTES, Client, RequestError
 from streams.sources.runner import SourceRunner, check_source
 from tests.forums import FakeDiscourse, FakeFeed, FakeHackerNews
 from tests.streams.sources.polling import Inbox, quick, until
@@ -62,8 +62,7 @@ async def test_history_comes_oldest_first_and_only_as_far_back_as_asked(site):
     assert inbox.ids == written[120:]
     assert (health.posts, health.newest_post_at) == (120, inbox.posts[-1].created_at)
     assert health.boards == {post.board for post in inbox.posts}
-    assert health.is_current(time.time())
-    assert health.is_stale(time.time() + 60)
+    assert time.time() < health.current_until < time.time() + 60
 
 
 async def test_the_cursor_stays_if_delivery_fails(site):
@@ -99,10 +98,10 @@ async def test_a_dead_source_stops_no_other_and_holds_its_boards_ticks(site):
     ):
         other.write()
         await until(lambda: inbox.posts and runner.health[0].errors > 1)
-        assert not runner.may_tick(board, time.time())
-        assert runner.may_tick("other", time.time())
+        assert runner.current_until()[board] == 0
+        assert runner.current_until()["other"] > time.time()
         site.faults.clear()
-        await until(lambda: runner.may_tick(board, time.time()))
+        await until(lambda: runner.current_until()[board] > time.time())
 
 
 async def test_nothing_is_asked_before_retry_after_has_passed():
@@ -128,7 +127,7 @@ async def test_every_way_to_ask_for_a_wait_is_understood(reply, seconds):
     async with FakeFeed() as site:
         site.faults.append(web.Response(status=429, **reply()))
         client = Client(5)
-        with pytest.raises(SourceError) as caught:
+        with pytest.raises(RequestError) as caught:
             await client.get(site.url)
         await client.aclose()
     assert caught.value.wait_seconds == pytest.approx(seconds, abs=10)
@@ -149,7 +148,7 @@ async def test_a_source_that_is_gone_is_left_alone_and_shown_as_stale():
             await until(lambda: runner.health[0].stopped)
             await asyncio.sleep(0.05)
     assert len(site.requests) == 1
-    assert runner.health[0].is_stale(time.time())
+    assert runner.health[0].stale_at < time.time()
 
 
 @pytest.mark.parametrize("fault", [None, 403, 500, "garbage", "loop"])

@@ -1,4 +1,4 @@
-"""HTTP for one source: bounded replies, and errors that never quote an address, which may hold a secret."""
+"""HTTP for sources and webhooks: bounded replies, and errors that never quote the secret in an address."""
 
 import math
 import os
@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from email.utils import mktime_tz, parsedate_tz
 from http import HTTPStatus
 from importlib.metadata import version
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import aiohttp
 import msgspec
@@ -17,19 +17,17 @@ from detection.records import DAY
 
 MAX_REPLY_BYTES = 10_000_000
 HINTS = {
-    **dict.fromkeys(
-        (301, 302, 303, 307, 308), "an API key is not sent on, so set `url` to the final address"
-    ),
+    **dict.fromkeys((301, 302, 303, 307, 308), "secrets are not sent on, so give the final address"),
     **dict.fromkeys((401, 403), "the site wants a login, or refuses this key or client"),
     404: "check the address",
-    410: "the source is gone for good, so remove it",
+    410: "it is gone for good, so remove it",
 }
 
 Decoded = TypeVar("Decoded")
 
 
-class SourceError(BurstwatchError):
-    """This poll failed; try again, after `wait_seconds` at least."""
+class RequestError(BurstwatchError):
+    """This failed; try again, after `wait_seconds` at least."""
 
     def __init__(self, message: str, status: int | None = None, wait_seconds: float = 0.0) -> None:
         super().__init__(message)
@@ -67,27 +65,10 @@ class Client:
     async def get(
         self, url: str, query: Mapping[str, str | int] | None = None, headers: Mapping[str, str] | None = None
     ) -> Reply:
-        """A 200 or a 304. Raises SourceError."""
+        """A success or a 304. Raises RequestError."""
         # aiohttp would take the key along to whichever host a redirect names.
         follow = "Api-Key" not in (headers or {})
-        try:
-            async with self._session.get(
-                url, params=query, headers=headers, allow_redirects=follow
-            ) as response:
-                body = bytearray()
-                async for chunk in response.content.iter_chunked(2**16):
-                    body += chunk
-                    if len(body) > MAX_REPLY_BYTES:
-                        raise SourceError(f"the reply is over {MAX_REPLY_BYTES // 10**6} MB")
-        except TimeoutError:
-            raise SourceError(f"no whole answer within {self._session.timeout.total:g} seconds") from None
-        except (aiohttp.ClientError, ValueError) as error:
-            raise SourceError(_connection_fault(error)) from None
-        reply = Reply(response.status, str(response.url), response.headers, bytes(body))
-        if reply.status not in (HTTPStatus.OK, HTTPStatus.NOT_MODIFIED):
-            hint = f": {HINTS[reply.status]}" if reply.status in HINTS else ""
-            raise SourceError(f"HTTP {reply.status}{hint}", reply.status, _asked_wait(reply))
-        return reply
+        return await self._request("GET", url, params=query, headers=headers, allow_redirects=follow)
 
     async def get_json(
         self,
@@ -100,9 +81,31 @@ class Client:
         try:
             return msgspec.json.decode(reply.body, type=shape)
         except (ValueError, RecursionError):
-            raise SourceError(
+            raise RequestError(
                 "the reply is not the JSON that this kind of source sends", reply.status
             ) from None
+
+    async def post(self, url: str, body: bytes, headers: Mapping[str, str]) -> None:
+        # A redirect would turn it into a GET, which succeeds without delivering anything.
+        await self._request("POST", url, data=body, headers=headers, allow_redirects=False)
+
+    async def _request(self, method: str, url: str, **options: Any) -> Reply:
+        try:
+            async with self._session.request(method, url, **options) as response:
+                body = bytearray()
+                async for chunk in response.content.iter_chunked(2**16):
+                    body += chunk
+                    if len(body) > MAX_REPLY_BYTES:
+                        raise RequestError(f"the reply is over {MAX_REPLY_BYTES // 10**6} MB")
+        except TimeoutError:
+            raise RequestError(f"no whole answer within {self._session.timeout.total:g} seconds") from None
+        except (aiohttp.ClientError, ValueError) as error:
+            raise RequestError(_connection_fault(error)) from None
+        reply = Reply(response.status, str(response.url), response.headers, bytes(body))
+        if reply.status >= 300 and reply.status != HTTPStatus.NOT_MODIFIED:
+            hint = f": {HINTS[reply.status]}" if reply.status in HINTS else ""
+            raise RequestError(f"HTTP {reply.status}{hint}", reply.status, _asked_wait(reply))
+        return reply
 
 
 def _connection_fault(error: Exception) -> str:

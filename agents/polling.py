@@ -1,0 +1,112 @@
+"""Live sources into the posts stream, with their cursors in the store and their health on show."""
+
+import asyncio
+import time
+from collections import defaultdict
+from collections.abc import Awaitable, Callable, Sequence
+from contextlib import suppress
+
+from agents import metrics
+from agents.notifier.outbox import Outbox, Parcel
+from detection.records import Post
+from state.boards import vouch
+from state.store import Store, StoreUnavailable
+from streams.sinks import wording
+from streams.sources.health import SourceHealth
+from streams.sources.runner import SourceRunner
+from streams.sources.settings import SourceSettings
+
+CURSORS = "sources"
+REPORT_SECONDS = 1.0
+# A source that has been stale and has not answered for this long is worth a message.
+DEAD_AFTER_SECONDS = 1800.0
+
+# Returns once the posts are safe.
+Publish = Callable[[list[Post]], Awaitable[None]]
+
+
+class Polling:
+    """`destinations` hear of a source that has died. Polling goes on while the store is away."""
+
+    def __init__(
+        self, sources: Sequence[SourceSettings], store: Store, publish: Publish, destinations: Sequence[str]
+    ) -> None:
+        self._sources = sources
+        self._store = store
+        self._publish = publish
+        self._outboxes = [Outbox(store, destination) for destination in destinations]
+        self._started_at = time.time()
+        self._unsaved_cursors: dict[str, bytes] = {}
+        self._saving = asyncio.Lock()
+        self._vouched: dict[str, float] = {}
+        self._announced: dict[str, float] = {}
+        self._counted: dict[tuple[object, str], int] = defaultdict(int)
+
+    async def run(self) -> None:
+        """Runs until cancelled, or until publishing fails."""
+        runner = SourceRunner(self._sources, self._deliver, await self._store.read(CURSORS))
+        polling = asyncio.create_task(runner.run())
+        try:
+            while not polling.done():
+                await self._report(runner, time.time())
+                await asyncio.wait([polling], timeout=REPORT_SECONDS)
+            polling.result()
+        finally:
+            polling.cancel()
+            await asyncio.wait([polling])
+
+    async def _deliver(self, name: str, posts: list[Post], cursor: bytes) -> None:
+        # A new board must not get ticks between two pages of its history.
+        with suppress(StoreUnavailable):
+            await self._vouch({post.board: 0.0 for post in posts if post.board not in self._vouched})
+        await self._publish(posts)
+        self._unsaved_cursors[name] = cursor
+        with suppress(StoreUnavailable):
+            await self._save_cursors()
+
+    async def _save_cursors(self) -> None:
+        async with self._saving:
+            if cursors := dict(self._unsaved_cursors):
+                await self._store.write({CURSORS: cursors})
+                self._unsaved_cursors = dict(self._unsaved_cursors.items() - cursors.items())
+
+    async def _report(self, runner: SourceRunner, now: float) -> None:
+        for health in runner.health:
+            self._measure(health)
+        with suppress(StoreUnavailable):
+            await self._save_cursors()
+            await self._vouch(runner.current_until())
+            for health in runner.health:
+                await self._announce_if_dead(health, now)
+
+    async def _vouch(self, boards: dict[str, float]) -> None:
+        changed = defaultdict(list)
+        for board, until in boards.items():
+            if until != self._vouched.get(board):
+                changed[until].append(board)
+        for until, some in changed.items():
+            await vouch(self._store, some, until)
+            self._vouched |= dict.fromkeys(some, until)
+
+    async def _announce_if_dead(self, health: SourceHealth, now: float) -> None:
+        since = health.last_success_at or self._started_at
+        is_dead = now > health.stale_at and now - since > DEAD_AFTER_SECONDS
+        if is_dead and self._announced.get(health.name) != since:
+            parcel = Parcel(wording.dead_source(health.name, since, (now - since) / 60, health.error), now)
+            for outbox in self._outboxes:
+                await self._store.write(outbox.adding(parcel))
+            self._announced[health.name] = since
+
+    def _measure(self, health: SourceHealth) -> None:
+        name = health.name[: metrics.MAX_LABEL_LENGTH]
+        metrics.source_fresh.labels(name).set(health.last_success_at or self._started_at)
+        if health.newest_post_at:
+            metrics.source_newest_post.labels(name).set(health.newest_post_at)
+        for counter, total in (
+            (metrics.source_posts, health.posts),
+            (metrics.source_failures, health.errors + health.throttles),
+            (metrics.source_throttles, health.throttles),
+            (metrics.source_gaps, health.gaps),
+        ):
+            counter.labels(name).inc(total - self._counted[counter, health.name])
+            self._counted[counter, health.name] = total

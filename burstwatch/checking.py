@@ -1,0 +1,80 @@
+"""The tests of `check`. Each returns what it found, or raises BurstwatchError."""
+
+import asyncio
+import logging
+import os
+import time
+from collections.abc import Awaitable, Sequence
+from pathlib import Path
+
+from burstwatch.servers import kafka_cluster, open_store
+from burstwatch.settings import Settings
+from detection.errors import BurstwatchError
+from state.boards import board_names
+from streams.models import load_model
+from streams.sinks import wording
+from streams.sinks.sink import DeliveryError
+from streams.sources.runner import check_source
+from streams.sources.settings import SourceSettings
+
+
+async def findings(
+    settings: Settings, sources: Sequence[SourceSettings], *, send: bool
+) -> list[tuple[bool, str]]:
+    """For each test: whether it passed, and what it found."""
+
+    async def finding(test: Awaitable[str]) -> tuple[bool, str]:
+        try:
+            return True, await test
+        except BurstwatchError as error:
+            return False, str(error)
+
+    # Each failure is reported once, as a finding.
+    logging.basicConfig(handlers=[logging.NullHandler()])
+    tests = [_settings(settings), _store(settings), *([_kafka(settings)] if settings.kafka else [])]
+    tests += map(_source, sources)
+    tests += (_destination(url, send) for url in settings.notify.destinations)
+    return await asyncio.gather(*map(finding, tests))
+
+
+async def _settings(settings: Settings) -> str:
+    load_model(settings.model)
+    return "the settings are valid" + ("" if settings.notify.destinations else ", and notify nobody")
+
+
+async def _store(settings: Settings) -> str:
+    state = Path(settings.state)
+    if not (settings.redis or os.access(state.parent, os.W_OK)):
+        raise BurstwatchError(f"cannot write {state}: its folder is missing or read-only")
+    if not (settings.redis or os.access(state, os.F_OK)):
+        return f"{state} can be created"
+    async with open_store(settings) as store:
+        return f"{store.name} answers; boards stored: {len(await board_names(store))}"
+
+
+async def _kafka(settings: Settings) -> str:
+    from streams.kafka.cluster import missing_topics
+
+    missing = await missing_topics(kafka_cluster(settings))
+    return f"Kafka at {settings.kafka} answers; topics still to be created: {len(missing)}"
+
+
+async def _source(source: SourceSettings) -> str:
+    health = await check_source(source)
+    if health.error:
+        raise BurstwatchError(f"{health.name}: {health.error}")
+    boards = ", ".join(sorted(health.boards)) or "one for each category"
+    return f"{health.name} answers as {health.kind}; boards: {boards}"
+
+
+async def _destination(url: str, send: bool) -> str:
+    from streams.sinks.services import open_sink
+
+    sink = open_sink(url)
+    if not send:
+        return f"{sink.name} has a valid address; --send tries it"
+    try:
+        await sink.send(wording.trial(time.time()))
+    except DeliveryError as error:
+        raise BurstwatchError(f"{sink.name}: {error}") from None
+    return f"{sink.name} took a test message"

@@ -1,0 +1,63 @@
+"""Files and live sources to the posts topic."""
+
+import asyncio
+import logging
+import signal
+from collections.abc import Sequence
+from contextlib import suppress
+
+from burstwatch import terminal
+from burstwatch.servers import open_kafka, open_store
+from burstwatch.settings import Settings
+from burstwatch.tally import Tally
+from detection.records import Post
+from streams.files import ReadOptions, read_batches
+from streams.sources.settings import SourceSettings
+from streams.topics import DEAD_LETTERS, POSTS
+
+log = logging.getLogger(__name__)
+
+
+def ingest_files(files: Sequence[str], settings: Settings, options: ReadOptions) -> None:
+    tally = Tally()
+
+    async def send() -> None:
+        # asyncio's own handler would not interrupt a read that waits for input.
+        signal.signal(signal.SIGINT, signal.default_int_handler)
+        with terminal.progress_bar("Sending") as on_progress:
+            batches = read_batches(files, options, on_progress)
+            async with open_kafka(settings) as broker:
+                for batch in batches:
+                    tally.count(batch)
+                    await broker.publish({POSTS: batch.records, DEAD_LETTERS: batch.dead_letters})
+
+    terminal.log_to_stderr()
+    asyncio.run(send())
+    tally.close()
+    terminal.note(f"Sent {tally.read - tally.skipped.total():,} posts to {settings.prefix}.{POSTS.name}.")
+
+
+def ingest_sources(sources: Sequence[SourceSettings], settings: Settings, address: tuple[str, int]) -> None:
+    from agents.endpoints import bare_endpoints, serving
+    from agents.polling import Polling
+
+    async def poll() -> None:
+        async with (
+            open_store(settings) as store,
+            open_kafka(settings) as broker,
+            serving(bare_endpoints(), *address) as url,
+        ):
+
+            async def publish(posts: list[Post]) -> None:
+                await broker.publish({POSTS: posts})
+
+            polling = asyncio.create_task(Polling(sources, store, publish, settings.notify.to).run())
+            for number in signal.SIGINT, signal.SIGTERM:
+                with suppress(NotImplementedError):  # Windows
+                    asyncio.get_running_loop().add_signal_handler(number, polling.cancel)
+            log.info("listening on %s", url)
+            with suppress(asyncio.CancelledError):
+                await polling
+
+    terminal.log_to_stderr()
+    asyncio.run(poll())

@@ -1,0 +1,1 @@
+"""Where notifications go: a JSON webhook, or any service that Apprise knows."""

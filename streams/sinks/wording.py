@@ -1,0 +1,106 @@
+"""Notifications in words.
+
+Chat services find mentions and markup even in plain text, each by its own rules. So in what strangers
+wrote, every sign that any of them acts on is replaced by one that looks like it.
+"""
+
+import re
+from collections.abc import Sequence
+from urllib.parse import quote
+
+from msgspec.structs import replace
+
+from streams.formats.names import digest
+from streams.sinks.notification import Brief, Notification
+
+SHOWN_TERMS = 3
+MAX_WORDS_LENGTH = 200
+
+_LOOK_ALIKES = str.maketrans("@<>[]*`~|\\_&:", "＠‹›［］∗ˋ∼∣⧵ˍ＆꞉")
+# An underscore, an ampersand and a colon are harmless except at a word's edge, in an entity and in a link.
+_ACTIVE = re.compile(r"[@<>\[\]*`~|\\]|(?<![^\W_])_|_(?![^\W_])|&(?=#?\w+;)|:(?=//)")
+
+
+def inert(words: str) -> str:
+    """On one line, and unable to mention anyone, to be markup or to move a terminal's cursor."""
+    printable = "".join(sign if sign.isprintable() else " " for sign in words[:MAX_WORDS_LENGTH])
+    return _ACTIVE.sub(lambda match: match[0].translate(_LOOK_ALIKES), printable)
+
+
+def safe_link(url: str | None) -> str | None:
+    return quote(url, safe=":/?#=&%+,") if url and url.startswith(("http://", "https://")) else None
+
+
+def emergency(topic: Brief) -> Notification:
+    lines = [f"{_size(topic)} since {topic.started_at:%d %b %H:%M} UTC."]
+    if terms := topic.terms[:SHOWN_TERMS]:
+        uses = (f"{inert(term.term)} {term.observed:.0f} (usually {term.expected:.1f})" for term in terms)
+        lines.append(f"Uses in a day: {', '.join(uses)}.")
+    if topic.warming_up:
+        lines.append("The board has little history yet, so its usual level is a guess.")
+    return Notification(
+        id=digest("emergency", topic.topic_id),
+        kind="emergency",
+        title=f"Emergency on {inert(topic.board)}: {inert(topic.headline)}",
+        text="\n".join([*lines, *topic.links, topic.url or f"Topic {inert(topic.topic_id)}"]),
+        topics=[topic],
+    )
+
+
+def follow_up(first: Brief, others: list[Brief]) -> Notification:
+    boards = list(dict.fromkeys(topic.board for topic in others))
+    where = inert(boards[0]) if len(boards) == 1 else f"{len(boards)} boards"
+    return Notification(
+        id=digest("follow-up", others[0].topic_id),
+        kind="follow-up",
+        title=f"Also on {where}: {inert(first.headline)}",
+        text=_listed(others),
+        topics=others,
+    )
+
+
+def digest_of(topics: list[Brief], left_out: int, occasion: object) -> Notification:
+    return Notification(
+        id=digest("digest", occasion),
+        kind="digest",
+        title=f"Digest: {_counted(len(topics) + left_out, 'topic')}",
+        text=_listed(topics) + (f"\n\nAnd {left_out} more." if left_out else ""),
+        topics=topics,
+    )
+
+
+def overdue(page: Notification) -> Notification:
+    """A page that could not be delivered in time, as a digest that wakes nobody."""
+    return replace(page, kind="digest", title=f"Earlier: {page.title}")
+
+
+def dead_source(name: str, since: float, minutes: float, error: str | None) -> Notification:
+    return Notification(
+        id=digest("source", name, since),
+        kind="source",
+        title=f"No news from {inert(name)} for {minutes:.0f} minutes",
+        text=f"Its boards are not being watched. The last poll: {inert(error or 'unfinished')}.",
+    )
+
+
+def trial(now: float) -> Notification:
+    return Notification(
+        id=digest("test", now), kind="test", title="A test from burstwatch", text="Notifications will arrive."
+    )
+
+
+def _listed(topics: Sequence[Brief]) -> str:
+    entries = []
+    for topic in topics:
+        lines = [f"{topic.type.capitalize()} on {inert(topic.board)}: {inert(topic.headline)}", _size(topic)]
+        entries.append("\n".join(lines + ([topic.url] if topic.url else topic.links[:1])))
+    return "\n\n".join(entries)
+
+
+def _size(topic: Brief) -> str:
+    people = f" by {_counted(topic.author_count, 'author')}" if topic.author_count else ""
+    return f"{_counted(topic.post_count, 'post')}{people} in {_counted(topic.thread_count, 'thread')}"
+
+
+def _counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"

@@ -1,0 +1,143 @@
+"""The processor and the courier, on a store and a webhook."""
+
+import asyncio
+import time
+from contextlib import aclosing
+
+import pytest
+from aiohttp import web
+from prometheus_client import REGISTRY
+
+from agents.notifier.courier import CLAIM_SECONDS, Courier
+from agents.notifier.outbox import Outbox
+from agents.notifier.processor import NotifierProcessor
+from agents.notifier.settings import NotifySettings
+from detection.records import DAY, HOUR
+from state.store import StoreUnavailable
+from streams.broker import Batch
+from streams.sinks.webhook import Webhook
+from tests.agents.notifier.events import event
+from tests.agents.shaky import ShakyStore
+from tests.forums import FakeWebhook
+from tests.streams.sources.polling import until
+
+
+class Notifier:
+    """One process's."""
+
+    def __init__(self, store, hook):
+        self.courier = Courier(Outbox(store, hook.url), Webhook(hook.url))
+        self.processor = NotifierProcessor(
+            store, NotifySettings(to=(hook.url,)), "UTC", {hook.url: self.courier}
+        )
+
+    async def take(self, *events):
+        await self.processor.process(Batch("events", 0, len(events), list(events)))
+
+    async def deliver(self, later=0):
+        while not await self.courier.step(time.time() + later):
+            pass
+
+
+@pytest.fixture
+async def store():
+    async with aclosing(ShakyStore()) as store:
+        yield store
+
+
+@pytest.fixture
+async def hook():
+    async with FakeWebhook() as hook:
+        yield hook
+
+
+@pytest.fixture
+def outage():
+    return event(at=time.time())
+
+
+def keys(hook):
+    return [request.headers["Idempotency-Key"] for request in hook.requests]
+
+
+async def test_a_restart_or_a_replayed_offset_sends_nothing_again(store, hook, outage):
+    for _ in range(2):
+        notifier = Notifier(store, hook)
+        await notifier.take(outage, outage)
+        await notifier.deliver()
+    assert [sent["id"] for sent in hook.received] == keys(hook)
+    assert [sent["topics"][0]["headline"] for sent in hook.received] == ["Login is down"]
+
+
+async def test_what_was_decided_before_a_kill_is_sent_after_it(store, hook, outage):
+    await Notifier(store, hook).take(outage, event("t2", "general", at=time.time()))
+    notifier = Notifier(store, hook)
+    await notifier.deliver()
+    await notifier.processor.caught_up(time.time() + DAY)
+    await notifier.deliver(DAY)
+    assert [sent["kind"] for sent in hook.received] == ["emergency", "digest"]
+
+
+async def test_two_notifiers_that_both_think_they_are_active_send_once(store, hook, outage):
+    both = Notifier(store, hook), Notifier(store, hook)
+    await asyncio.gather(*(notifier.take(outage) for notifier in both))
+    await asyncio.gather(*(notifier.deliver() for notifier in both), return_exceptions=True)
+    assert len(hook.requests) == 1
+
+
+async def test_a_failure_is_counted_and_retried_under_the_same_key(store, hook, outage):
+    def failures():
+        labels = {"kind": "emergency", "outcome": "failed"}
+        return REGISTRY.get_sample_value("burstwatch_notifications_total", labels)
+
+    before, notifier = failures(), Notifier(store, hook)
+    hook.faults += [500, web.Response(status=429, headers={"Retry-After": "600"})]
+    await notifier.take(outage)
+    for later, attempts in (0, 1), (60, 2), (500, 2), (700, 3), (9000, 3):
+        await notifier.deliver(later)
+        assert len(hook.requests) == attempts
+    assert (len(set(keys(hook))), len(hook.received), failures() - before) == (1, 1, 2)
+
+
+async def test_a_page_that_is_overdue_wakes_nobody_and_is_given_up_after_a_day(store, hook, outage):
+    notifier = Notifier(store, hook)
+    await notifier.take(outage)
+    hook.faults.append(500)
+    await notifier.deliver(HOUR + 1)
+    await notifier.deliver(DAY + 1)
+    assert (len(hook.requests), b'"kind":"digest"' in hook.last_body) == (1, True)
+    assert await notifier.courier.outbox.read() == []
+
+
+async def test_no_checkpoint_passes_an_event_while_the_store_is_away(store, hook, outage):
+    notifier = Notifier(store, hook)
+    store.writes_left = 0
+    await notifier.take(outage)
+    changes = notifier.processor.snapshot()
+    with pytest.raises(StoreUnavailable):
+        await changes()
+    store.writes_left = 99
+    await changes()
+    await notifier.deliver()
+    assert len(hook.received) == 1
+
+
+@pytest.mark.parametrize("is_killed", [False, True])
+async def test_only_a_kill_between_sending_and_recording_repeats_a_message(store, hook, outage, is_killed):
+    notifier = Notifier(store, hook)
+    await notifier.take(outage)
+    store.writes_left = 1
+    with pytest.raises(StoreUnavailable):
+        await notifier.deliver()
+    store.writes_left = 99
+    await (Notifier(store, hook) if is_killed else notifier).deliver(CLAIM_SECONDS + 1)
+    assert keys(hook) == keys(hook)[:1] * (2 if is_killed else 1)
+
+
+async def test_a_stop_lets_the_attempt_finish(store, hook, outage):
+    notifier = Notifier(store, hook)
+    await notifier.take(outage)
+    running = asyncio.create_task(notifier.courier.run(lambda: True))
+    hook.answer = lambda request: running.cancel() and web.Response()
+    await until(running.done)
+    assert (running.cancelled(), await notifier.courier.outbox.read()) == (True, [])

@@ -1,0 +1,186 @@
+import random
+from collections import Counter
+
+import msgspec
+import pytest
+
+from agents.notifier.rules import DIGEST_TOPICS, Desk, Memory
+from agents.notifier.settings import NotifySettings
+from detection.records import DAY, HOUR
+from tests.agents.notifier.events import NOON, event
+
+MORNING = NOON + 21 * HOUR
+
+
+def desk(destination="chat", timezone="UTC", **settings):
+    return Desk(destination, msgspec.convert({"to": ["chat"]} | settings, NotifySettings), timezone, Memory())
+
+
+def told(notifications):
+    return [(sent.kind, [topic.topic_id for topic in sent.topics]) for sent in notifications if sent]
+
+
+def test_an_emergency_pages_at_once_with_its_counts_and_links():
+    page = desk(page_url="https://watch.example.org/").take(event(terms=["login", "503"]), NOON)
+    assert page.title == "Emergency on b: Login is down"
+    assert page.text.splitlines() == [
+        "5 posts by 4 authors in 1 thread since 15 Mar 11:58 UTC.",
+        "Uses in a day: login 12 (usually 0.5), 503 12 (usually 0.5).",
+        "https://forum.example.org/t/1",
+        "https://watch.example.org/#topic=t1",
+    ]
+
+
+def test_a_topic_pages_once_however_its_type_swings():
+    ours = desk()
+    life = [
+        event(type="general"),
+        event(version=2, was="general"),
+        event(version=3, post_count=500),
+        event(type="popular", version=4, was="emergency"),
+        event(version=5, was="popular"),
+    ]
+    assert [bool(ours.take(step, NOON)) for step in life] == [False, True, False, False, False]
+    assert ours.release(MORNING) == []
+
+
+def test_the_rest_waits_for_the_digest_in_its_latest_state():
+    ours = desk()
+    events = [event("a", "general"), event("b", "popular"), event("a", "general", version=2, post_count=9)]
+    assert told(ours.take(one, NOON) for one in events) == []
+    assert (ours.next_due, ours.release(MORNING - 1)) == (MORNING, [])
+    [digest] = ours.release(MORNING)
+    assert [(topic.topic_id, topic.post_count) for topic in digest.topics] == [("b", 5), ("a", 9)]
+    ours.take(event("a", "general", version=3, at=MORNING), MORNING)
+    assert ours.release(MORNING + DAY) == []
+
+
+def test_a_long_digest_names_the_largest_and_counts_the_rest():
+    ours = desk()
+    for number in range(DIGEST_TOPICS + 3):
+        ours.take(event(str(number), "general", post_count=number), NOON)
+    [digest] = ours.release(MORNING)
+    assert (digest.title, digest.text[-11:]) == ("Digest: 23 topics", "And 3 more.")
+    assert digest.topics[-1].post_count == 3
+
+
+@pytest.mark.parametrize(
+    ("times", "zone", "hours"),
+    [(["09:00", "17:30"], "UTC", 5.5), (["09:00"], "America/New_York", 1), ([], "UTC", float("inf"))],
+)
+def test_the_digest_keeps_local_hours(times, zone, hours):
+    ours = desk(timezone=zone, digest_at=times)
+    ours.take(event(type="general"), NOON)
+    assert ours.next_due == NOON + hours * HOUR
+
+
+def test_history_wakes_nobody():
+    ours = desk()
+    history = [
+        event("last week", at=NOON - 7 * DAY),
+        event("this morning", at=NOON - HOUR - 1),
+        event("last week", version=2, post_count=99),
+        event("this morning", version=2, post_count=6),
+    ]
+    assert told(ours.take(one, NOON) for one in history) == []
+    assert told(ours.release(MORNING)) == [("digest", ["this morning"])]
+
+
+def test_an_emergency_that_was_missed_pages_if_it_flares_up():
+    ours = desk()
+    assert not ours.take(event(at=NOON - 2 * HOUR), NOON)
+    assert ours.take(event(version=2, post_count=10), NOON).kind == "emergency"
+    assert ours.release(MORNING) == []
+
+
+def test_one_story_on_several_boards_is_one_page_and_one_follow_up():
+    ours = desk()
+    arrivals = [
+        (0, event("a", board="north", terms=["earthquake", "shaking", "felt"])),
+        (60, event("b", board="south", terms=["Earthquake", "windows"])),
+        (120, event("c", board="east", terms=["login", "down", "felt"])),
+        (500, event("d", board="west", terms=["big earthquake", "shaking"])),
+    ]
+    pages = [ours.take(one, NOON + delay) for delay, one in arrivals]
+    assert told(pages) == [("emergency", ["a"]), ("emergency", ["c"])]
+    [follow_up] = ours.release(ours.next_due)
+    assert (told([follow_up]), follow_up.title[:16]) == ([("follow-up", ["b", "d"])], "Also on 2 boards")
+    assert ours.release(MORNING) == []
+    assert ours.take(event("e", at=MORNING, terms=["earthquake"]), MORNING).kind == "emergency"
+
+
+def test_each_destination_hears_of_its_own_boards_and_types():
+    routes = [
+        {"to": ["pager"], "types": ["emergency"]},
+        {"to": ["south"], "boards": ["R/south*"]},
+    ]
+    events = [
+        event("a", board="r/north", terms=["quake"]),
+        event("b", board="r/southwest", terms=["quake"]),
+        event("c", "popular", board="r/south"),
+    ]
+
+    def heard(destination):
+        ours = desk(destination, routes=routes)
+        return told([*(ours.take(one, NOON) for one in events), *ours.release(MORNING)])
+
+    assert heard("pager") == [("emergency", ["a"]), ("follow-up", ["b"])]
+    assert heard("south") == [("emergency", ["b"]), ("digest", ["c"])]
+    assert heard("chat") == [*heard("pager"), ("digest", ["c"])]
+
+
+@pytest.mark.parametrize(
+    ("mute", "is_muted"),
+    [
+        ({"mute_topics": ["t1"]}, True),
+        ({"mute_boards": ["b*"]}, True),
+        ({"mute_terms": ["DRILL"]}, True),
+        ({"mute_terms": ["地震"]}, True),
+        ({"mute_terms": ["rill"]}, False),
+        ({"mute_terms": ["weak"]}, False),
+        ({"mute_boards": ["c"]}, False),
+    ],
+)
+def test_muting(mute, is_muted):
+    page = desk(**mute).take(event(terms=["fire drill", "大地震", "alarm", "weak"]), NOON)
+    assert (page is None) == is_muted
+
+
+def test_what_was_told_before_the_store_was_lost_is_not_told_again():
+    ours = desk()
+    for one in event("a"), event("b", "general"):
+        assert not ours.take(one, NOON, told_before=True)
+    assert not ours.take(event("a", version=3, was="general"), NOON)
+    assert ours.release(MORNING) == []
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_replayed_events_and_restarts_change_nothing_and_memory_drains(seed):
+    rng = random.Random(seed)
+    versions, types, log = Counter(), {}, []
+    for minute in range(0, 3000, 10):
+        topic_id, kind = str(rng.randrange(minute // 30 + 1)), rng.choice(["emergency", "general", "general"])
+        versions[topic_id] += 1
+        was = types.get(topic_id) if types.get(topic_id) != kind else None
+        types[topic_id] = kind
+        terms = [rng.choice("abcdefgh")]
+        log.append(
+            event(topic_id, kind, at=NOON + 60 * minute, version=versions[topic_id], was=was, terms=terms)
+        )
+
+    def run(rewind):
+        ours, sent = desk(), []
+        for index, latest in enumerate(log):
+            now = latest.at.timestamp()
+            sent += [ours.take(one, now) for one in log[max(index - rewind(), 0) : index + 1]]
+            sent += ours.release(now)
+            ours.memory = msgspec.msgpack.decode(msgspec.msgpack.encode(ours.memory), type=Memory)
+        sent += ours.release(NOON + 99 * DAY)
+        assert ours.memory == Memory(digest_since=ours.memory.digest_since)
+        return [notification for notification in sent if notification]
+
+    undisturbed = run(lambda: 0)
+    assert run(lambda: rng.choice([0, 1, 20])) == undisturbed
+    paged = [topic_id for kind, topics in told(undisturbed) if kind != "digest" for topic_id in topics]
+    assert sorted(paged) == sorted({one.topic_id for one in log if one.type == "emergency"})
+    assert len({notification.id for notification in undisturbed}) == len(undisturbed)

@@ -1,0 +1,88 @@
+import asyncio
+import time
+from contextlib import aclosing, asynccontextmanager
+
+import pytest
+
+from agents import polling
+from agents.notifier.outbox import Outbox
+from agents.polling import Polling
+from state.boards import stale_boards
+from state.store import StoreUnavailable
+from streams.sources import health
+from tests.agents.shaky import ShakyStore
+from tests.forums import FakeDiscourse
+from tests.streams.sources.polling import quick, until
+
+
+@pytest.fixture
+async def store(monkeypatch):
+    monkeypatch.setattr(polling, "REPORT_SECONDS", 0.005)
+    async with aclosing(ShakyStore()) as store:
+        yield store
+
+
+@pytest.fixture
+async def forum():
+    async with FakeDiscourse() as forum:
+        yield forum
+
+
+@asynccontextmanager
+async def running(forum, store):
+    """Yields the ids that are published."""
+    published = []
+
+    async def publish(posts):
+        published.extend(post.id for post in posts)
+
+    task = asyncio.create_task(Polling([quick(forum.url)], store, publish, ["chat"]).run())
+    try:
+        yield published
+        assert not task.done()
+    finally:
+        task.cancel()
+        await asyncio.wait([task])
+
+
+async def some_polls(forum):
+    enough = len(forum.requests) + 5
+    await until(lambda: len(forum.requests) > enough)
+
+
+async def test_polling_goes_on_while_the_store_is_away_and_then_saves_its_cursor(forum, store):
+    forum.write()
+    store.writes_left = 0
+    async with running(forum, store) as first:
+        await some_polls(forum)
+        store.writes_left = 10_000
+        await some_polls(forum)
+    forum.write()
+    async with running(forum, store) as second:
+        await some_polls(forum)
+    assert (first, second) == (["1"], ["2"])
+
+
+async def test_a_board_is_stale_before_its_first_post_goes_out(forum, store):
+    async def publish(posts):
+        assert await stale_boards(store, [posts[0].board], time.time())
+        raise StoreUnavailable("the journal is full")
+
+    forum.write()
+    with pytest.raises(StoreUnavailable, match="full"):
+        await Polling([quick(forum.url)], store, publish, []).run()
+    assert await store.read(polling.CURSORS) == {}
+
+
+async def test_a_dead_source_is_announced_once(forum, store, monkeypatch):
+    monkeypatch.setattr(polling, "DEAD_AFTER_SECONDS", 0.05)
+    monkeypatch.setattr(health, "MIN_STALE_SECONDS", 0)
+    outbox = Outbox(store, "chat")
+    forum.faults += [503] * 1000
+    async with running(forum, store):
+        await some_polls(forum)
+        [parcel] = await outbox.read()
+        await outbox.remove(parcel)
+        await asyncio.sleep(0.05)
+    assert parcel.notification.title.startswith("No news from 127.0.0.1")
+    assert await outbox.read() == []

@@ -1,0 +1,58 @@
+import asyncio
+from pathlib import Path
+
+import pytest
+from click.testing import CliRunner
+
+from burstwatch.cli import main
+from tests.forums import FakeDiscourse, FakeFeed, FakeWebhook
+
+
+@pytest.fixture(autouse=True)
+def in_an_empty_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+def check(*arguments, settings=""):
+    Path("burstwatch.toml").write_text(settings)
+    result = CliRunner().invoke(main, ["check", *arguments], catch_exceptions=False)
+    assert [path.name for path in Path().iterdir()] == ["burstwatch.toml"]
+    return result.exit_code, result.output
+
+
+async def test_it_tries_every_source_and_sends_only_if_asked():
+    async with FakeDiscourse() as forum, FakeFeed() as feed, FakeWebhook() as hook:
+        settings = f'sources = ["{forum.url}", {{url = "{feed.url}", board = "news"}}]'
+        code, output = await asyncio.to_thread(check, "--notify", hook.url, settings=settings)
+        assert (code, hook.received) == (0, [])
+        assert "answers as discourse" in output
+        assert "answers as feed; boards: news" in output
+
+        forum.faults.append(500)
+        code, output = await asyncio.to_thread(check, "--notify", hook.url, "--send", settings=settings)
+    assert (code, [sent["kind"] for sent in hook.received]) == (1, ["test"])
+    assert [line.split()[0] for line in output.splitlines()] == ["ok", "ok", "FAILED", "ok", "ok"]
+
+
+def test_it_reaches_the_servers_and_creates_nothing(kafka_address, redis_url, prefix):
+    for _ in range(2):
+        code, output = check("--kafka", kafka_address, "--redis", redis_url, "--prefix", prefix)
+        assert (code, "still to be created: 5" in output, "boards stored: 0" in output) == (0, True, True)
+
+
+@pytest.mark.parametrize(
+    ("settings", "complaint"),
+    [
+        ('state = "missing/state"', "its folder is missing"),
+        ('sources = ["forum.example.org/?key=hunter2"]', "starts with https://"),
+        ('[[sources]]\nurl = "hn"\nintervall = 5', "unknown setting `intervall`"),
+        ('[notify]\nto = ["slak://hunter2"]', "cannot notify slak://"),
+        ('[notify]\nmute_term = ["x"]', "did you mean `mute_terms`"),
+        ('[notify]\ndigest_at = ["9am"]', "notify.digest_at"),
+        ('[[notify.routes]]\nto = ["json://hunter2"]\ntypes = ["urgent"]', "'urgent'"),
+    ],
+)
+def test_a_wrong_setting_is_named_and_no_secret_is_shown(settings, complaint):
+    code, output = check(settings=settings)
+    assert (code, "hunter2" in output) == (1, False)
+    assert complaint in output

@@ -1,0 +1,111 @@
+import logging
+import random
+import re
+
+import msgspec
+import pytest
+from aiohttp import web
+
+from agents.notifier.rules import brief
+from detection.errors import BurstwatchError
+from streams.sinks import wording
+from streams.sinks.services import open_sink
+from streams.sinks.sink import DeliveryError
+from tests.agents.notifier.events import event
+from tests.forums import FakeWebhook
+
+TRICKS = [
+    *("@everyone", "<!channel>", "<@U1>", "&#64;here", "[x](https://a.example)", "<b>", "**", "_a_", "`"),
+    *("\x1b[2J", "\r\nBcc: a", "\u202e", "\u2028", "\\", " ", "plain"),
+]
+
+
+@pytest.fixture
+async def hook():
+    async with FakeWebhook() as hook:
+        yield hook
+
+
+def test_a_strangers_words_stay_words():
+    rng = random.Random(0)
+    for _ in range(200):
+        words = "".join(rng.choices(TRICKS, k=4))
+        source = event(board=words, headline=words, terms=[words])
+        source.evidence[0].url = rng.choice(["javascript:", "https://forum.example.org/"]) + words
+        topic = brief(source, None)
+        for sent in (
+            wording.emergency(topic),
+            wording.follow_up(topic, [topic]),
+            wording.digest_of([topic], 0, 0),
+        ):
+            assert sent.title.isprintable()
+            lines = [line for line in sent.text.split("\n") if line not in topic.links]
+            assert not re.search(r"[@<>\[\]*`\\]|\b_|&#|://", sent.title + "".join(lines))
+            assert all(map(str.isprintable, lines))
+        assert all(re.fullmatch(r"https://forum\.example\.org/[\w%#&:/.-]*", link) for link in topic.links)
+
+
+def test_ordinary_words_are_left_alone():
+    words = "R&D: max_size (v2.1) isn't 100% — 地震!"
+    assert wording.inert(words) == words
+
+
+@pytest.mark.parametrize(
+    ("url", "name"),
+    [
+        ("slack://T1/B2/C3", "Slack"),
+        ("https://hooks.slack.com/services/T1/B2/C3", "Slack"),
+        ("mailto://user:secret@example.org", "E-Mail"),
+        ("https://example.org/notify/secret", "the webhook at example.org"),
+        ("https://example.org/hooks/secret", "the webhook at example.org"),
+        ("http://user:secret@127.0.0.1:8000/?token=secret", "the webhook at 127.0.0.1"),
+    ],
+)
+def test_an_address_names_its_service(url, name):
+    assert open_sink(url).name == name
+
+
+@pytest.mark.parametrize("url", ["slak://secret", "slack://secret", "secret", "https://", "http://a:secret"])
+def test_a_wrong_address_is_refused_without_being_shown(url, capfd):
+    with pytest.raises(BurstwatchError, match="cannot notify") as caught:
+        open_sink(url)
+    assert "secret" not in f"{caught.value} {capfd.readouterr()}"
+
+
+async def test_a_webhook_gets_the_notification_as_json(hook):
+    page = wording.emergency(brief(event(), None))
+    await open_sink(hook.url).send(page)
+    assert hook.received == [msgspec.json.decode(msgspec.json.encode(page))]
+    assert hook.requests[0].content_type == "application/json"
+    assert "user17" not in str(hook.received)
+
+
+async def test_a_redirect_is_no_delivery(hook):
+    hook.faults.append(web.Response(status=302, headers={"Location": "/login"}))
+    with pytest.raises(DeliveryError, match="final address"):
+        await open_sink(hook.url).send(wording.trial(0))
+    assert len(hook.requests) == 1
+
+
+async def test_apprise_gets_the_words_and_the_urgency(hook):
+    page = wording.emergency(brief(event(), None))
+    await open_sink(hook.url.replace("http", "json")).send(page)
+    [sent] = hook.received
+    assert (sent["title"], sent["message"].splitlines(), sent["type"]) == (
+        page.title,
+        page.text.splitlines(),
+        "failure",
+    )
+
+
+@pytest.mark.parametrize("scheme", ["http", "json", "mmost"])
+async def test_a_failure_names_its_cause_and_no_secret(hook, scheme, capfd, monkeypatch):
+    monkeypatch.setattr(logging.root, "handlers", [logging.StreamHandler()])
+    sink = open_sink(hook.url.replace("http", scheme) + "/hunter2")
+    hook.faults.append(401)
+    with pytest.raises(DeliveryError, match="HTTP 401") as refused:
+        await sink.send(wording.trial(0))
+    await hook.__aexit__()
+    with pytest.raises(DeliveryError, match="connect") as unreachable:
+        await sink.send(wording.trial(0))
+    assert "hunter2" not in f"{refused.value} {unreachable.value} {capfd.readouterr()}"
