@@ -11,6 +11,7 @@ from streams.topics import Stream, T
 Outbox = Mapping[Stream[Any], Sequence[Any]]
 
 POLL_SECONDS = 1.0
+PART_RECORDS = 250
 
 
 class Place(NamedTuple):
@@ -38,8 +39,18 @@ class Batch(Generic[T]):
     def decode(
         self, stream: Stream[T], payloads: list[bytes], offsets: list[int], arrivals: list[float]
     ) -> None:
-        if records := stream.decode_all(payloads, min(arrivals, default=0)):
-            self.records, self.offsets, self.arrivals = records, offsets, arrivals
+        """In parts, so that a tick or a bad post keeps only its neighbours from the short cut."""
+        for start in range(0, len(payloads), PART_RECORDS):
+            part = slice(start, start + PART_RECORDS)
+            self._decode(stream, payloads[part], offsets[part], arrivals[part])
+
+    def _decode(
+        self, stream: Stream[T], payloads: list[bytes], offsets: list[int], arrivals: list[float]
+    ) -> None:
+        if records := stream.decode_all(payloads, min(arrivals)):
+            self.records += records
+            self.offsets += offsets
+            self.arrivals += arrivals
             return
         for payload, offset, arrived in zip(payloads, offsets, arrivals, strict=True):
             try:

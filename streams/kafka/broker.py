@@ -29,7 +29,8 @@ async def connect(cluster: Cluster) -> AsyncIterator["KafkaBroker"]:
             producer = AIOKafkaProducer(
                 **cluster.client_options(),
                 enable_idempotence=True,
-                compression_type="lz4",
+                # aiokafka runs lz4 at its slowest level.
+                compression_type="snappy",
                 max_batch_size=512 * 1024,
                 request_timeout_ms=PATIENCE_MS,
             )
