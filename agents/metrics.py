@@ -18,6 +18,7 @@ TOP_TERMS = 5
 # Further boards are counted together, under the board "".
 NAMED_BOARDS = 100
 MAX_LABEL_LENGTH = 120
+REASONS = "not_json", "bad_field", "bad_date", "future", "too_old", "too_large", "bad_message", "offset_lost"
 SECONDS = (0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 15, 60, 300)
 
 disable_created_metrics()  # type: ignore[no-untyped-call]
@@ -65,7 +66,7 @@ source_gaps = Counter("burstwatch_source_gaps", "Times that posts may have been 
 notifications = Counter("burstwatch_notifications", "Attempts to deliver a message", ["kind", "outcome"])
 
 # A series that starts at its first increment would hide that increment from Prometheus's `increase`.
-for reason in "not_json", "bad_field", "bad_date", "future", "too_large", "bad_message", "offset_lost":
+for reason in REASONS:
     dead_letters.labels(reason)
 for cause in "store", "conflict":
     failures.labels(cause)

@@ -3,8 +3,9 @@
 import asyncio
 import logging
 import signal
-from collections.abc import Sequence
+from collections.abc import Callable, Coroutine, Sequence
 from contextlib import suppress
+from typing import Any
 
 from burstwatch import terminal
 from burstwatch.servers import open_kafka, open_store
@@ -38,26 +39,29 @@ def ingest_files(files: Sequence[str], settings: Settings, options: ReadOptions)
 
 
 def ingest_sources(sources: Sequence[SourceSettings], settings: Settings, address: tuple[str, int]) -> None:
-    from agents.endpoints import bare_endpoints, serving
     from agents.polling import Polling
 
     async def poll() -> None:
-        async with (
-            open_store(settings) as store,
-            open_kafka(settings) as broker,
-            serving(bare_endpoints(), *address) as url,
-        ):
+        async with open_store(settings) as store, open_kafka(settings) as broker:
 
             async def publish(posts: list[Post]) -> None:
                 await broker.publish({POSTS: posts})
 
-            polling = asyncio.create_task(Polling(sources, store, publish, settings.notify.to).run())
-            for number in signal.SIGINT, signal.SIGTERM:
-                with suppress(NotImplementedError):  # Windows
-                    asyncio.get_running_loop().add_signal_handler(number, polling.cancel)
-            log.info("listening on %s", url)
-            with suppress(asyncio.CancelledError):
-                await polling
+            await supply(Polling(sources, store, publish, settings.notify.to).run, address)
 
     terminal.log_to_stderr()
     asyncio.run(poll())
+
+
+async def supply(job: Callable[[], Coroutine[Any, Any, None]], address: tuple[str, int]) -> None:
+    """Runs a job that sends posts until SIGINT or SIGTERM, and serves its metrics meanwhile."""
+    from agents.endpoints import bare_endpoints, serving
+
+    async with serving(bare_endpoints(), *address) as url:
+        running = asyncio.create_task(job())
+        for number in signal.SIGINT, signal.SIGTERM:
+            with suppress(NotImplementedError):  # Windows
+                asyncio.get_running_loop().add_signal_handler(number, running.cancel)
+        log.info("listening on %s", url)
+        with suppress(asyncio.CancelledError):
+            await running

@@ -8,6 +8,7 @@ import msgspec
 
 from detection.messages import BurstyTerm, DeadLetter, Event, Topic
 from streams.codec import MAX_NAME_LENGTH, _Wire
+from streams.sinks.notification import Notification
 from streams.topics import Forgotten
 
 FOLDER = Path(__file__).parent.parent / "docs" / "schemas"
@@ -52,15 +53,16 @@ def post_schema() -> Schema:
 
 
 def schemas() -> dict[Path, Schema]:
-    """One for each Kafka topic, under its name."""
-    by_topic = {
+    """One for each Kafka topic, under its name, and one for webhooks."""
+    named = {
         "posts": post_schema(),
         "bursty-terms": message_schema(BurstyTerm),
         "bursty-topics": message_schema(Topic, Forgotten),
         "events": message_schema(Event),
         "dead-letters": message_schema(DeadLetter),
+        "notification": message_schema(Notification),
     }
-    return {FOLDER / f"{name}.json": schema for name, schema in by_topic.items()}
+    return {FOLDER / f"{name}.json": schema for name, schema in named.items()}
 
 
 if __name__ == "__main__":

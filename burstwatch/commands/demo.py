@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from burstwatch.options import report_option, settings_options
+from burstwatch.options import report_option, settings_options, supplier_address
 
 if TYPE_CHECKING:
     from burstwatch.settings import Settings
@@ -32,10 +32,13 @@ def demo(serve: bool, feed: bool, posts: bool, report: Path | None, seed: int, s
     from burstwatch.demo import playing
     from streams.codec import encode_record
 
+    if serve or feed:
+        terminal.log_to_stderr()
     if posts:
         sys.stdout.buffer.writelines(encode_record(post) + b"\n" for post in playing.finished_forum(seed))
-    elif serve or feed:
-        terminal.log_to_stderr()
-        asyncio.run((playing.play_with_page if serve else playing.feed_kafka)(seed, settings))
+    elif serve:
+        asyncio.run(playing.play_with_page(seed, settings))
+    elif feed:
+        asyncio.run(playing.feed_kafka(seed, settings, supplier_address(settings)))
     else:
         playing.play_at_once(seed, report)

@@ -4,15 +4,12 @@ from typing import TYPE_CHECKING
 import click
 
 from burstwatch.file_options import file_options
-from burstwatch.options import settings_options
+from burstwatch.options import settings_options, supplier_address
 from burstwatch.source_options import chosen_sources, interval_option
 
 if TYPE_CHECKING:
     from burstwatch.settings import Settings
     from streams.files import ReadOptions
-
-# A worker on the same machine has the usual one.
-OWN_ADDRESS = "127.0.0.1", 6067
 
 
 @click.command()
@@ -29,7 +26,6 @@ def ingest(
     then polled until SIGTERM; their cursors are kept in Redis, and their metrics are served on port 6067.
     """
     from burstwatch.ingesting import ingest_files, ingest_sources
-    from burstwatch.settings import Settings
     from streams.sources.settings import is_source
 
     files = [argument for argument in inputs if not is_source(argument)]
@@ -46,5 +42,4 @@ def ingest(
     if files:
         ingest_files(files, settings, read_options)
     if sources:
-        is_chosen = click.get_current_context().params["listen"] or settings.listen != Settings().listen
-        ingest_sources(sources, settings, settings.address if is_chosen else OWN_ADDRESS)
+        ingest_sources(sources, settings, supplier_address(settings))

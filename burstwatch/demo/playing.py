@@ -9,9 +9,11 @@ from tempfile import TemporaryDirectory
 
 from rich.text import Text
 
+from agents import metrics
 from burstwatch import terminal
 from burstwatch.demo.chatter import BOARDS
 from burstwatch.demo.stories import HISTORY_DAYS, forum
+from burstwatch.ingesting import supply
 from burstwatch.running import embedded, play, serve
 from burstwatch.servers import open_kafka
 from burstwatch.settings import Settings
@@ -26,6 +28,8 @@ PRESENT = datetime(2025, 3, 14, 15, 30, tzinfo=UTC).timestamp()
 # Played live, it begins after this long, which leaves time to open the page.
 LEAD_SECONDS = 10
 BATCH_POSTS = 2000
+# It counts as a live source in the metrics.
+SOURCE = "demo"
 
 
 def finished_forum(seed: int) -> list[Post]:
@@ -66,9 +70,9 @@ async def play_with_page(seed: int, settings: Settings) -> None:
             await serve(pipeline, own, lambda: _play_live(seed, send))
 
 
-async def feed_kafka(seed: int, settings: Settings) -> None:
+async def feed_kafka(seed: int, settings: Settings, address: tuple[str, int]) -> None:
     async with open_kafka(settings) as broker:
-        await _play_live(seed, lambda posts: broker.publish({POSTS: posts}))
+        await supply(lambda: _play_live(seed, lambda posts: broker.publish({POSTS: posts})), address)
 
 
 async def _play_live(seed: int, send: Callable[[list[Post]], Awaitable[None]]) -> None:
@@ -76,10 +80,13 @@ async def _play_live(seed: int, send: Callable[[list[Post]], Awaitable[None]]) -
     terminal.note(
         f"Playing {HISTORY_DAYS} days of a generated forum. An outage begins in {LEAD_SECONDS} seconds."
     )
+    metrics.source_failures.labels(SOURCE)
     due: list[Post] = []
     for post in forum(time.time() + LEAD_SECONDS, seed=seed):
         if due and (post.created_at > time.time() or len(due) == BATCH_POSTS):
             await send(due)
+            metrics.source_posts.labels(SOURCE).inc(len(due))
+            metrics.source_fresh.labels(SOURCE).set_to_current_time()
             due = []
         if (early := post.created_at - time.time()) > 0:
             await asyncio.sleep(early)

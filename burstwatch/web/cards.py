@@ -34,7 +34,7 @@ class Listing(Struct):
     topics: list[Card]
     counts: dict[EventType, int]
     boards: list[str]
-    # Their sources have stopped answering, so their silence means nothing.
+    # Their sources are failing or catching up, so their silence means nothing.
     stale_boards: list[str]
 
 

@@ -52,3 +52,11 @@ groups:
           severity: warning
         annotations:
           summary: Workers cannot write their checkpoints
+
+      - alert: BurstwatchNotificationsFailing
+        expr: sum(increase(burstwatch_notifications_total{outcome="failed"}[6m])) > 0
+        for: 7m
+        labels:
+          severity: critical
+        annotations:
+          summary: Notifications are not getting through

@@ -109,3 +109,18 @@ tests:
         exp_alerts:
           - exp_labels: {severity: warning}
             exp_annotations: {summary: Workers cannot write their checkpoints}
+
+  - name: a notification that needs one retry passes, and one that is retried every five minutes alerts
+    interval: 1m
+    input_series:
+      - series: burstwatch_notifications_total{kind="emergency", outcome="failed"}
+        values: 0 1x18 2x4 3x4 4x4
+      - series: burstwatch_notifications_total{kind="emergency", outcome="sent"}
+        values: 0+1x40
+    alert_rule_test:
+      - {alertname: BurstwatchNotificationsFailing, eval_time: 8m, exp_alerts: []}
+      - alertname: BurstwatchNotificationsFailing
+        eval_time: 30m
+        exp_alerts:
+          - exp_labels: {severity: critical}
+            exp_annotations: {summary: Notifications are not getting through}

@@ -25,7 +25,7 @@ function boardOptions(boards, chosen) {
 function staleView(boards, chosen) {
   const stale = boards.filter((board) => !chosen || board === chosen);
   const names = stale.length > 5 ? counted(stale.length, "board") : stale.join(", ");
-  return stale.length > 0 && h("p.notice", `No news is reaching ${names}: the source is not answering.`);
+  return stale.length > 0 && h("p.notice", `No current data for ${names}: the source is not answering, or is still catching up.`);
 }
 
 function listView({ topics, counts }, { board, type, q, limit = PAGE }) {
@@ -96,7 +96,7 @@ function termsView({ terms, board, at }) {
 
 function communityView({ authors, share: covered }) {
   return section("Community", h("div.panel.padded",
-    h("p.faint", `${counted(authors.length, "core user")}, in ${Math.round(covered * 100)}% of its threads`), chips(authors)));
+    h("p.faint", `${counted(authors.length, "core user")}, who wrote ${Math.round(covered * 100)}% of its posts`), chips(authors)));
 }
 
 function boardChoiceView(term, boards) {
