@@ -3,6 +3,7 @@
 import asyncio
 import os
 import secrets
+import socket
 
 import pytest
 import redis
@@ -86,3 +87,11 @@ async def _delete_topics(prefix):
         await admin.delete_topics([name for name in await admin.list_topics() if name.startswith(prefix)])
     finally:
         await admin.close()
+
+
+@pytest.fixture
+def closed_address():
+    """A loopback port that the test holds, and where nothing listens."""
+    with socket.socket() as held:
+        held.bind(("127.0.0.1", 0))
+        yield f"127.0.0.1:{held.getsockname()[1]}"

@@ -29,10 +29,11 @@ LOOK_SECONDS = 2.0
 
 
 class Courier:
-    def __init__(self, outbox: Outbox, sink: Sink) -> None:
+    def __init__(self, outbox: Outbox, sink: Sink, takes_digests: bool = True) -> None:
         self.outbox = outbox
         self.woken = asyncio.Event()
         self._sink = sink
+        self._takes_digests = takes_digests
         # What was sent while the store was away. It is removed before anything else is done.
         self._unrecorded: Parcel | None = None
 
@@ -63,13 +64,15 @@ class Courier:
 
     async def _attempt(self, parcel: Parcel, now: float) -> None:
         notification = parcel.notification
-        if notification.kind in ("emergency", "follow-up") and now - parcel.dated > PAGE_WITHIN:
-            notification = wording.overdue(notification)
-        if parcel.attempts and now - parcel.dated > GIVE_UP_SECONDS:
+        is_overdue = notification.kind in ("emergency", "follow-up") and now - parcel.dated > PAGE_WITHIN
+        if (is_overdue and not self._takes_digests) or (
+            parcel.attempts and now - parcel.dated > GIVE_UP_SECONDS
+        ):
             await self.outbox.remove(parcel)
             metrics.notifications.labels(notification.kind, "dropped").inc()
             log.error("gave up on notifying %s: %s", self._sink.name, notification.title)
             return
+        notification = wording.overdue(notification) if is_overdue else notification
         parcel.attempts += 1
         parcel.not_before = now + CLAIM_SECONDS
         await self.outbox.update(parcel)

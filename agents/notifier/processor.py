@@ -91,7 +91,10 @@ class NotifierProcessor(Processor[Event]):
 def add_notifier(pipeline: Pipeline, settings: NotifySettings, timezone: str) -> list[Job]:
     """Returns the jobs that deliver. They do so only while this process holds the events' one partition."""
     store = pipeline.store
-    couriers = {url: Courier(Outbox(store, url), open_sink(url)) for url in settings.destinations}
+    couriers = {
+        url: Courier(Outbox(store, url), open_sink(url), settings.takes_digests(url))
+        for url in settings.destinations
+    }
     pipeline.add_agent("notifier", EVENTS, lambda _: NotifierProcessor(store, settings, timezone, couriers))
 
     def is_active() -> bool:

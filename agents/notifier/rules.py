@@ -141,7 +141,7 @@ class Desk:
 
     def _keep_for_digest(self, topic: Brief, now: float) -> None:
         memory = self.memory
-        if self._settings.digest_at:
+        if self._settings.digest_at and self._settings.takes_digests(self._destination):
             memory.digest_since = memory.digest_since if memory.digest else now
             memory.digest[topic.topic_id] = topic
             if len(memory.digest) > MAX_WAITING:

@@ -50,6 +50,12 @@ class NotifySettings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=Tr
         )
         return is_routed and not self._is_muted(topic)
 
+    def takes_digests(self, destination: str) -> bool:
+        """One that takes only emergencies may be a pager, which any message would set off."""
+        return destination in self.to or any(
+            destination in route.to and set(route.types) != {"emergency"} for route in self.routes
+        )
+
     def _is_muted(self, topic: Brief) -> bool:
         terms = "\n".join(term.term for term in topic.terms[:MUTABLE_TERMS])
         return (

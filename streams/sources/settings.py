@@ -7,7 +7,7 @@ from urllib.parse import urlsplit
 from msgspec import Meta, Struct
 
 from detection.errors import BurstwatchError
-from streams.formats.names import board_at, digest
+from streams.formats.names import board_at, digest, without_tokens
 
 Kind = Literal["discourse", "hackernews", "feed"]
 Name = Annotated[str, Meta(min_length=1, max_length=200)]
@@ -69,11 +69,11 @@ class SourceSettings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=Tr
 
     @property
     def name(self) -> str:
-        """Names the source in logs, metrics and the store. It leaves out the password and the query."""
+        """Names the source in logs, metrics and the store. It leaves out passwords, tokens and the query."""
         if self.is_hacker_news:
             return "hackernews"
         parts = urlsplit(self.url)
-        address = parts.netloc.rpartition("@")[2].lower() + parts.path.rstrip("/")
+        address = parts.netloc.rpartition("@")[2].lower() + without_tokens(parts.path.rstrip("/"))
         return f"{address}~{digest(parts.query)[:6]}" if parts.query else address
 
     def key(self) -> str | None:

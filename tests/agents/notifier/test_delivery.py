@@ -109,6 +109,13 @@ async def test_a_page_that_is_overdue_wakes_nobody_and_is_given_up_after_a_day(s
     assert await notifier.courier.outbox.read() == []
 
 
+async def test_a_pager_never_gets_an_overdue_page(store, hook, outage):
+    await Notifier(store, hook).take(outage)
+    courier = Courier(Outbox(store, hook.url), Webhook(hook.url), takes_digests=False)
+    await courier.step(time.time() + HOUR + 1)
+    assert (hook.requests, await courier.outbox.read()) == ([], [])
+
+
 async def test_no_checkpoint_passes_an_event_while_the_store_is_away(store, hook, outage):
     notifier = Notifier(store, hook)
     store.writes_left = 0

@@ -118,6 +118,7 @@ def test_each_destination_hears_of_its_own_boards_and_types():
         event("a", board="r/north", terms=["quake"]),
         event("b", board="r/southwest", terms=["quake"]),
         event("c", "popular", board="r/south"),
+        event("d", board="r/north", at=NOON - 2 * HOUR),
     ]
 
     def heard(destination):
@@ -126,7 +127,7 @@ def test_each_destination_hears_of_its_own_boards_and_types():
 
     assert heard("pager") == [("emergency", ["a"]), ("follow-up", ["b"])]
     assert heard("south") == [("emergency", ["b"]), ("digest", ["c"])]
-    assert heard("chat") == [*heard("pager"), ("digest", ["c"])]
+    assert heard("chat") == [*heard("pager"), ("digest", ["d", "c"])]
 
 
 @pytest.mark.parametrize(

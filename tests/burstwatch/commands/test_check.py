@@ -40,19 +40,27 @@ def test_it_reaches_the_servers_and_creates_nothing(kafka_address, redis_url, pr
         assert (code, "still to be created: 5" in output, "boards stored: 0" in output) == (0, True, True)
 
 
+def test_all_that_is_out_of_reach_is_listed(closed_address):
+    servers = "--kafka", closed_address, "--redis", closed_address
+    code, output = check(
+        f"http://{closed_address}", *servers, "--notify", f"json://{closed_address}", "--send"
+    )
+    assert (code, [line.split()[0] for line in output.splitlines()]) == (1, ["ok", *["FAILED"] * 4])
+
+
 @pytest.mark.parametrize(
     ("settings", "complaint"),
     [
         ('state = "missing/state"', "its folder is missing"),
-        ('sources = ["forum.example.org/?key=hunter2"]', "starts with https://"),
-        ('[[sources]]\nurl = "hn"\nintervall = 5', "unknown setting `intervall`"),
+        ('sources = ["ADDRESS/?key=hunter2"]', "starts with https://"),
+        ('[[sources]]\nurl = "http://ADDRESS"\nintervall = 5', "unknown setting `intervall`"),
         ('[notify]\nto = ["slak://hunter2"]', "cannot notify slak://"),
         ('[notify]\nmute_term = ["x"]', "did you mean `mute_terms`"),
         ('[notify]\ndigest_at = ["9am"]', "notify.digest_at"),
-        ('[[notify.routes]]\nto = ["json://hunter2"]\ntypes = ["urgent"]', "'urgent'"),
+        ('[[notify.routes]]\nto = ["json://ADDRESS/hunter2"]\ntypes = ["urgent"]', "'urgent'"),
     ],
 )
-def test_a_wrong_setting_is_named_and_no_secret_is_shown(settings, complaint):
-    code, output = check(settings=settings)
+def test_a_wrong_setting_is_named_and_no_secret_is_shown(closed_address, settings, complaint):
+    code, output = check(settings=settings.replace("ADDRESS", closed_address))
     assert (code, "hunter2" in output) == (1, False)
     assert complaint in output

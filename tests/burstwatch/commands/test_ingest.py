@@ -26,14 +26,17 @@ def test_files_reach_their_boards_homes_in_time_order(tmp_path, kafka_address, r
     ("arguments", "complaint"),
     [
         (["ingest"], "name a FILE or a SOURCE"),
-        (["ingest", "http://127.0.0.1:1"], "give --redis"),
+        (["ingest", "http://ADDRESS"], "give --redis"),
         (["watch"], "name a SOURCE"),
         (["watch", "posts.csv"], "starts with https://"),
-        (["watch", "http://127.0.0.1:1", "--notify", "slak://a"], "cannot notify slak://"),
+        (["watch", "http://ADDRESS", "--notify", "slak://a"], "cannot notify slak://"),
     ],
 )
-def test_what_is_missing_is_named_before_anything_starts(tmp_path, monkeypatch, arguments, complaint):
+def test_what_is_missing_is_named_before_anything_starts(
+    tmp_path, monkeypatch, closed_address, arguments, complaint
+):
     monkeypatch.chdir(tmp_path)
+    arguments = [argument.replace("ADDRESS", closed_address) for argument in arguments]
     result = CliRunner().invoke(main, arguments, catch_exceptions=False)
     assert (bool(result.exit_code), list(tmp_path.iterdir())) == (True, [])
     assert complaint in result.output

@@ -99,13 +99,13 @@ async def test_apprise_gets_the_words_and_the_urgency(hook):
 
 
 @pytest.mark.parametrize("scheme", ["http", "json", "mmost"])
-async def test_a_failure_names_its_cause_and_no_secret(hook, scheme, capfd, monkeypatch):
+async def test_a_failure_names_its_cause_and_no_secret(hook, closed_address, scheme, capfd, monkeypatch):
     monkeypatch.setattr(logging.root, "handlers", [logging.StreamHandler()])
     sink = open_sink(hook.url.replace("http", scheme) + "/hunter2")
     hook.faults.append(401)
     with pytest.raises(DeliveryError, match="HTTP 401") as refused:
         await sink.send(wording.trial(0))
-    await hook.__aexit__()
+    sink = open_sink(f"{scheme}://{closed_address}/hunter2")
     with pytest.raises(DeliveryError, match="connect") as unreachable:
         await sink.send(wording.trial(0))
     assert "hunter2" not in f"{refused.value} {unreachable.value} {capfd.readouterr()}"

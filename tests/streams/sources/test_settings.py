@@ -1,7 +1,10 @@
+import re
+
 import msgspec
 import pytest
 
 from detection.errors import BurstwatchError
+from streams.formats.names import board_at
 from streams.sources.settings import SourceSettings, is_source, source_at
 
 URL = "https://forum.example.org"
@@ -31,6 +34,13 @@ def test_names_tell_sources_apart():
     assert source_at(f"{URL}/").name == "forum.example.org"
     assert source_at(f"{URL}/feed.php?f=1").name != source_at(f"{URL}/feed.php?f=2").name
     assert [is_source(argument) for argument in ("hn", URL, "posts.csv", "-")] == [True, True, False, False]
+
+
+@pytest.mark.parametrize("token", ["k3Jq8ZpW1xY7vB2nM5cL", "123e4567-e89b-12d3-a456-426614174000"])
+def test_a_token_in_the_path_is_in_no_name(token):
+    url = f"{URL}/announcements-and-releases-2024/{token}.rss"
+    for name in source_at(url).name, board_at(url):
+        assert re.fullmatch(r"forum.example.org/announcements-and-releases-2024/~\w{6}.rss", name)
 
 
 def test_the_key_can_come_from_the_environment(monkeypatch):
