@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 BURSTWATCH = (sys.executable, "-m", "burstwatch")
 PEERS = Path(__file__).with_name("peers")
-PATIENCE_SECONDS = 600
+PATIENCE_SECONDS = 300
 
 
 class Cost(NamedTuple):

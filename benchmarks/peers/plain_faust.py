@@ -37,8 +37,9 @@ async def main(servers: str, topic: str, wanted: str, redis_url: str) -> None:
 
     app.finalize()
     await app.start()
-    await done.wait()
+    await app.wait(done.wait())
     await app.stop()
+    assert done.is_set(), "faust stopped early"
 
 
 asyncio.run(main(*sys.argv[1:]))
