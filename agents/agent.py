@@ -17,7 +17,7 @@ from contextlib import asynccontextmanager, contextmanager, suppress
 from dataclasses import dataclass
 from typing import Any, Generic, NamedTuple
 
-from agents import metrics
+from agents import budget, metrics
 from agents.processor import PendingChanges, Processor
 from state.lease import Lease
 from state.store import Conflict, Store, StoreUnavailable
@@ -63,6 +63,7 @@ class Agent(Generic[T]):
         budget_bytes: int | None = None,
     ) -> None:
         self.name = name
+        # The partition whose last batch lies furthest back comes first.
         self.held: dict[int, Held[T]] = {}
         # When the consume loop last came round with the broker and the store both answering.
         self.working_at: float | None = None
@@ -86,18 +87,20 @@ class Agent(Generic[T]):
                 await self._place(sorted(self._feed.unplaced))
         if time.monotonic() >= self._looked_at + 1:
             await self._look_around()
-        return await self._feed.poll()
+        if not (batches := await self._feed.poll()):
+            await self._keep_within_budget(budget.FRUGAL_SHARE)
+        return batches
 
     async def handle(self, batches: list[Batch[T]]) -> None:
         if sum(len(batch.records) for batch in batches) <= BACKLOG_RECORDS:
             await self._take_turn(batches)
-            await self._keep_within_budget()
+            await self._keep_within_budget(1)
             return
-        for batch in batches:
+        while batches:
             # A backlog leaves the event loop no idle time, so a checkpoint beside it would crawl.
             async with self._storing:
-                await self._take_turn([batch])
-            await self._keep_within_budget()
+                await self._take_turn([batches.pop(0)])
+            await self._keep_within_budget(budget.FRUGAL_SHARE)
 
     async def keep_checkpointing(self) -> None:
         cpu_seconds = 0.0
@@ -134,6 +137,7 @@ class Agent(Generic[T]):
         caused_at = time.time()
         for batch in batches:
             if held := await self._ready_for(batch):
+                self.held[batch.partition] = self.held.pop(batch.partition)
                 first, last = batch.arrivals[:1], batch.arrivals[-1:]
                 messages = await held.processor.process(batch)
                 held.place = Place(batch.end, last[0] if last else held.place.arrived)
@@ -159,9 +163,7 @@ class Agent(Generic[T]):
             self._drop(batch.partition, keep_waiting=True)
         except Conflict:
             self._lose(batch.partition)
-        else:
-            return held
-        return None
+        return self.held.get(batch.partition)
 
     async def _save(self, partition: int) -> float:
         async with self._storing:
@@ -188,27 +190,10 @@ class Agent(Generic[T]):
         held.unsaved = None
         held.processor.stored()
 
-    async def _keep_within_budget(self) -> None:
-        """First drops what is stored anyway, and only then checkpoints early in order to drop more."""
-        if self._budget_bytes is None or self._excess(self._budget_bytes) <= 0:
-            return
-        # With room to spare, or the very next batch would need another checkpoint.
-        goal = self._budget_bytes * 3 // 4
-        largest_first = sorted(self.held.items(), key=lambda pair: -pair[1].processor.sheddable_bytes)
-        for _, held in largest_first:
-            held.processor.shed(self._excess(goal))
-        while self._excess(self._budget_bytes) > 0:
-            try:
-                for partition, held in largest_first:
-                    if self._excess(goal) > 0:
-                        await self._save(partition)
-                        held.processor.shed(self._excess(goal))
-            except StoreUnavailable:
-                # To go on would only fill the memory.
-                await asyncio.sleep(1)
-
-    def _excess(self, allowed_bytes: int) -> int:
-        return sum(held.processor.sheddable_bytes for held in self.held.values()) - allowed_bytes
+    async def _keep_within_budget(self, share: float) -> None:
+        if self._budget_bytes is not None:
+            processors = {partition: held.processor for partition, held in self.held.items()}
+            await budget.keep_within(share * self._budget_bytes, processors, self._save)
 
     async def _place(self, partitions: list[int]) -> None:
         for partition in partitions:

@@ -100,7 +100,7 @@ class Board:
     @property
     def size(self) -> int:
         """The bytes that its tables take."""
-        return sum(table.rows.nbytes for table in self.ledger.memory[1:])
+        return sum(array.nbytes for table in self.ledger.memory[1:] for array in table)
 
     @property
     def next_due(self) -> float:

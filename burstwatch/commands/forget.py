@@ -41,12 +41,16 @@ def forget(board: str, author: str | None, yes: bool, settings: "Settings") -> N
         click.echo(f"Asked the workers to erase {what}.")
 
     async def on_file() -> None:
+        from agents.notifier.processor import add_notifier
         from burstwatch.running import embedded
         from state.boards import read_working
 
         if not Path(settings.state).exists():
             raise BurstwatchError(f"there is no state at {settings.state}; name it with --state or --kafka")
         async with embedded(settings) as (pipeline, broker):
+            if settings.notify.destinations:
+                # Posts that a killed `watch` left may yield events now. The next `watch` delivers these.
+                add_notifier(pipeline, settings.notify, settings.timezone)
 
             async def erase() -> None:
                 await broker.drain()
