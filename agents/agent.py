@@ -10,6 +10,7 @@ snapshot, so live posts do not wait for the store.
 
 import asyncio
 import logging
+import math
 import time
 from collections import defaultdict
 from collections.abc import AsyncIterator, Callable, Iterator
@@ -66,7 +67,7 @@ class Agent(Generic[T]):
         # The partition whose last batch lies furthest back comes first.
         self.held: dict[int, Held[T]] = {}
         # When the consume loop last came round with the broker and the store both answering.
-        self.working_at: float | None = None
+        self.working_at = -math.inf
         self._feed = feed
         self._broker = broker
         self._store = store
@@ -218,7 +219,7 @@ class Agent(Generic[T]):
 
     async def _look_around(self) -> None:
         self._looked_at = time.monotonic()
-        working = not self._waiting_for_store and not self._feed.unplaced
+        working = self._feed.has_joined and not self._waiting_for_store and not self._feed.unplaced
         async with self._turn:
             for partition, held in list(self.held.items()):
                 lag, now = await self._feed.lag(partition), time.time()

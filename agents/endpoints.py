@@ -30,18 +30,17 @@ def endpoints(pipeline: Pipeline) -> web.Application:
         metrics.show_topics([topic for classifier in classifiers for topic in classifier.typed_topics()])
         return await _show_metrics(request)
 
-    def verdict(seconds: float, if_never: float) -> web.Response:
-        since = time.monotonic() - seconds
-        idle = [agent.name for agent in pipeline.agents if (agent.working_at or if_never) < since]
-        if idle or (not pipeline.agents and if_never < since):
-            return web.Response(status=503, text=f"not working: {', '.join(idle) or 'still starting'}\n")
+    def verdict(seconds: float) -> web.Response:
+        if idle := pipeline.idle_agents(seconds) if pipeline.agents else ["still starting"]:
+            return web.Response(status=503, text=f"not working: {', '.join(idle)}\n")
         return web.Response(text="ok\n")
 
     async def health(_request: web.Request) -> web.Response:
-        return verdict(HEALTHY_SECONDS, started_at)
+        is_young = time.monotonic() < started_at + HEALTHY_SECONDS
+        return web.Response(text="ok\n") if is_young else verdict(HEALTHY_SECONDS)
 
     async def readiness(_request: web.Request) -> web.Response:
-        return verdict(READY_SECONDS, -float("inf"))
+        return verdict(READY_SECONDS)
 
     app = web.Application()
     app.add_routes(

@@ -3,6 +3,7 @@
 import asyncio
 import logging
 import signal
+import time
 from collections.abc import Callable, Coroutine, Iterator
 from contextlib import suppress
 from typing import Any, TypeVar
@@ -24,6 +25,7 @@ log = logging.getLogger(__name__)
 P = TypeVar("P", bound=Processor[Any])
 Job = Callable[[], Coroutine[Any, Any, Any]]
 
+STALL_SECONDS = 15
 STOP_SECONDS = 25
 
 
@@ -68,6 +70,10 @@ class Pipeline:
         for agent in self.agents:
             yield from (held.processor for held in agent.held.values() if isinstance(held.processor, kind))
 
+    def idle_agents(self, seconds: float) -> list[str]:
+        """Those that have been unable to work for this long, or have yet to begin."""
+        return [agent.name for agent in self.agents if agent.working_at < time.monotonic() - seconds]
+
     def stop(self) -> None:
         """Makes `run` finish its batches, checkpoint and return."""
         self._stopping.set()
@@ -92,7 +98,7 @@ class Pipeline:
         handlers = {agent: app.host(agent) for agent in self.agents}
         await app.start()
         loops = {agent: self._start_loops(agent, hand) for agent, hand in handlers.items()}
-        others = [asyncio.create_task(job()) for job in (*jobs, self._stopping.wait)]
+        others = [asyncio.create_task(job()) for job in (*jobs, self._report_stalls, self._stopping.wait)]
         tasks = [*others, *(task for some in loops.values() for task in some)]
         try:
             done, _ = await asyncio.wait(tasks, return_when=asyncio.FIRST_COMPLETED)
@@ -112,6 +118,18 @@ class Pipeline:
 
         loops = [consume, agent.keep_checkpointing] if self._storing else [consume]
         return [asyncio.create_task(loop()) for loop in loops]
+
+    async def _report_stalls(self) -> None:
+        """Clients wait for Kafka in silence, wherever they happen to be."""
+        stalled: list[str] = []
+        while True:
+            await asyncio.sleep(STALL_SECONDS)
+            earlier, stalled = stalled, self.idle_agents(STALL_SECONDS)
+            if self._live and stalled != earlier:
+                if stalled:
+                    log.warning("%s: waiting for the broker or the store", ", ".join(stalled))
+                else:
+                    log.info("all agents are working again")
 
     async def _finish(self, loops: dict[Agent[Any], list[asyncio.Task[None]]]) -> None:
         try:

@@ -1,10 +1,13 @@
 """Which of a partition's boards are in memory. The others wait in the store until a record needs them."""
 
+import logging
 from collections.abc import Iterable
 
 from detection.detector import Detector
 from state.boards import read_working
 from state.store import Store
+
+log = logging.getLogger(__name__)
 
 # A larger board is busy, and would be read back at once. It stays, and does not count against the budget.
 MAX_QUIET_BYTES = 16_000_000
@@ -28,6 +31,8 @@ class Residence:
             if working := await read_working(self._store, board):
                 self._detector.restore(board, working)
                 self._weigh(board)
+            else:
+                log.error("the store has lost the board %r, so it warms up anew", board)
             self._detector.released.discard(board)
         return bool(absent)
 

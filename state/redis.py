@@ -1,10 +1,10 @@
 """The store on Redis: one hash for each table."""
 
 from collections.abc import Collection, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import Any
 
-from redis import RedisError
+from redis import RedisError, ResponseError
 from redis.asyncio import Redis
 
 from detection.errors import BurstwatchError
@@ -31,6 +31,14 @@ class RedisStore(Store):
         if "port" in address:
             self.name += f":{address['port']}"
         self._prefix = f"{prefix}:"
+
+    async def check(self) -> None:
+        await super().check()
+        # An account may be barred from asking.
+        with self._reaching(), suppress(ResponseError):
+            memory = await self._redis.info("memory")
+            if memory.get("maxmemory") and str(memory.get("maxmemory_policy")).startswith("allkeys"):
+                raise BurstwatchError(f"{self.name} may evict state; set its maxmemory-policy to noeviction")
 
     async def fields(self, table: str) -> list[str]:
         with self._reaching():

@@ -44,7 +44,7 @@ class Store(ABC):
     name: str
 
     async def check(self) -> None:
-        """Raises at once if the store is out of reach, or was written by a newer release."""
+        """Raises at once if the store is out of reach, unsafe, or written by a newer release."""
         await self.get(ABOUT, "format")
 
     async def read(self, table: str, fields: Collection[str] | None = None) -> dict[str, bytes]:

@@ -68,6 +68,8 @@ class Batch(Generic[T]):
 class Feed(Protocol[T]):
     """One agent's view of a stream. A partition yields nothing until `seek` has placed it."""
 
+    # Whether it has been told its share of the partitions, which may be none.
+    has_joined: bool
     partitions: set[int]
     # Partitions that were just assigned, or whose offset has gone.
     unplaced: set[int]

@@ -30,6 +30,7 @@ class LocalFeed(Generic[T]):
     """An offset counts calls of `append`, not records."""
 
     def __init__(self, stream: Stream[T], journal: Journal | None, end: int) -> None:
+        self.has_joined = True
         self.partitions = {0}
         self.unplaced = {0}
         self.before_handover: Callable[[], Awaitable[None]] | None = None

@@ -36,6 +36,7 @@ _size = attrgetter("serialized_value_size")
 
 class KafkaFeed(ConsumerRebalanceListener, Generic[T]):  # type: ignore[misc]
     def __init__(self, consumer: AIOKafkaConsumer, stream: Stream[T], topic: str) -> None:
+        self.has_joined = False
         self.partitions: set[int] = set()
         self.unplaced: set[int] = set()
         self.before_handover: Callable[[], Awaitable[None]] | None = None
@@ -48,6 +49,7 @@ class KafkaFeed(ConsumerRebalanceListener, Generic[T]):  # type: ignore[misc]
         consumer.subscribe([topic], listener=self)
 
     async def on_partitions_revoked(self, revoked: Collection[TopicPartition]) -> None:
+        self.has_joined = False
         if self.before_handover:
             await self.before_handover()
 
@@ -58,6 +60,7 @@ class KafkaFeed(ConsumerRebalanceListener, Generic[T]):  # type: ignore[misc]
             self._consumer.seek(place, 0)
         self.partitions = {place.partition for place in assigned}
         self.unplaced = set(self.partitions)
+        self.has_joined = True
 
     async def seek(self, places: Mapping[int, Place]) -> None:
         """All at once, because each request may have to wait behind a fetch."""

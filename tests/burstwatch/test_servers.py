@@ -121,3 +121,10 @@ async def test_a_refusal_by_or_of_redis_names_its_cause(redis_address, pem, url,
         async with open_store(Settings(redis=url.format(address=redis_address, **pem))):
             pass
     assert "horse" not in str(error.value)
+
+
+async def test_a_redis_that_evicts_keys_is_refused(new_server):
+    evicting = new_server(Redis, ["--maxmemory", "1gb", "--maxmemory-policy", "allkeys-lru"])
+    with evicting, pytest.raises(BurstwatchError, match="noeviction"):
+        async with open_store(Settings(redis=evicting.url)):
+            pass

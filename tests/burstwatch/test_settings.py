@@ -1,8 +1,10 @@
+from pathlib import Path
+
 import pytest
 
-from burstwatch.settings import load_settings
+from burstwatch.settings import Settings, load_settings
 from detection.errors import BurstwatchError
-from detection.settings import BoardSettings
+from detection.settings import BoardSettings, PaperSettings
 
 
 @pytest.fixture
@@ -96,3 +98,9 @@ def test_mistakes_are_refused_by_name(load, text, environ, complaint):
 
 def test_the_variables_that_kubernetes_adds_are_no_mistake(load):
     assert load(BURSTWATCH_SERVICE_HOST="x", BURSTWATCH_PORT="x", BURSTWATCH_REDIS_PORT="x").redis is None
+
+
+def test_the_manual_names_every_setting():
+    manual = (Path(__file__).parents[2] / "docs" / "settings.md").read_text()
+    names = {*Settings.__struct_fields__, *PaperSettings.__struct_fields__}
+    assert {name for name in names if f"`{name}`" not in manual and f"`[{name}]`" not in manual} == set()
