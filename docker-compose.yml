@@ -103,7 +103,7 @@ services:
       - ./deploy/prometheus:/etc/prometheus:ro
       - prometheus:/prometheus
     healthcheck:
-      test: [CMD, promtool, check, ready]
+      test: [CMD, wget, -q, -O, /dev/null, "http://127.0.0.1:9090/-/ready"]
       interval: 10s
 
   # It has no account, and so no password: whoever reaches the port can look, and nobody can change anything.
