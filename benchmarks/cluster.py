@@ -83,7 +83,7 @@ def with_history(servers: Servers, posts: int) -> Iterator[Figure]:
             spread = f"{len(delays):,} events, median {np.median(delays):.0f} ms"
             yield Figure(name, float(np.percentile(delays, 99)), "{:.0f} ms", spread, at_most=250)
 
-            for name, path in ("topics", "/api/topics"), ("term look-up", "/api/term?board=b0&term=server"):
+            for name, path in ("topics", "/api/topics"), ("term look-up", "/api/terms?board=b0&q=server"):
                 started = time.perf_counter()
                 build_opener(ProxyHandler({})).open(f"{worker.url()}{path}").read()
                 waited = 1000 * (time.perf_counter() - started)
