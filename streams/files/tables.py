@@ -53,7 +53,7 @@ def _find_header(head: bytes, options: ReadOptions) -> tuple[int, str, list[str]
             try:
                 return number, delimiter, header, Columns(header, options.columns, options.date_format)
             except MissingColumn as error:
-                if len(header) > widest and text.replace("\t", "").isprintable():
+                if len(header) > widest and text.replace("\t", "").isprintable() and "{" not in text:
                     widest, complaint = len(header), error
     raise complaint or BurstwatchError(
         "unknown format; save it as JSON lines or CSV (docs/files.md lists all that can be read)"

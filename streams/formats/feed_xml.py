@@ -67,11 +67,14 @@ def _feed(root: Any) -> Feed:
     if (declared := root.getroottree().docinfo.internalDTD) and declared.entities():
         raise BurstwatchError("it declares XML entities, which are refused")
     channel = next(root.iterchildren("{*}channel"), root)
-    entries = list(root.iter("{*}item", "{*}entry"))
-    # An unclosed tag puts all later entries inside its own.
-    for entry in reversed(entries):
-        entry.getparent().remove(entry)
-    return Feed(_link(channel), _link(channel, "next"), list(map(_entry, entries)))
+    elements, entries = list(root.iter("{*}item", "{*}entry")), []
+    # Each is let go when done: lxml takes quadratic time to clear an element whose children are still held.
+    while elements:
+        element = elements.pop()
+        entries.append(_entry(element))
+        # An unclosed tag puts all later entries inside its own.
+        element.clear()
+    return Feed(_link(channel), _link(channel, "next"), entries[::-1])
 
 
 def _root(content: bytes) -> Any:

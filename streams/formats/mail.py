@@ -60,7 +60,7 @@ def _parse(raw: bytes) -> Message:
         return _Part()
 
     try:
-        return email.message_from_bytes(raw, counted_part)
+        return email.message_from_bytes(raw.replace(b"\r\n", b"\n"), counted_part)
     except (ValueError, TypeError, LookupError) as error:
         raise InvalidRecord("bad_field", "its MIME headers are broken") from error
 
@@ -68,7 +68,7 @@ def _parse(raw: bytes) -> Message:
 class _Part(Message):
     def set_raw(self, name: str, value: str) -> None:
         # Reading a header's parameters takes quadratic time.
-        super().set_raw(name, value[:MAX_HEADER_LENGTH])
+        super().set_raw(name, value[:MAX_HEADER_LENGTH].rstrip())
 
 
 def _decoded(header: str) -> str:

@@ -24,7 +24,7 @@ class Item(Struct, gc=False):
 
     def post(self) -> Post:
         own_id = _bare(self.id)
-        is_comment = self.title is None
+        is_comment = self.title is None and (self.selftext is None or bool(self.link_id))
         thread = _bare(self.link_id or "") if is_comment else own_id
         board = f"r/{self.subreddit.removeprefix('r/')}" if self.subreddit else ""
         url = f"{SITE}/{board}/comments/{thread}/" if thread else ""

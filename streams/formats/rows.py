@@ -80,7 +80,7 @@ class Columns:
         board = row[self._places["board"]].strip() if "board" in self._places else DEFAULT_BOARD
         if self._is_reddit:
             return reddit.Item(
-                post_id, board, created_at, author, title or None, text, None, thread_id
+                post_id, board, created_at, author, title or None, None, text, thread_id
             ).post()
         thread_id = thread_id or (post_id if title else "")
         return Post(post_id, board, created_at, text, title, thread_id, author, cells["url"])

@@ -18,6 +18,7 @@ SAVED = {
     "cr": lambda content: content.replace(b"\n", b"\r"),
     "bom": lambda content: content.decode("utf-8-sig").encode("utf-8-sig"),
     "utf-16": lambda content: content.decode("utf-8-sig").encode("utf-16"),
+    "trailing spaces": lambda content: content.replace(b"\n", b" \n"),
     "no last newline": bytes.rstrip,
 }
 FRAGMENTS = [
@@ -108,8 +109,15 @@ def test_a_deleted_redditor_is_nobody(tmp_path):
     assert (post.board, post.author, post.text) == ("r/help", "", "")
 
 
+def test_a_submission_without_a_title_stays_a_submission(tmp_path):
+    [post, reply], _ = read(tmp_path, SAMPLES["reddit dump"].replace(f'"{TITLE}"'.encode(), b"null"))
+    assert post.id == post.thread_id == reply.thread_id
+
+
 def test_a_from_in_a_body_starts_no_message(tmp_path):
-    [post, _], _ = read(tmp_path, SAMPLES["mbox"].replace(b"for me\n", b"\n\nFrom now on\n>From here\n"))
+    [post, _], _ = read(
+        tmp_path, SAMPLES["mbox"].replace(b"for me\n", b"\r\n\r\nFrom now on\r\n>From here\r\n")
+    )
     assert post.text.split("\n")[2:4] == ["From now on", "From here"]
 
 
