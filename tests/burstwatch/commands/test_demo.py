@@ -1,5 +1,6 @@
 import json
 import re
+import signal
 
 import pytest
 from click.testing import CliRunner
@@ -11,6 +12,7 @@ from burstwatch.running import play
 from burstwatch.settings import Settings
 from detection.records import HOUR
 from streams.topics import EVENTS
+from tests.deployment import Process, wait_until
 
 
 def run(*arguments):
@@ -80,3 +82,12 @@ def test_a_missing_folder_is_named_before_the_replay(posts, tmp_path):
 
 def test_the_ways_to_play_exclude_each_other():
     assert "choose one" in run("demo", "--serve", "--feed").stderr
+
+
+def test_served_it_shows_the_page_and_leaves_the_users_deployment_alone(tmp_path):
+    own = {"BURSTWATCH_STATE": "real.sqlite", "BURSTWATCH_NOTIFY_TO": "refused-if-used://"}
+    demo = Process(tmp_path, ["demo", "--serve"], own)
+    wait_until(lambda: "Riverside" in (demo.get("/api/topics") or "") or not demo.is_alive, "the page")
+    assert "<title>burstwatch</title>" in (demo.get("/") or demo.log)
+    assert demo.stop(signal.SIGINT) == 0
+    assert not (tmp_path / "real.sqlite").exists()

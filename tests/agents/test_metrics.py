@@ -1,0 +1,38 @@
+from prometheus_client import generate_latest
+from prometheus_client.parser import text_string_to_metric_families
+
+from agents import metrics
+from detection.messages import utc
+from tests.agents.notifier.events import event
+
+
+def shown(topics):
+    """As Prometheus would read them."""
+    metrics.show_topics(topics)
+    families = text_string_to_metric_families(generate_latest().decode())
+    return {family.name.removeprefix("burstwatch_"): family.samples for family in families}
+
+
+def test_labels_are_bounded_however_many_topics_and_boards_there_are():
+    topics = [(event(f"t{n}", board=f"{n}" + "b" * 500, terms=["w" * 500]), utc(n)) for n in range(1000)]
+    samples = shown(topics)
+    assert len(samples["topic_power"]) == metrics.TOP_TOPICS
+    assert len(samples["open_topics"]) == metrics.NAMED_BOARDS + 3
+    assert sum(sample.value for sample in samples["open_topics"]) == 1000
+    assert {sample.value for sample in samples["emergency_timestamp_seconds"]} == set(range(980, 1000))
+    labels = [text for family in samples.values() for sample in family for text in sample.labels.values()]
+    assert max(map(len, labels)) == metrics.MAX_LABEL_LENGTH
+
+
+def test_a_topic_that_is_gone_leaves_no_series():
+    shown([(event("old"), utc(0))])
+    samples = shown([(event("new", "general"), utc(0))])
+    assert [sample.labels["topic_id"] for sample in samples["topic_power"]] == ["new"]
+    assert samples["emergency_timestamp_seconds"] == []
+
+
+def test_a_term_cannot_forge_a_metric():
+    forgery = '"} 1\nburstwatch_forged 1\n# \\'
+    samples = shown([(event(terms=[forgery], board=forgery), utc(0))])
+    assert "forged" not in samples
+    assert samples["topic_power"][0].labels["terms"] == forgery
