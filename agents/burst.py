@@ -18,6 +18,8 @@ from streams.broker import Batch, Broker, Outbox
 from streams.codec import InvalidRecord, encode_record
 from streams.topics import POSTS, TERMS, TOPICS, Forgotten
 
+# A shorter pause may be a gap in a backlog, whose next posts a tick would make late.
+SILENCE_SECONDS = 30
 # At midnight all boards are due, and each must be in memory for its tick.
 MAX_TICKS_A_SECOND = 20
 
@@ -84,7 +86,9 @@ class BurstProcessor(Processor[Record]):
 
     async def caught_up(self, now: float) -> Outbox:
         due = [
-            board for board, entry in self.listed.items() if self._ticks and entry.due + entry.behind < now
+            board
+            for board, entry in self.listed.items()
+            if self._ticks and now - entry.behind > max(entry.due, entry.clock + SILENCE_SECONDS)
         ]
         stale = await stale_boards(self._store, due, now)
         ticks = [Tick(board, now - self.listed[board].behind) for board in due if board not in stale]

@@ -5,8 +5,10 @@ import random
 import re
 
 import pytest
+from aiohttp.test_utils import TestClient, TestServer
 
 from agents.burst import BurstProcessor
+from agents.endpoints import endpoints
 from burstwatch.demo.stories import forum
 from detection.errors import BurstwatchError
 from detection.records import DAY, HOUR, Forget, Post, Tick
@@ -142,7 +144,9 @@ def test_the_store_shows_each_live_topic(watch, posts):
     assert watch.look(label_histories).keys() == live.keys()
 
 
-def test_a_quiet_board_is_ticked_by_the_time_that_passes_unless_its_source_is_stale(watch):
+def test_a_quiet_board_is_ticked_by_the_time_that_passes_unless_its_source_is_stale(watch, monkeypatch):
+    monkeypatch.setattr("agents.burst.SILENCE_SECONDS", 0)
+
     async def script(_):
         await vouch(watch.store, ["stale"], until=0)
         boards = {"due": PRESENT - 0.2, "stale": PRESENT - 0.2, "later": PRESENT - HOUR}
@@ -236,3 +240,34 @@ def test_a_changed_timezone_is_refused_at_the_start(watch):
 
     with pytest.raises(BurstwatchError, match=r"stored in UTC.*forget the board"):
         watch.play(timezone="Asia/Shanghai")
+
+
+def test_a_pipeline_is_ready_only_while_its_loop_turns_and_its_store_answers(watch, monkeypatch):
+    monkeypatch.setattr("agents.endpoints.READY_SECONDS", 1.5)
+    is_away = False
+
+    def refuse_checkpoints(changes):
+        if is_away and "boards" in changes:
+            raise StoreUnavailable("away")
+
+    async def script(_):
+        nonlocal is_away
+        async with TestClient(TestServer(endpoints(watch.pipeline))) as client, asyncio.timeout(60):
+
+            async def until(status):
+                while (reply := await client.get("/readyz")).status != status:  # noqa: ASYNC110
+                    await asyncio.sleep(0.1)
+                return await reply.text()
+
+            await until(200)
+            is_away = True
+            await watch.send([Post("1", "b", PRESENT, "words")])
+            with pytest.raises(StoreUnavailable):
+                await watch.pipeline.checkpoint()
+            complaint = await until(503)
+            is_away = False
+            await watch.pipeline.checkpoint()
+            await until(200)
+            return complaint
+
+    assert "burst" in watch.run(script, before_write=refuse_checkpoints)

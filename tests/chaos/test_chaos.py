@@ -19,7 +19,7 @@ from scripts.services import Kafka, Redis
 from streams.codec import encode_record
 from streams.topics import DEAD_LETTERS, EVENTS
 from tests.chaos.faults import Faults
-from tests.deployment import Deployment, miscounted, undisturbed
+from tests.deployment import Deployment, miscounted, undisturbed, wait_until
 
 PRESENT = 20_000 * DAY
 SHORT = [
@@ -91,6 +91,8 @@ def test_nothing_is_lost_or_counted_twice(request, new_server, tmp_path):
         Deployment(tmp_path, kafka.address, redis.url, "chaos", partitions=6) as deployment,
         ThreadPoolExecutor(1) as producer,
     ):
+        # Too little for all the boards, so that faults also meet boards that wait in the store.
+        deployment.variables["BURSTWATCH_MEMORY_MB"] = "400" if is_full else "6"
         faults = Faults(deployment, kafka, redis, chance, outage_seconds=60)
         deployment.send([("b", payload) for payload in BAD])
         for number, fault in enumerate(plan):
@@ -111,6 +113,12 @@ def test_nothing_is_lost_or_counted_twice(request, new_server, tmp_path):
             sending.result()
 
         faults.recover()
+        wait_until(
+            lambda: any(
+                type(record) is Tick and record.board == "silent" for record in deployment.home_log()
+            ),
+            "the silent board to get its tick",
+        )
         log = []
         while True:
             deployment.settle()
@@ -136,5 +144,4 @@ def test_nothing_is_lost_or_counted_twice(request, new_server, tmp_path):
     assert counts == expected_counts == original_counts
     assert events == expected_events
     assert distinct > 50
-    assert any(type(record) is Tick and record.board == "silent" for record in log)
     assert Counter(reason for _, reason in letters) == {"not_json": 1, "future": 1}

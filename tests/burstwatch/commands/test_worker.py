@@ -32,7 +32,8 @@ def deployment(tmp_path, kafka_address, redis_url, prefix):
 
 @pytest.fixture(scope="module")
 def posts():
-    return list(forum(PRESENT, PRESENT + 4.5 * DAY, posts_a_day=200))
+    # They end far from a full hour, so that no tick falls due.
+    return list(forum(PRESENT, PRESENT + 4.52 * DAY, posts_a_day=200))
 
 
 def kcat(deployment, stream, *options, stdin=None):
