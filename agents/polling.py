@@ -82,7 +82,8 @@ class Polling:
     async def _vouch(self, boards: dict[str, float]) -> None:
         changed = defaultdict(list)
         for board, until in boards.items():
-            if until != self._vouched.get(board):
+            # That a board is stale is said again and again, in case the store was emptied.
+            if not until or until != self._vouched.get(board):
                 changed[until].append(board)
         for until, some in changed.items():
             await vouch(self._store, some, until)

@@ -7,7 +7,7 @@ import pytest
 from agents import polling
 from agents.notifier.outbox import Outbox
 from agents.polling import Polling
-from state.boards import stale_boards
+from state.boards import FRESHNESS, stale_boards
 from state.store import StoreUnavailable
 from streams.sources import health
 from tests.agents.shaky import ShakyStore
@@ -46,7 +46,7 @@ async def running(forum, store):
 
 
 async def some_polls(forum):
-    enough = len(forum.requests) + 5
+    enough = len(forum.requests) + 3
     await until(lambda: len(forum.requests) > enough)
 
 
@@ -74,12 +74,24 @@ async def test_a_board_is_stale_before_its_first_post_goes_out(forum, store):
     assert await store.read(polling.CURSORS) == {}
 
 
+async def test_a_board_stays_stale_when_the_store_is_emptied(forum, store):
+    board = forum.url.removeprefix("http://")
+    async with running(forum, store):
+        await some_polls(forum)
+        forum.faults += [503] * 1000
+        await some_polls(forum)
+        await store.write({FRESHNESS: {board: None}})
+        await some_polls(forum)
+    assert await stale_boards(store, [board], time.time()) == {board}
+
+
 async def test_a_dead_source_is_announced_once(forum, store, monkeypatch):
     monkeypatch.setattr(polling, "DEAD_AFTER_SECONDS", 0.05)
     monkeypatch.setattr(health, "MIN_STALE_SECONDS", 0)
     outbox = Outbox(store, "chat")
     forum.faults += [503] * 1000
     async with running(forum, store):
+        await some_polls(forum)
         await some_polls(forum)
         [parcel] = await outbox.read()
         await outbox.remove(parcel)
