@@ -24,7 +24,7 @@ test: .venv/installed-dev
 # About 25 minutes. `make chaos SEED=2` plays other faults.
 SEED ?= 1
 chaos: .venv/installed-dev
-	$(BIN)/pytest tests/chaos/test_chaos.py --full-size --seed $(SEED) --capture=no
+	$(BIN)/pytest tests/chaos/test_chaos.py --full-size --seed $(SEED) --capture=no --show-capture=no
 
 soak: .venv/installed-dev
 	$(BIN)/pytest tests/chaos/test_soak.py --full-size --capture=no

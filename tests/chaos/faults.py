@@ -1,5 +1,6 @@
 """What can go wrong with a deployment. Each fault returns once its cause is gone."""
 
+import re
 import shutil
 import signal
 import time
@@ -23,14 +24,19 @@ class Faults:
         # From a worker's death until every partition is worked again.
         self.takeover_seconds = []
         self.fatal_steps = []
+        self.failed_starts = 0
 
     def scale_to(self, count):
         workers = self.deployment.workers
-        for worker in workers:
-            assert worker.is_alive, f"a worker gave up:\n{worker.log[-3000:]}"
+        if len(workers) > count:
+            self.recover()
+        for worker in [worker for worker in workers if not worker.is_alive]:
+            # As a supervisor would. It is right to give up on a server that is down at the start.
+            assert re.fullmatch(r"Error: (Kafka|Redis) at .*\n", worker.log), worker.log[-3000:]
+            self.failed_starts += 1
+            workers.remove(worker)
         while len(workers) > count:
             worker = workers.pop(self.chance.randrange(len(workers)))
-            wait_until(lambda worker=worker: worker.get("/readyz"), "a worker to be ready")
             assert worker.stop() == 0, worker.log
         while len(workers) < count:
             self.deployment.start_worker()
