@@ -1,5 +1,6 @@
 """The burst agent: posts in, bursty terms and topics out."""
 
+import time
 from collections.abc import Iterator
 from itertools import pairwise
 from operator import attrgetter
@@ -78,7 +79,7 @@ class BurstProcessor(Processor[Record]):
                 metrics.evictions.inc(output.evicted)
         for board, arrived in last_arrivals.items():
             if board not in away:
-                self._note(board, arrived)
+                self._note(board, time.time() if batch.arrivals_are_claims else arrived)
         if not batch.rebuilding:
             metrics.posts.inc(kinds.count(Post))
             metrics.forwarded_posts.inc(len(strays))

@@ -35,6 +35,8 @@ class Batch(Generic[T]):
     dead_letters: list[DeadLetter] = field(default_factory=list)
     # What these records yield was published before: they only rebuild state that has been lost.
     rebuilding: bool = False
+    # Producers chose the arrivals, and may have given the posts' own dates.
+    arrivals_are_claims: bool = False
 
     def decode(
         self, stream: Stream[T], payloads: list[bytes], offsets: list[int], arrivals: list[float]

@@ -20,6 +20,7 @@ from streams.topics import Stream, T
 
 log = logging.getLogger(__name__)
 
+LOG_APPEND_TIME = 1
 REQUEST_SECONDS = 5
 # With no answer to a fetch for this long, the broker counts as out of reach.
 SILENCE_SECONDS = 5
@@ -169,6 +170,7 @@ class KafkaFeed(ConsumerRebalanceListener, Generic[T]):  # type: ignore[misc]
         for part, rebuilding in (messages[:fresh], True), (messages[fresh:], False):
             if part:
                 batch: Batch[T] = Batch(self._topic, partition, part[-1].offset + 1, rebuilding=rebuilding)
+                batch.arrivals_are_claims = part[-1].timestamp_type != LOG_APPEND_TIME
                 batch.decode(
                     self._stream,
                     [message.value or b"" for message in part],

@@ -1,15 +1,20 @@
 """Offsets that are gone, on a real broker."""
 
 import asyncio
+import time
+from contextlib import aclosing
 
 import pytest
 from aiokafka import TopicPartition
-from aiokafka.admin import AIOKafkaAdminClient, NewPartitions, RecordsToDelete
+from aiokafka.admin import AIOKafkaAdminClient, NewPartitions, NewTopic, RecordsToDelete
 
+from agents.burst import BurstProcessor
 from burstwatch.servers import open_kafka
 from burstwatch.settings import Settings
+from detection.detector import Detector
 from detection.errors import BurstwatchError
 from detection.records import Post
+from state.sqlite import SqliteStore
 from streams.broker import Place
 from streams.kafka import feed as kafka_feed
 from streams.topics import DEAD_LETTERS, POSTS
@@ -90,3 +95,20 @@ async def test_a_message_too_large_for_kafka_becomes_a_dead_letter(settings):
         )
         assert b"too_large" in await anext(broker.follow(DEAD_LETTERS, from_start=True))
         assert b'"id":"2"' in await anext(broker.follow(POSTS, from_start=True))
+
+
+@pytest.mark.parametrize("is_ours", [True, False])
+async def test_a_producers_timestamp_does_not_count_as_the_start_of_a_silence(settings, admin, is_ours):
+    """Otherwise a tick would carry a board from the middle of its history to the present."""
+    if not is_ours:
+        await admin.create_topics([NewTopic(f"{settings.prefix}.posts", 1, 1)])
+    async with open_kafka(settings) as broker, aclosing(SqliteStore()) as store:
+        await broker.publish({POSTS: [Post("1", "b", 1e9, "words")]}, caused_at=1e9)
+        feed = await broker.feed(POSTS, "test")
+        while not (batches := await feed.poll()):
+            if feed.unplaced:
+                await feed.seek({0: Place(0, 0)})
+        burst = BurstProcessor(0, Detector(settings.of), broker, store, ticks=True)
+        await burst.process(batches[0])
+
+        assert await burst.caught_up(time.time()) == {POSTS: []}
