@@ -28,10 +28,11 @@ function staleView(boards, chosen) {
   return stale.length > 0 && h("p.notice", `No current data for ${names}: the source is not answering, or is still catching up.`);
 }
 
-function listView({ topics, counts }, { board, type, q, limit = PAGE }) {
+function listView({ topics, counts, boards, stale_boards }, { board, type, q, limit = PAGE }) {
   if (!topics.length) {
     if (board || type || q) return empty("No topic matches", q && !REPORT && "“Look up” shows the daily counts of any term.");
-    return REPORT ? empty("Nothing burst", "No topic was found in these posts.") : empty("All quiet", "Topics appear here as they burst.");
+    if (REPORT) return empty("Nothing burst", "No topic was found in these posts.");
+    return empty(!boards.length ? "No posts yet" : stale_boards.length ? "No topics" : "All quiet", "Topics appear here as they burst.");
   }
   const shown = topics.slice(0, Number(limit));
   const heading = (card) =>
