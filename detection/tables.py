@@ -17,6 +17,7 @@ Rows = NDArray[Any]
 # One row of a structured array. Compiled code reads its fields as attributes.
 Row = Any
 
+_SMALL_BYTES = 32_000
 _SPREAD = np.uint64(0x9E3779B97F4A7C15)
 
 
@@ -75,7 +76,7 @@ def refilled(old: AnyTable, rows: Rows, room: int = 0) -> AnyTable:
 
 def read_only(rows: Rows) -> Keyed:
     """A table that never grows. Its index is sparse, which makes a search for an absent key quick."""
-    slots = np.empty(8 << len(rows).bit_length(), np.int32)
+    slots = np.empty(4 << len(rows).bit_length(), np.int32)
     index(slots, rows["key"].copy())
     return Keyed(rows, np.array([len(rows)], np.int64), slots)
 
@@ -84,8 +85,9 @@ def reserve(old: AnyTable, room: int) -> AnyTable:
     size = int(old.size[0])
     if size + room <= len(old.rows):
         return old
-    # Modest growth, because a worker holds thousands of these.
-    return refilled(old, used(old), room + size // 4 + 64)
+    # Small tables double. Larger ones grow modestly, because a worker holds thousands of them.
+    spare = max(size // 4, min(size + 256, _SMALL_BYTES // old.rows.itemsize))
+    return refilled(old, used(old), room + spare)
 
 
 @inner

@@ -15,7 +15,7 @@ from detection.text.lexicon import WORD, Meanings, phrase_table
 from detection.text.markup import DROPS
 from detection.text.packing import AUTHOR, END, ID, TEXT, THREAD_ID, TITLE, URL, pack
 from detection.text.terms import MENTION, TERM, collect_terms, find_phrases, language_of
-from detection.text.unspaced import ENTRY, PLACE, chinese_dictionary
+from detection.text.unspaced import PLACE, chinese_dictionary, dictionary
 from detection.text.vocabulary import MAX_LANGUAGES, vocabulary
 from detection.text.words import OCCURRENCE, Reader, read_words
 
@@ -52,7 +52,7 @@ class Splitter:
         self._meanings = Meanings(words)
         self._phrases = phrase_table(words)
         self._lexicon = keyed(WORD)
-        self._dictionary = keyed(ENTRY)
+        self._dictionary = dictionary({})
         self._run = np.empty(MAX_PROSE_BYTES, PLACE)
         self._buffers: dict[str, Rows] = {}
 
@@ -70,7 +70,7 @@ class Splitter:
 
     def _read(self, prose: NDArray[np.uint8], rows: Rows) -> Reader:
         # The dictionary is loaded with the first byte that can start a Chinese character.
-        if not self._dictionary.size[0] and (prose - 0xE3).min(initial=0xFF) <= 0xE9 - 0xE3:
+        if not self._dictionary.words.size[0] and (prose - 0xE3).min(initial=0xFF) <= 0xE9 - 0xE3:
             self._dictionary = chinese_dictionary()
         if self._lexicon.size[0] > _MAX_LEXICON:
             self._lexicon = keyed(WORD)
@@ -89,7 +89,7 @@ class Splitter:
             self._lexicon = reserve(self._lexicon, 3 * MAX_PROSE_BYTES)
         if new_words.size[0]:
             words = used(new_words).tobytes().decode().split()
-            self._meanings.describe(words, used(self._lexicon)[known:], self._dictionary)
+            self._meanings.describe(words, used(self._lexicon)[known:], self._dictionary.words)
         return reader
 
     def _buffer(self, name: str, dtype: np.typing.DTypeLike, room: int) -> Table:

@@ -1,59 +1,77 @@
 """Cuts Chinese into its likeliest dictionary words. The rest, in any unspaced script, becomes pairs."""
 
 from functools import cache
+from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from detection.compiled import inlined
 from detection.keys import EMPTY_KEY, extend, word_keys
 from detection.tables import NONE, Keyed, Rows, find, read_only
 from detection.text.frequencies import word_frequencies
 
-# `cost` is the negative logarithm of a word's share of all text, and infinite for the mere start of a word.
-ENTRY = np.dtype([("key", "u8"), ("share", "f4"), ("cost", "f4"), ("starts_word", "?")], align=True)
+# `cost` is rarity in hundredths of a decade. Whole numbers break ties alike on every processor.
+ENTRY = np.dtype([("key", "u8"), ("share", "f4"), ("cost", "i2"), ("starts_word", "?")], align=True)
 # One character of a run, with the best cut of the rest of the run.
 PLACE = np.dtype(
-    [("character", "i8"), ("at", "i8"), ("cost", "f8"), ("word_end", "i8"), ("is_particle", "?")]
+    [("character", "i8"), ("at", "i8"), ("cost", "i8"), ("word_end", "i8"), ("is_particle", "?")]
 )
 
-_UNKNOWN_COST = 17.0
+_UNKNOWN_COST = 738
 # Characters that alone make up a thousandth of all text are grammar, and start no name.
-_PARTICLE_COST = 7.0
+_PARTICLE_COST = 305
+
+
+class Dictionary(NamedTuple):
+    # The cost of each character as a word, by its code.
+    characters: NDArray[np.int16]
+    words: Keyed
+
+
+def dictionary(frequencies: dict[str, float]) -> Dictionary:
+    characters = np.full(0x10000, _UNKNOWN_COST, np.int16)
+    lone = [word for word in frequencies if len(word) == 1]
+    characters[list(map(ord, lone))] = _costs([frequencies[word] for word in lone])
+    starts = {word[:end]: 0.0 for word in frequencies for end in range(2, len(word))}
+    shares = starts | {word: share for word, share in frequencies.items() if len(word) > 1}
+    rows = np.zeros(len(shares), ENTRY)
+    rows["key"], rows["share"] = word_keys(list(shares)), list(shares.values())
+    rows["starts_word"][: len(starts)] = True
+    rows["cost"] = _costs(list(shares.values()))
+    return Dictionary(characters, read_only(rows))
+
+
+def _costs(shares: list[float]) -> NDArray[np.int16]:
+    """The mere start of a word has no share, and costs more than any other cut."""
+    return np.rint(-100 * np.log10(np.maximum(shares, 1e-300))).astype(np.int16)
 
 
 @cache
-def chinese_dictionary() -> Keyed:
+def chinese_dictionary() -> Dictionary:
     listed = zip(*word_frequencies("zh"), strict=True)
-    frequencies = {word: share for word, share in listed if "\u3400" <= min(word) <= "\u9fff"}
-    starts = {word[:end]: 0.0 for word in frequencies for end in range(1, len(word))}
-    shares = starts | frequencies
-    rows = np.zeros(len(shares), ENTRY)
-    rows["key"] = word_keys(list(shares))
-    rows["starts_word"][: len(starts)] = True
-    rows["share"] = np.fromiter(shares.values(), float)
-    with np.errstate(divide="ignore"):
-        rows["cost"] = -np.log(rows["share"])
-    return read_only(rows)
+    return dictionary({word: share for word, share in listed if "\u3400" <= min(word) <= "\u9fff"})
 
 
 @inlined
-def cut(run: Rows, length: int, dictionary: Keyed) -> None:
+def cut(run: Rows, length: int, dictionary: Dictionary) -> None:
     """Sets each place's `word_end`, so that following them from place 0 gives the likeliest words."""
     run[length].cost = 0
     for start in range(length - 1, -1, -1):
         place = run[start]
-        place.cost, place.word_end, place.is_particle = _UNKNOWN_COST + run[start + 1].cost, start + 1, False
-        key = EMPTY_KEY
-        for end in range(start + 1, length + 1):
+        cost = dictionary.characters[place.character]
+        place.cost, place.word_end = cost + run[start + 1].cost, start + 1
+        place.is_particle = cost < _PARTICLE_COST
+        key = extend(EMPTY_KEY, place.character)
+        for end in range(start + 2, length + 1):
             key = extend(key, run[end - 1].character)
-            entry = find(dictionary, key)
-            if entry == NONE:
+            row = find(dictionary.words, key)
+            if row == NONE:
                 break
-            cost = dictionary.rows[entry].cost
-            place.is_particle |= end == start + 1 and cost < _PARTICLE_COST
-            if cost + run[end].cost < place.cost:
-                place.cost, place.word_end = cost + run[end].cost, end
-            if not dictionary.rows[entry].starts_word:
+            entry = dictionary.words.rows[row]
+            if entry.cost + run[end].cost < place.cost:
+                place.cost, place.word_end = entry.cost + run[end].cost, end
+            if not entry.starts_word:
                 break
 
 

@@ -9,7 +9,7 @@ from detection.keys import EMPTY_KEY, Key, extend
 from detection.tables import NONE, Keyed, Rows, Table, append, append_bytes, intern
 from detection.text.alphabet import DIGIT, JOINER, LETTER, UNSPACED, Alphabet
 from detection.text.scanning import SPACE, Bytes, decode
-from detection.text.unspaced import cut, term_end
+from detection.text.unspaced import Dictionary, cut, term_end
 
 # A stretch of the prose, and its row in the lexicon.
 OCCURRENCE = np.dtype([("word", "i4"), ("start", "i4"), ("end", "i4")])
@@ -23,7 +23,7 @@ _MAX_WORD_BYTES = 48
 @fixed
 class Reader(NamedTuple):
     alphabet: Alphabet
-    dictionary: Keyed
+    dictionary: Dictionary
     lexicon: Keyed
     run: Rows
     occurrences: Table
