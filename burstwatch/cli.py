@@ -1,6 +1,7 @@
 """The command line: every module of `burstwatch.commands` holds one command of the same name."""
 
 import gc
+import os
 import pkgutil
 from importlib import import_module
 from typing import Any
@@ -34,3 +35,5 @@ def main() -> None:
     """Watch web forums and hear of an outage or a scandal, once and early."""
     # Imports and batches make many objects and few cycles.
     gc.set_threshold(200_000)
+    # Otherwise importing numpy starts a spinning thread for every core.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
