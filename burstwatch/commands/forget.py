@@ -45,8 +45,6 @@ def forget(board: str, author: str | None, yes: bool, settings: "Settings") -> N
         from burstwatch.running import embedded
         from state.boards import read_working
 
-        if not Path(settings.state).exists():
-            raise BurstwatchError(f"there is no state at {settings.state}; name it with --state or --kafka")
         async with embedded(settings) as (pipeline, broker):
             if settings.notify.destinations:
                 # Posts that a killed `watch` left may yield events now. The next `watch` delivers these.
@@ -63,6 +61,8 @@ def forget(board: str, author: str | None, yes: bool, settings: "Settings") -> N
             await pipeline.run(erase)
         click.echo(f"Erased {what}.")
 
+    if not settings.kafka and not Path(settings.state).exists():
+        raise BurstwatchError(f"there is no state at {settings.state}; name it with --state or --kafka")
     if not yes:
         click.confirm(f"Erase {what}?", abort=True)
     terminal.log_to_stderr()

@@ -66,7 +66,7 @@ class Faults:
         self.deployment.start_worker()
 
     def kill_at_a_step(self, send):
-        """A lone worker dies at the next step in turn. If these posts never bring it there, the step waits."""
+        """A lone worker dies at the next step in turn. A step that it never reaches keeps its turn."""
         self.scale_to(0)
         step = FATAL_STEPS[len(self.fatal_steps) % len(FATAL_STEPS)]
         doomed = self.deployment.start_worker(launcher=("-m", "tests.chaos.dying", *step))
