@@ -17,7 +17,7 @@ from detection.detector import warm_up
 from detection.errors import BurstwatchError
 from scripts.services import Unavailable
 
-PARTS = ("replay", "peers", "boards", "history", "start", "readers")
+PARTS = ("replay", "peers", "boards", "history", "latency", "start", "readers")
 
 
 @click.command()
@@ -50,7 +50,7 @@ def _figures(
     ]
     if "replay" in parts:
         yield from embedded.replay(inputs, peer_python, posts)
-    if {"peers", "boards", "history"} & set(parts):
+    if {"peers", "boards", "history", "latency"} & set(parts):
         with cluster.servers() as servers:
             if "peers" in parts:
                 yield from cluster.against_peers(servers, inputs[0], peer_python)
@@ -58,6 +58,8 @@ def _figures(
                 yield from cluster.many_boards(servers, posts)
             if "history" in parts:
                 yield from cluster.with_history(servers, posts)
+            if "latency" in parts:
+                yield from cluster.latency(servers, posts)
     if "start" in parts:
         yield from embedded.start_up()
     if "readers" in parts:

@@ -10,9 +10,8 @@ from urllib.request import ProxyHandler, build_opener
 
 import msgspec
 import numpy as np
-from redis import Redis as RedisClient
 
-from benchmarks.deployment import Deployment
+from benchmarks.deployment import Deployment, Worker
 from benchmarks.figures import Figure, ratio
 from benchmarks.inputs import START, Input, forum, written
 from benchmarks.processes import BURSTWATCH, PEERS, cpu_seconds, peak_megabytes, run
@@ -25,7 +24,8 @@ from streams.topics import EVENTS, POSTS
 
 LIVE_POSTS_A_SECOND = 5000
 SENDS_A_SECOND = 100
-IDLE_SECONDS = 10
+LAST_EVENT_SECONDS = 4
+IDLE_SECONDS = 9
 
 Servers = tuple[Kafka, Redis]
 
@@ -47,7 +47,7 @@ def against_peers(servers: Servers, source: Input, peer_python: Path) -> Iterato
         ("plain faust", "plain_faust.py", deployment.redis.url, 20),
     ):
         topic, before = f"{deployment.prefix}.posts", cpu_seconds(deployment.redis_pid)
-        cost = run(peer_python, PEERS / script, deployment.kafka.address, topic, source.posts // 20, place)
+        cost = run(peer_python, PEERS / script, deployment.kafka.address, topic, source.posts // 40, place)
         posts, seconds = map(float, cost.output.split())
         theirs = posts / (seconds + cpu_seconds(deployment.redis_pid) - before)
         yield ratio(f"`worker` against {name}: {source.name}", ours, theirs, at_least)
@@ -58,45 +58,51 @@ def against_peers(servers: Servers, source: Input, peer_python: Path) -> Iterato
 
 def many_boards(servers: Servers, posts: int) -> Iterator[Figure]:
     quiet = Deployment(*servers, written("quiet", forum(1000, 100), posts)).rate()
-    busy = Deployment(*servers, written("busy", forum(1, 100_000), posts)).rate()
-    yield ratio("`worker`: 1,000 quiet boards against one busy board", quiet, busy, at_least=0.5)
+    deployment = Deployment(*servers, written("one board of 100,000 posts a day", forum(1, 100_000), posts))
+    with deployment.worked() as ([worker], busy):
+        yield ratio("`worker`: 1,000 quiet boards against one busy board", quiet, busy, at_least=0.5)
+        yield _memory(deployment, worker)
 
 
 def with_history(servers: Servers, posts: int) -> Iterator[Figure]:
-    """One worker with 200 boards and 30 days behind it, which then meets a busy day."""
-    boards, today, posts_a_day = 200, START + 30 * DAY, max(posts // 5000, 1)
-    history = takewhile(lambda post: post.created_at < today, forum(boards, posts_a_day))
-    deployment = Deployment(*servers, written("history", history))
-    with RedisClient.from_url(deployment.redis.url) as redis:
-        redis.flushall()
-        with deployment.worked() as ([worker], _):
-            pid, held = worker.process.pid, f"{deployment.backlog.posts:,} posts"
-            name = "with 200 boards and 30 days"
-            yield Figure(
-                f"Peak memory of a worker {name}", peak_megabytes(pid), "{:.0f} MB", held, at_most=500
-            )
-            yield Figure(f"Memory of Redis {name}", redis.info()["used_memory"] / 1e6, "{:.0f} MB", held)
+    history = _until(START + 30 * DAY, forum(200, posts // 5000))
+    deployment = Deployment(*servers, written("200 boards and 30 days", history))
+    with deployment.worked() as ([worker], _):
+        yield _memory(deployment, worker, at_most=500)
+        for name, path in ("topics", "/api/topics"), ("term look-up", "/api/terms?board=b0&q=server"):
+            started = time.perf_counter()
+            build_opener(ProxyHandler({})).open(f"{worker.url()}{path}").read()
+            waited = 1000 * (time.perf_counter() - started)
+            yield Figure(f"The page's {name}", waited, "{:.0f} ms", "wall time, first request")
+        cost = run(*BURSTWATCH, "explain", "b0", "server", variables=deployment.variables)
+        yield Figure("`explain` from Redis", cost.wall_seconds, "{:.2f} s", "wall time")
 
-            live = list(islice(forum(boards, 5 * posts_a_day, today), posts // 5))
-            delays = 1000 * np.array(asyncio.run(_delays(deployment, live)))
-            name = f"From the deciding post to its event at {LIVE_POSTS_A_SECOND:,} posts/s, p99"
-            spread = f"{len(delays):,} events, median {np.median(delays):.0f} ms"
-            yield Figure(name, float(np.percentile(delays, 99)), "{:.0f} ms", spread, at_most=250)
+        before = cpu_seconds(worker.process.pid)
+        time.sleep(IDLE_SECONDS)
+        share = (cpu_seconds(worker.process.pid) - before) / IDLE_SECONDS
+        yield Figure("An idle worker's share of a core", share, "{:.1%}", "200 boards", at_most=0.02)
 
-            for name, path in ("topics", "/api/topics"), ("term look-up", "/api/terms?board=b0&q=server"):
-                started = time.perf_counter()
-                build_opener(ProxyHandler({})).open(f"{worker.url()}{path}").read()
-                waited = 1000 * (time.perf_counter() - started)
-                yield Figure(f"The page's {name}", waited, "{:.0f} ms", "wall time, first request")
-            cost = run(*BURSTWATCH, "explain", "b0", "server", variables=deployment.variables)
-            yield Figure("`explain` from Redis", cost.wall_seconds, "{:.2f} s", "wall time")
 
-            # The last checkpoint is not idling.
-            time.sleep(IDLE_SECONDS)
-            before = cpu_seconds(pid)
-            time.sleep(IDLE_SECONDS)
-            share = (cpu_seconds(pid) - before) / IDLE_SECONDS
-            yield Figure("An idle worker's share of a core", share, "{:.1%}", "200 boards", at_most=0.02)
+def latency(servers: Servers, posts: int) -> Iterator[Figure]:
+    """A hundred warmed-up boards meet a day of ten times their usual posts, from its midnight on."""
+    today = START + 6 * DAY
+    deployment = Deployment(*servers, written("history", _until(today, forum(100, 100))))
+    live = list(islice(forum(100, 1000, today), posts // 5))
+    with deployment.worked():
+        delays = 1000 * np.array(asyncio.run(_delays(deployment, live)))
+    name = f"From the deciding post to its event at {LIVE_POSTS_A_SECOND:,} posts/s, p99"
+    spread = f"{len(delays):,} events, median {np.median(delays):.0f} ms"
+    yield Figure(name, float(np.percentile(delays, 99)), "{:.0f} ms", spread, at_most=250)
+
+
+def _until(end: float, posts: Iterator[Post]) -> Iterator[Post]:
+    return takewhile(lambda post: post.created_at < end, posts)
+
+
+def _memory(deployment: Deployment, worker: Worker, at_most: float | None = None) -> Figure:
+    name = f"Peak memory of a worker with {deployment.backlog.name}"
+    source = f"{deployment.backlog.posts:,} posts; Redis holds {deployment.stored_megabytes():.0f} MB"
+    return Figure(name, peak_megabytes(worker.process.pid), "{:.0f} MB", source, at_most=at_most)
 
 
 async def _delays(deployment: Deployment, posts: list[Post]) -> list[float]:
@@ -121,6 +127,6 @@ async def _delays(deployment: Deployment, posts: list[Post]) -> list[float]:
                 for post in some:
                     sent.setdefault((post.board, post.created_at), time.monotonic())
                 await broker.publish({POSTS: some})
-            await asyncio.sleep(3)
+            await asyncio.sleep(LAST_EVENT_SECONDS)
             listening.cancel()
     return delays

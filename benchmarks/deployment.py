@@ -10,6 +10,7 @@ from itertools import count
 from pathlib import Path
 
 from aiokafka.admin import AIOKafkaAdminClient
+from redis import Redis as RedisClient
 
 from benchmarks.inputs import Input
 from benchmarks.processes import BURSTWATCH, PATIENCE_SECONDS, cpu_seconds, environment, run
@@ -37,7 +38,7 @@ class Worker:
 
 
 class Deployment:
-    """Topics and keys under a prefix of their own, with the input waiting in the posts topic."""
+    """New topics and an emptied Redis, with the input waiting in the posts topic."""
 
     def __init__(self, kafka: Kafka, redis: Redis, backlog: Input) -> None:
         assert redis.process
@@ -49,6 +50,8 @@ class Deployment:
             "BURSTWATCH_REDIS": redis.url,
             "BURSTWATCH_PREFIX": self.prefix,
         }
+        self._client = RedisClient.from_url(redis.url)
+        self._client.flushall()
         self.ingest = run(*BURSTWATCH, "ingest", backlog.path, variables=self.variables)
 
     @contextmanager
@@ -71,6 +74,9 @@ class Deployment:
     def rate(self, workers: int = 1) -> float:
         with self.worked(workers) as (_, rate):
             return rate
+
+    def stored_megabytes(self) -> float:
+        return float(self._client.info("memory")["used_memory"]) / 1e6
 
     async def _until_stored(self, workers: list[Worker]) -> None:
         """A worker commits an offset to Kafka only after its checkpoint is in Redis."""
