@@ -18,6 +18,7 @@ import msgspec
 import numpy as np
 from aiokafka import AIOKafkaConsumer, AIOKafkaProducer, TopicPartition
 from aiokafka.admin import AIOKafkaAdminClient
+from aiokafka.errors import KafkaError
 from aiokafka.partitioner import murmur2
 
 from burstwatch.running import play
@@ -149,8 +150,13 @@ class Deployment:
                 ]
                 await asyncio.gather(*sent)
 
+        def is_sent():
+            with suppress(KafkaError):
+                asyncio.run(send())
+                return True
+
         topic = self.topic(POSTS)
-        asyncio.run(send())
+        wait_until(is_sent, "Kafka to take the posts")
 
     def administer(self, action):
         async def run():

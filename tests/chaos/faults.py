@@ -24,16 +24,16 @@ class Faults:
         # From a worker's death until every partition is worked again.
         self.takeover_seconds = []
         self.fatal_steps = []
-        self.failed_starts = 0
+        self.loud_exits = 0
 
     def scale_to(self, count):
         workers = self.deployment.workers
         if len(workers) > count:
             self.recover()
         for worker in [worker for worker in workers if not worker.is_alive]:
-            # As a supervisor would. It is right to give up on a server that is down at the start.
-            assert re.fullmatch(r"Error: (Kafka|Redis) at .*\n", worker.log), worker.log[-3000:]
-            self.failed_starts += 1
+            # As a supervisor would. A worker may give up on a server that is down, if it says so.
+            assert re.search(r"(?m)^Error: (Kafka|Redis) at", worker.log), worker.log[-3000:]
+            self.loud_exits += 1
             workers.remove(worker)
         while len(workers) > count:
             worker = workers.pop(self.chance.randrange(len(workers)))

@@ -138,7 +138,7 @@ def test_nothing_is_lost_or_counted_twice(request, new_server, tmp_path):
     distinct = sum(map(len, events.values()))
     print(f"seed {seed}: {len(plan)} faults, {len(posts):,} posts, {lost} lost, {twice} counted twice")
     print(f"{distinct:,} events, {published - distinct:,} repeats, as replayed: {events == expected_events}")
-    print(f"killed at: {faults.fatal_steps}; starts while a server was down: {faults.failed_starts}")
+    print(f"killed at: {faults.fatal_steps}; exits while a server was down: {faults.loud_exits}")
     print(f"takeovers in seconds: {sorted(round(seconds, 1) for seconds in faults.takeover_seconds)}")
     assert (lost, twice) == (0, 0)
     assert counts == expected_counts == original_counts
