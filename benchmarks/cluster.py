@@ -87,7 +87,7 @@ def latency(servers: Servers, posts: int) -> Iterator[Figure]:
     """A hundred warmed-up boards meet a day of ten times their usual posts, from its midnight on."""
     today = START + 6 * DAY
     deployment = Deployment(*servers, written("history", _until(today, forum(100, 100))))
-    live = list(islice(forum(100, 1000, today), posts // 5))
+    live = list(islice(forum(100, 1000, today, posts_a_story=250), posts // 5))
     with deployment.worked():
         delays = 1000 * np.array(asyncio.run(_delays(deployment, live)))
     name = f"From the deciding post to its event at {LIVE_POSTS_A_SECOND:,} posts/s, p99"

@@ -1,4 +1,4 @@
-"""Generated boards of several shapes. Each has a story in about every 500 posts, so that topics cost too."""
+"""Generated boards of several shapes. Stories are planted in them, so that topics cost too."""
 
 import random
 import zlib
@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 import msgspec
 
-from burstwatch.demo.chatter import BOARDS, SYLLABLES, chatter
+from burstwatch.demo.chatter import BOARDS, REPLIES_PER_THREAD, SYLLABLES, chatter
 from detection.messages import utc
 from detection.records import DAY, Post
 from detection.text.frequencies import word_frequencies
@@ -19,8 +19,6 @@ from streams.files import ReadOptions, read_batches
 
 START = 12_000 * DAY
 STORY_THREADS = 5
-# The chance that a thread starts a story.
-STORY_CHANCE = 0.016
 
 
 class Input(NamedTuple):
@@ -29,19 +27,22 @@ class Input(NamedTuple):
     posts: int
 
 
-def forum(boards: int, posts_a_board_day: int, start: float = START) -> Iterator[Post]:
+def forum(
+    boards: int, posts_a_board_day: int, start: float = START, posts_a_story: int = 1000
+) -> Iterator[Post]:
     """Endless comments of about 30 words."""
     named = [BOARDS[number % len(BOARDS)]._replace(name=f"b{number}", size=1) for number in range(boards)]
-    return _with_stories(chatter(start, posts_a_day=boards * posts_a_board_day, boards=named))
+    posts = chatter(start, posts_a_day=boards * posts_a_board_day, boards=named)
+    return _with_stories(posts, chance=(1 + REPLIES_PER_THREAD) / posts_a_story)
 
 
-def _with_stories(posts: Iterable[Post]) -> Iterator[Post]:
+def _with_stories(posts: Iterable[Post], chance: float) -> Iterator[Post]:
     """Now and then, a board's next few threads share the words of a story."""
     rng = random.Random(0)
     to_tell: defaultdict[str, list[str]] = defaultdict(list)
     for post in posts:
         if post.title:
-            if not to_tell[post.board] and rng.random() < STORY_CHANCE:
+            if not to_tell[post.board] and rng.random() < chance:
                 words = ("".join(rng.choices(SYLLABLES, k=4)) for _ in range(3))
                 to_tell[post.board] = [" ".join(words)] * STORY_THREADS
             if to_tell[post.board]:
