@@ -5,7 +5,7 @@ from itertools import accumulate, pairwise
 from typing import Any, ClassVar, NamedTuple
 
 from detection.calendar import Calendar
-from detection.loop import WARM_UP
+from detection.counts.heat import WARM_UP
 from detection.memory import Memory, Scratch, empty_scratch
 from detection.settings import BoardSettings
 from detection.tables import reserve
@@ -22,7 +22,7 @@ class PostText(NamedTuple):
 
 class Ledger:
     # Compiled code holds the interpreter's lock and leaves nothing here for later, so all boards share one.
-    scratch: ClassVar[Scratch] = empty_scratch(1 << 12)
+    scratch: ClassVar[Scratch] = empty_scratch(1 << 14)
 
     def __init__(self, board: str, settings: BoardSettings, memory: Memory) -> None:
         self.board = board

@@ -5,27 +5,28 @@ from typing import NamedTuple
 from detection.compiled import compiled, fixed, inner
 from detection.counts.bursts import MAX_SEGMENTS, follow_excess, pass_time, review_daily
 from detection.counts.daily import Weights, count_author, count_terms, enter_thread, field_key, turn_day
-from detection.counts.heat import set_clock
+from detection.counts.heat import is_warming_up, set_clock
 from detection.counts.log import EXCERPT_BYTES, log_post, warm_terms
 from detection.counts.segments import trajectories
 from detection.counts.sweep import is_overfull
-from detection.live.crowd import scan
+from detection.live.chorus import hear_chorus
+from detection.live.company import keep_company
+from detection.live.crowd import forget_old_peak, mark, scan
+from detection.live.heads import weigh_head
 from detection.live.signatures import SIGNATURE_TERMS
 from detection.live.story import is_due, look
-from detection.live.trouble import guess_the_usual, keep_company, weigh_head, weigh_trouble
 from detection.live.tuning import Tuning
 from detection.memory import IS_TERM, Memory, Scratch
-from detection.records import DAY, HOUR
-from detection.tables import Rows, Table, has_room, intern
+from detection.records import HOUR
+from detection.tables import NONE, Rows, Table, has_room, intern
 from detection.text.splitter import ID, TITLE, Batch
+from detection.topics.tone import hear
 
 # Why the loop stopped before a post, or what it found in the post that it has just taken.
 DONE, TIMER_DUE, NEEDS_ROOM, OVERFULL, TOO_OLD, STORY, CROWD = 0, 1, 2, 4, 8, 16, 32
 
 # A post that is further behind the clock adds to its day's counts and to nothing else.
 GRACE = 6 * HOUR
-# For this long a board has no usual level to compare with.
-WARM_UP = 4 * DAY
 
 
 @fixed
@@ -82,15 +83,23 @@ def _take(memory: Memory, scratch: Scratch, batch: Batch, number: int, rules: Ru
     finding.post = log_post(memory, scratch, batch, number, thread, author, opens, scratch.features)
     post = memory.posts.rows[finding.post]
     warm_terms(memory, scratch, post)
-    if rules.is_live and state.clock - state.born_at >= WARM_UP:
-        follow_excess(memory, scratch.notices, scratch.terms)
-    weigh_trouble(memory, scratch, batch, number, post, rules.tuning)
+    hear(state, batch, number, post)
     weigh_head(memory, scratch, post)
-    if not rules.is_live:
-        return DONE
+    return _watch(memory, scratch, finding.post, rules.tuning) if rules.is_live else DONE
+
+
+@inner
+def _watch(memory: Memory, scratch: Scratch, row: int, tuning: Tuning) -> int:
+    """The live method's three triggers."""
+    state, post = memory.state[0], memory.posts.rows[row]
+    term = NONE if is_warming_up(state) else follow_excess(memory, scratch.notices, scratch.terms)
     keep_company(state, memory.posts.rows, post)
-    is_story = is_due(memory, post) and look(memory, scratch, post, rules.tuning)
-    return STORY * is_story | CROWD * scan(memory, scratch, finding.post, rules.tuning)
+    mark(memory, post)
+    is_story = is_due(memory, post) and look(memory, scratch, post, tuning)
+    is_crowd = scan(memory, scratch, row, tuning) or (
+        term != NONE and hear_chorus(memory, scratch, term, tuning)
+    )
+    return STORY * is_story | CROWD * is_crowd
 
 
 class Room(NamedTuple):
@@ -113,7 +122,7 @@ def room_needed(batch: Batch, number: int) -> Room:
     post = batch.posts[number]
     terms = post.end_term - post.first_term
     names = batch.bounds[number, TITLE] - batch.bounds[number, ID]
-    features = terms + post.end_mention - post.first_mention + 1
+    features = terms + 1
     # Overlapping pairs of Chinese characters spell some bytes twice.
     spellings = 2 * (post.body_end - post.title_start) + names
     return Room(features, 1, 1, spellings, 1, terms, 1, terms, names + 2 * EXCERPT_BYTES, SIGNATURE_TERMS)
@@ -145,7 +154,15 @@ def begin(states: Rows, now: float, today: int, midnight: float, next_midnight: 
     state.today = state.posted_on = state.swept_on = today
     state.midnight, state.due = midnight, next_midnight
     set_clock(state, now)
-    guess_the_usual(state)
+    # First guesses, each worth 20 values.
+    for mean, guess in (
+        (state.news, -1.5),
+        (state.witness, 0.3),
+        (state.usual_company, 1.0),
+        (state.usual_opening_company, 1.0),
+        (state.usual_thread_company, 1.0),
+    ):
+        mean.value, mean.count = guess, 20
 
 
 @compiled
@@ -159,5 +176,6 @@ def close_day(memory: Memory, notices: Table, rules: Rules) -> None:
     """Moves the clock to the end of the day, and closes it."""
     pass_time(memory, notices, memory.state[0].due)
     turn_day(memory, rules.span)
+    forget_old_peak(memory.state[0])
     terms = trajectories(memory, IS_TERM, rules.span, rules.term_sum)
     review_daily(memory, notices, terms, rules.term_sum, rules.term_dev)

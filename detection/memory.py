@@ -34,8 +34,11 @@ STATE = _row(
     # What a use at the clock's time adds to a HEAT, and the board's posts counted that way.
     use=HEAT,
     volume=HEAT,
+    # The factors that turn a HEAT into its count before the present burst could have begun.
+    earlier=HEAT,
     terms_per_post=MEAN,
-    trouble=MEAN,
+    news=MEAN,
+    witness=MEAN,
     # The voices heard in the last hour: on the board, and opening threads.
     company="f8",
     opening_company="f8",
@@ -44,15 +47,15 @@ STATE = _row(
     usual_company=MEAN,
     usual_opening_company=MEAN,
     usual_thread_company=MEAN,
-    # The best crowd of each of the last 30 days, by day modulo 32.
-    crowd_peaks=("f4", 32),
+    # The best crowd of each of the last 30 days, by day modulo 30.
+    crowd_peaks=("f4", 30),
     # Rows that sweeps have taken off the front of `posts`. A post's serial is this plus its row.
     swept_posts="i8",
     kept_posts="i8",
     swept_on="i8",
 )
 
-# Chen's word for anything with a trajectory: a term or a user. Trouble phrases are counted here too.
+# Chen's word for anything with a trajectory: a term or a user.
 FEATURE = _row(
     key="u8",
     **_HEAT,
@@ -60,12 +63,14 @@ FEATURE = _row(
     today="u4",
     # A term's latest token, or a user's latest post.
     latest="i4",
+    # Its excess segment, while it is IN_EXCESS.
+    segment="u2",
     spelling="i4",
     spelling_length="u2",
     last_day="u2",
     flags="u1",
 )
-IS_TERM, IS_USER, IS_GRAVE, IN_EXCESS, IN_DAILY_BURST = 1, 2, 4, 8, 16
+IS_TERM, IS_USER, IN_EXCESS, IN_DAILY_BURST = 1, 2, 4, 8
 
 # A feature's weighted count on a closed day of the span. Late posts add further rows.
 TALLY = _row(feature="i4", count="u4", day="u2")
@@ -92,6 +97,8 @@ THREAD = _row(
     signature="i4",
     signature_length="u1",
     is_opened="?",
+    # Its topic has been reported as trouble.
+    is_told="?",
     repliers="u2",
     last_day="u2",
     topic="i4",
@@ -114,16 +121,17 @@ POST = _row(
     # Id, thread id, author, URL, title and excerpt, one after another in `texts`.
     text="i4",
     lengths=("u2", 6),
-    trouble="f4",
+    # Its distress, as `text.distress` reads it, and the weight that this gives it in a crowd.
+    news="f4",
+    title_news="f4",
+    witness="f4",
     mark="f4",
-    kinds="u2",
-    # One bit for each distinct grave phrase, by hash.
-    graves="u4",
     company="f4",
-    topic="i4",
-    flags="u1",
+    flags="u2",
 )
 OPENS, NEW_TO_THREAD, BY_REGULAR, ERASED, TOLD = 1, 2, 4, 8, 16
+# Its title has a question mark; it has a grave phrase, a calm one, a soft one.
+ASKS, IS_GRAVE, IS_CALM, SAYS_ME_TOO = 32, 64, 128, 256
 
 # A distinct term of a logged post. `previous` chains the term's tokens into an inverted index.
 TOKEN = _row(feature="i4", post="i4", previous="i4", weight="u1", flags="u1")
@@ -167,7 +175,7 @@ NOTICE = _row(
 )
 LATE = _row(feature="i4", count="u4", created_at="f8")
 RANKED = _row(row="i8", score="f8")
-FINDING = _row(post="i8", topic="i8", story_score="f8", crowd_score="f8")
+FINDING = _row(post="i8", topic="i8", tied="i8", story_cue="f8", crowd_cue="f8")
 MAX_RANKED = 256
 _MOST_TERMS = 1 << 15
 
@@ -184,6 +192,7 @@ class Scratch(NamedTuple):
     weights: Rows
     ranked: Table
     story: Table
+    voices: Table
     crowd: Table
     finding: Rows
     # How many posts were duplicates, and how many came too late for the log.
@@ -199,6 +208,7 @@ def empty_scratch(room: int) -> Scratch:
         sums(room),
         np.zeros(_MOST_TERMS, np.int64),
         np.zeros(_MOST_TERMS),
+        table(RANKED, MAX_RANKED),
         table(RANKED, MAX_RANKED),
         table(RANKED, MAX_RANKED),
         table(RANKED, MAX_RANKED),

@@ -19,6 +19,7 @@ EXCESS_CLOSES = 5.0
 _LEAST_USES = 5.0
 # A segment is reported again when its sum has grown by this factor.
 _GROWTH = 2.0
+_USES_BETWEEN_HEARINGS = 4
 
 
 @inner
@@ -41,6 +42,7 @@ def _notify(memory: Memory, notices: Table, segment: Row, change: int) -> None:
 def _open(memory: Memory, feature: int, is_daily: bool) -> Row:
     segment = memory.segments.rows[append(memory.segments)]
     segment.feature, segment.is_daily = feature, is_daily
+    _link(memory, memory.segments.size[0] - 1)
     memory.features.rows[feature].flags |= IN_DAILY_BURST if is_daily else IN_EXCESS
     return segment
 
@@ -54,12 +56,19 @@ def _close(memory: Memory, notices: Table, row: int) -> None:
     )
     segments.size[0] -= 1
     segments.rows[row] = segments.rows[segments.size[0]]
+    _link(memory, row)
 
 
 @inner
-def _find(segments: Table, feature: int, is_daily: bool) -> Row:
+def _link(memory: Memory, row: int) -> None:
+    if not memory.segments.rows[row].is_daily:
+        memory.features.rows[memory.segments.rows[row].feature].segment = row
+
+
+@inner
+def _daily(segments: Table, feature: int) -> Row:
     row = 0
-    while segments.rows[row].feature != feature or segments.rows[row].is_daily != is_daily:
+    while segments.rows[row].feature != feature or not segments.rows[row].is_daily:
         row += 1
     return segments.rows[row]
 
@@ -71,13 +80,19 @@ def _usual_rate(state: Row, feature: Row) -> float:
 
 
 @inner
-def follow_excess(memory: Memory, notices: Table, warmed: Sums) -> None:
-    """Counts a post's newly warmed terms into their excess segments, and opens those that now burst."""
-    state = memory.state[0]
+def follow_excess(memory: Memory, notices: Table, warmed: Sums) -> int:
+    """Counts a post's newly warmed terms into their excess segments, and opens those that now burst.
+
+    Returns the hottest term whose segment has just opened or has gained a few more uses, or NONE.
+    """
+    state, hottest, most = memory.state[0], NONE, 0.0
     for row in warmed.members[: warmed.size[0]]:
         feature = memory.features.rows[row]
         if feature.flags & IN_EXCESS:
-            _find(memory.segments, row, False).sum += 1
+            segment = memory.segments.rows[feature.segment]
+            segment.sum += 1
+            if segment.sum % _USES_BETWEEN_HEARINGS:
+                continue
         elif (
             _may_burst(state, feature)
             and memory.segments.size[0] < MAX_SEGMENTS
@@ -88,6 +103,11 @@ def follow_excess(memory: Memory, notices: Table, warmed: Sums) -> None:
             segment.started_at, segment.sum = _start_of_run(memory, feature, rate)
             segment.usual_sum, segment.usual_at = rate * (state.clock - segment.started_at), state.clock
             _notify(memory, notices, segment, OPENED)
+        else:
+            continue
+        if burst_strength(state, feature) > most:
+            hottest, most = row, burst_strength(state, feature)
+    return hottest
 
 
 @inner
@@ -150,7 +170,7 @@ def review_daily(
         is_new = not memory.features.rows[feature].flags & IN_DAILY_BURST
         if is_new and segments.size[0] >= MAX_SEGMENTS:
             continue
-        segment = _open(memory, feature, True) if is_new else _find(segments, feature, True)
+        segment = _open(memory, feature, True) if is_new else _daily(segments, feature)
         segment.sum, segment.dev, segment.usual_at = terms.sums[row, last], terms.devs[row, last], state.clock
         if is_new:
             days = 1

@@ -7,7 +7,7 @@ import numpy as np
 from detection.compiled import compiled, inner
 from detection.counts.heat import rescale, set_clock
 from detection.keys import Key, extend, key_of_name
-from detection.memory import IS_GRAVE, IS_TERM, IS_USER, Memory
+from detection.memory import IS_TERM, IS_USER, Memory
 from detection.snapshot import COUNT
 from detection.tables import NONE, Row, Rows, Table, append, append_bytes, intern
 from detection.text.splitter import AUTHOR, ID, THREAD_ID, TITLE, Batch
@@ -90,7 +90,7 @@ def count_terms(
         found[place] = row
         feature = memory.features.rows[row]
         feature.prior = term.prior
-        feature.flags = feature.flags & ~IS_GRAVE | IS_TERM | IS_GRAVE * term.is_grave
+        feature.flags |= IS_TERM
         # Titles are spelt with the most care.
         if is_new or (opens and term.in_title):
             _spell(memory.spellings, feature, batch.prose, term.start, term.end)

@@ -10,13 +10,22 @@ from detection.compiled import inner
 from detection.records import DAY, HOUR
 from detection.tables import Row
 
+# For this long a board has no usual level to speak of.
+WARM_UP = 4 * DAY
 # Until a board has a history, it is taken to have had this many posts in general language.
 _IMAGINED_POSTS = 500
+# What a board has shown of a term is believed by half once it has had this many posts.
+_DOUBTED_POSTS = 100
 # About half of running text is stop words, which are no terms.
 _TERM_SHARE = 2
 # Even a term never seen is expected this often, so that one use is no burst.
 _LEAST_EXPECTED = 0.1
 _MEAN_OVER = 1000
+
+
+@inner
+def is_warming_up(state: Row) -> bool:
+    return bool(state.clock - state.born_at < WARM_UP)
 
 
 @inner
@@ -28,6 +37,14 @@ def set_clock(state: Row, now: float) -> None:
         exp(age / DAY),
         exp(age / (3 * DAY)),
         exp(age / (30 * DAY)),
+    )
+    # The usual leaves out the last three days, so that a burst does not hide itself. A new board has
+    # little else, so it leaves out the last hour.
+    is_new, earlier = is_warming_up(state), state.earlier
+    earlier.month, earlier.three_days, earlier.hour = (
+        1 / use.month,
+        (not is_new) / use.three_days,
+        is_new / use.hour,
     )
 
 
@@ -50,19 +67,27 @@ def rescale(heat: Row, use: Row) -> None:
 
 
 @inner
-def _earlier(heat: Row, use: Row) -> float:
-    """The last month's count without the last three days, so that a burst does not hide itself."""
-    return max(0.0, heat.month / use.month - heat.three_days / use.three_days)  # type: ignore[no-any-return]
+def _earlier(heat: Row, factors: Row) -> float:
+    count: float = (
+        heat.month * factors.month - heat.three_days * factors.three_days - heat.hour * factors.hour
+    )
+    return max(0.0, count)
+
+
+@inner
+def earlier_posts(state: Row) -> float:
+    return _earlier(state.volume, state.earlier)
 
 
 @inner
 def usual_share(state: Row, feature: Row) -> float:
     """The share of the board's posts that usually hold the feature."""
-    imagined = _IMAGINED_POSTS * _TERM_SHARE * feature.prior * state.terms_per_post.value
-    share: float = (_earlier(feature, state.use) + imagined + 0.5) / (
-        _earlier(state.volume, state.use) + _IMAGINED_POSTS + 1
+    posts, imagined = (
+        earlier_posts(state),
+        _IMAGINED_POSTS * _TERM_SHARE * feature.prior * state.terms_per_post.value,
     )
-    return share
+    seen = _earlier(feature, state.earlier) / (posts + _DOUBTED_POSTS)
+    return seen + (imagined + 0.5) / (posts + _IMAGINED_POSTS)  # type: ignore[no-any-return]
 
 
 @inner

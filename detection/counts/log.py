@@ -6,7 +6,17 @@ pasted from twenty accounts is one voice, and a voice warms a term only once in 
 
 from detection.compiled import inner
 from detection.counts.heat import update_mean, warm
-from detection.memory import IN_BODY, IN_TITLE, IS_USER, NEW_FROM_VOICE, NEW_TO_THREAD, OPENS, Memory, Scratch
+from detection.memory import (
+    ASKS,
+    IN_BODY,
+    IN_TITLE,
+    IS_USER,
+    NEW_FROM_VOICE,
+    NEW_TO_THREAD,
+    OPENS,
+    Memory,
+    Scratch,
+)
 from detection.records import DAY, HOUR
 from detection.tables import NONE, Row, Rows, Sums, add, append, append_bytes, clear
 from detection.text.cleaning import whole_characters
@@ -19,7 +29,9 @@ EXCERPT_BYTES = 240
 # Bounds the work that a very loud voice can cause.
 _VOICE_DEPTH = 64
 _COPY_TERMS = 6
-_COPY_OVERLAP = 0.4
+_COPY_OVERLAP = 0.33
+_COPY_HINT = 0.15
+_COPY_DEPTH = 6
 _COPY_WINDOW = DAY
 
 
@@ -38,7 +50,7 @@ def log_post(
     row = append(memory.posts)
     post, source = memory.posts.rows[row], batch.posts[number]
     post.at, post.created_at = memory.state[0].clock, source.created_at
-    post.author, post.thread, post.flags, post.topic = author, thread, OPENS * opens, 0
+    post.author, post.thread, post.flags = author, thread, OPENS * opens
     post.first_token = memory.tokens.size[0]
     for place in range(source.end_term - source.first_term):
         if found[place] != NONE:
@@ -57,8 +69,18 @@ def log_post(
     post.previous_in_thread, its_thread.latest = its_thread.latest, row
     if opens:
         its_thread.opening = row
+        post.flags |= ASKS * _asks(batch.prose, source.title_start, source.body_start)
     _keep_text(memory, batch, number, post)
     return row
+
+
+@inner
+def _asks(prose: Rows, start: int, end: int) -> bool:
+    """Whether the text has a question mark, narrow or wide."""
+    for at in range(start, end):
+        if prose[at] == ord("?") or (at > start and prose[at - 1] == 0xBC and prose[at] == 0x9F):
+            return True
+    return False
 
 
 @inner
@@ -67,18 +89,32 @@ def _voice(posts: Rows, tokens: Rows, post: Row, shared: Sums) -> int:
     voice: int = post.author
     if post.token_count < _COPY_TERMS:
         return voice
-    # Each term's last two users are enough: a copy is the last user of its rarer terms.
+    # A copy shares its rarer terms with their last users. Only if it has some such is it worth looking further.
+    for depth in (1, _COPY_DEPTH):
+        likeliest = _most_shared(posts, tokens, post, shared, depth)
+        if likeliest == NONE:
+            break
+        if _is_copy(tokens, post, posts[likeliest], shared):
+            return posts[likeliest].voice  # type: ignore[no-any-return]
+    return voice
+
+
+@inner
+def _most_shared(posts: Rows, tokens: Rows, post: Row, shared: Sums, depth: int) -> int:
+    """Among the last `depth` users of each of the body's terms, the recent post that is there most often."""
     clear(shared)
     for token in tokens[post.first_token : post.first_token + post.token_count]:
-        if token.flags & IN_BODY and token.previous != NONE:
-            add(shared, tokens[token.previous].post, 1.0)
-    likeliest, most = NONE, 2.0
+        earlier = token.previous if token.flags & IN_BODY else NONE
+        for _ in range(depth):
+            if earlier == NONE:
+                break
+            add(shared, tokens[earlier].post, 1.0)
+            earlier = tokens[earlier].previous
+    likeliest, most = NONE, max(2.0, _COPY_HINT * post.token_count)
     for row in shared.members[: shared.size[0]]:
         if shared.values[row] > most and post.at - posts[row].at < _COPY_WINDOW:
             likeliest, most = row, shared.values[row]
-    if likeliest != NONE and _is_copy(tokens, post, posts[likeliest], shared):
-        voice = posts[likeliest].voice
-    return voice
+    return likeliest
 
 
 @inner

@@ -1,20 +1,32 @@
 """Judges what the triggers find: is it a new topic or an old one, and is there news to tell?"""
 
+from collections.abc import Callable, Iterable
+
 import numpy as np
 
 from detection.live.pins import pin
+from detection.live.rituals import REMEMBERED, forerunners
 from detection.live.tuning import tuning
 from detection.loop import CROWD, STORY
-from detection.memory import PIN, TOLD
-from detection.messages import TROUBLE_CUE
+from detection.memory import TOLD
 from detection.records import DAY, HOUR
-from detection.tables import Table, used
-from detection.topics.tone import cue, tone_of
-from detection.topics.tracked import Tracked, Vector, similarity
+from detection.tables import used
+from detection.topics.tone import probability, topic_cue
+from detection.topics.tracked import Birth, Tracked, Vector, similarity
 from detection.topics.tracker import Tracker
 from detection.topics.vectors import Numbers, centre_of, packed, unpacked
 
-GROWING = 2 * DAY
+# A topic that has not grown for this long takes no more members. Its series is still followed.
+_GROWING = 2 * DAY
+_HOT = 3 * HOUR
+# For this long, a new crowd in the same thread is the same incident.
+_CROWD_LASTS = 12 * HOUR
+# A crowd with fewer tied posts cannot show that it is a second incident.
+_LEAST_TIED = 3
+# A topic reports again when it has grown by this factor or, if it is still active, after this time.
+_GROWTH = 1.25
+_PAUSE, _TROUBLED_PAUSE = 6 * HOUR, HOUR / 4
+_MAX_BIRTHS = 1000
 
 
 class LiveMethod:
@@ -24,78 +36,155 @@ class LiveMethod:
         self._tuning = tuning(float(tracker.ledger.settings.sensitivity))
 
     def judge(self, found: int) -> None:
+        scratch = self._ledger.scratch
+        _, number, tied, story_cue, crowd_cue = scratch.finding[0].item()
+        story, crowd = used(scratch.story)["row"].copy(), used(scratch.crowd)["row"].copy()
         if found & STORY:
-            self._judge_thread()
+            self._judge_story(story, self._tracker.register.open.get(number), story_cue)
+        if found & CROWD:
+            self._judge_crowd(crowd, tied, crowd_cue)
 
     def close_day(self) -> None:
-        self._pin()
+        ledger, register = self._ledger, self._tracker.register
+        oldest = ledger.clock - min(REMEMBERED, ledger.settings.retention_days * DAY)
+        register.births = [birth for birth in register.births[-_MAX_BIRTHS:] if birth.at > oldest]
+        for birth in register.births:
+            if birth.number in register.open:
+                birth.grew_at = register.open[birth.number].grew_at
+        if ledger.memory.pins.size[0]:
+            self._pin()
 
-    def _judge_thread(self) -> None:
-        ledger, tracker = self._ledger, self._tracker
-        finding = ledger.scratch.finding[0]
-        thread = ledger.memory.threads.rows[ledger.memory.posts.rows["thread"][finding["post"]]]
-        own = np.array([thread["opening"]], np.int64)
-        if topic := tracker.register.open.get(int(finding["topic"])):
-            return self._grow(topic, own)
-        if finding["story_score"] >= self._tuning.story_bar:
-            group = used(ledger.scratch.story)["row"].copy()
-        else:
-            group = own
-            tone = tone_of(ledger.memory, ledger.scratch, own, centre_of(ledger.memory, ledger.scratch, own))
-            r = thread["repliers"]
-            if not (
-                r >= 16
-                and tone.grave_weight > 0.1
-                and tone.grave_phrases >= 2
-                or r >= 4
-                and tone.grave_phrases >= 4
-                and tone.grave_voices >= 0.3
-                and tone.grave_weight > 0.05
-            ):
-                return None
-        centre = self._centre(group)
-        topic = self._closest(centre) or tracker.begin(group, centre)
-        self._grow(topic, group)
-        self._pin()
+    def _judge_story(self, threads: Numbers, topic: Tracked | None, cue: float) -> None:
+        if topic is None:
+            centre = self._centre(threads)
+            topic = (cue >= 0 and self._same_trouble(centre)) or self._same_story(centre)
+            if topic is None and len(threads) == 1 and self._has_just_alerted():
+                return
+            topic = topic or self._begin(threads, centre)
+        self._grow(topic, threads, cue)
+
+    def _judge_crowd(self, posts: Numbers, tied: int, cue: float) -> None:
+        now, centre = self._ledger.clock, self._centre(posts)
+        topic = self._in_same_place(posts) or self._same_trouble(centre) or self._same_story(centre)
+        if topic is None and tied < _LEAST_TIED and self._has_just_alerted():
+            return
+        self._grow(topic or self._begin(posts, centre), posts, cue).crowded_at = now
+
+    def _has_just_alerted(self) -> bool:
+        """Then one more thread, or a loose crowd, is most likely the same incident in other words."""
+        return any(self._ledger.clock - topic.alerted_at < self._tuning.b * HOUR for topic in self._growing())
 
     def _centre(self, posts: Numbers) -> Vector:
         return unpacked(centre_of(self._ledger.memory, self._ledger.scratch, posts))
 
     def _growing(self) -> list[Tracked]:
-        since = self._ledger.clock - GROWING
+        since = self._ledger.clock - _GROWING
         return [topic for topic in self._tracker.register.open.values() if topic.grew_at > since]
 
-    def _closest(self, centre: Vector) -> Tracked | None:
-        best = max(self._growing(), key=lambda topic: similarity(centre, topic.signature), default=None)
-        return best if best and similarity(centre, best.signature) >= self._tuning.same_story else None
+    def _same_story(self, centre: Vector) -> Tracked | None:
+        """An older topic must match closely, so that a new turn of a saga gets a topic of its own."""
+        young = self._ledger.clock - self._tuning.young_days * DAY
 
-    def _grow(self, topic: Tracked, posts: Numbers) -> None:
+        def match(topic: Tracked) -> float:
+            least = self._tuning.same_story if topic.opened_at > young else self._tuning.same_saga
+            return similarity(centre, topic.signature) / least
+
+        return _best(self._growing(), match)
+
+    def _same_trouble(self, centre: Vector) -> Tracked | None:
+        """Little likeness is asked, because a second alert for one incident is the worse mistake."""
+        hot, young = self._ledger.clock - _HOT, self._ledger.clock - self._tuning.merge_days * DAY
+
+        def match(topic: Tracked) -> float:
+            if topic.opened_at < young:
+                return similarity(centre, topic.centre) / self._tuning.same_saga
+            least = self._tuning.same_hot_trouble if topic.grew_at > hot else self._tuning.same_trouble
+            return similarity(centre, topic.centre) / least
+
+        return _best([topic for topic in self._growing() if topic.is_troubled], match)
+
+    def _in_same_place(self, posts: Numbers) -> Tracked | None:
+        """The topic that lately had a crowd in one of these posts' threads, or that has such a thread."""
+        memory, tracker = self._ledger.memory, self._tracker
+        thread_of = memory.posts.rows["thread"]
+        threads = thread_of[posts]
+        for topic in self._growing():
+            is_fresh = self._ledger.clock - topic.crowded_at < _CROWD_LASTS
+            if is_fresh and np.isin(thread_of[tracker.members(topic)], threads).any():
+                return topic
+        return next(
+            filter(None, map(tracker.register.open.get, memory.threads.rows["topic"][threads].tolist())), None
+        )
+
+    def _begin(self, posts: Numbers, centre: Vector) -> Tracked:
+        births, now = self._tracker.register.births, self._ledger.clock
+        topic = self._tracker.begin(posts, centre)
+        topic.forerunners = forerunners(centre, now, births)
+        births.append(Birth(topic.number, now, now, centre))
+        self._pin()
+        return topic
+
+    def _grow(self, topic: Tracked, posts: Numbers, cue: float) -> Tracked:
+        """Returns the topic that has the posts in the end."""
         ledger, tracker = self._ledger, self._tracker
+        size, was_troubled = topic.size, topic.is_troubled
         tracker.enrol(topic, posts)
-        grew = topic.size > topic.reported_size
-        if topic.is_troubled and not grew:
-            return
         members = tracker.members(topic)
-        centre = centre_of(ledger.memory, ledger.scratch, members)
-        topic.centre = unpacked(centre)
-        was_troubled = topic.is_troubled
-        now = cue(tone_of(ledger.memory, ledger.scratch, members, centre))
-        if now >= TROUBLE_CUE and not was_troubled:
-            for other in self._growing():
-                if other.is_troubled and similarity(topic.centre, other.centre) >= (
-                    0.03 if ledger.clock - other.grew_at < 3 * HOUR else 0.07
-                ):
-                    tracker.close(topic)
-                    self._pin()
-                    return self._grow(other, members)
-        topic.cue = max(topic.cue, now)
-        if topic.is_troubled != was_troubled or topic.size >= 1.25 * topic.reported_size + 0.5:
+        if not was_troubled and topic.version:
+            cue = max(
+                cue,
+                topic_cue(ledger.memory, ledger.scratch, members, topic.size)
+                + self._tuning.cue_shift
+                + self._tuning.topic_shift,
+            )
+        # Once may be chance, but what has come twice on schedule is a ritual, whatever its words.
+        turns_troubled = cue >= 0 and not was_troubled and topic.forerunners < 2
+        is_due = turns_troubled or self._is_due(topic)
+        if is_due or topic.size > size:
+            topic.centre = self._centre(members)
+        if turns_troubled and (emergency := self._same_trouble(topic.centre)):
+            tracker.close(topic)
+            self._pin()
+            return self._grow(emergency, members, cue)
+        if turns_troubled:
+            topic.alerted_at = ledger.clock
+        if topic.forerunners < 2:
+            topic.cue = max(topic.cue, probability(cue))
+        if topic.is_troubled and (turns_troubled or topic.size > size):
+            self._mark_told(topic, members)
+        if is_due:
             tracker.describe(topic)
             tracker.report(topic)
+        return topic
+
+    def _is_due(self, topic: Tracked) -> bool:
+        if topic.forerunners and not topic.is_troubled:
+            return False
+        pause = _TROUBLED_PAUSE if topic.is_troubled else _PAUSE
+        return topic.size >= _GROWTH * topic.reported_size or self._ledger.clock - topic.reported_at >= pause
+
+    def _mark_told(self, topic: Tracked, members: Numbers) -> None:
+        """Keeps these posts out of later crowds, which leaves room to see a second incident."""
+        posts, threads = self._ledger.memory.posts.rows, self._ledger.memory.threads.rows
+        posts["flags"][members] |= TOLD
+        rows = posts["thread"][members]
+        threads["is_told"][rows[threads["topic"][rows] == topic.number]] = True
 
     def _pin(self) -> None:
-        ledger, growing = self._ledger, self._growing()
+        """Lets single threads join the young topics."""
+        ledger = self._ledger
+        young = [
+            topic
+            for topic in self._growing()
+            if ledger.clock - topic.opened_at < self._tuning.join_days * DAY
+        ]
         ledger.memory.pins.size[0] = 0
-        ledger.make_room({"pins": sum(len(topic.signature) for topic in growing)})
-        for topic in growing:
+        ledger.make_room({"pins": sum(len(topic.signature) for topic in young)})
+        for topic in young:
             pin(ledger.memory, topic.number, packed(topic.signature))
+
+
+def _best(topics: Iterable[Tracked], match: Callable[[Tracked], float]) -> Tracked | None:
+    """The topic that matches best, if its match is at least 1."""
+    best = max(topics, key=match, default=None)
+    return best if best and match(best) >= 1 else None

@@ -9,7 +9,7 @@ from detection.memory import IN_BODY, IN_TITLE, NEW_FROM_VOICE, Memory, Scratch
 from detection.tables import NONE, Row, Sums, Table, add, append, clear, rank
 
 SIGNATURE_TERMS = 60
-_TITLE, _OPENING = 5.0, 2.0
+_TITLE, _OPENING = 4.0, 3.0
 _MOST_REPLIES = 1000
 
 
@@ -44,12 +44,13 @@ def sign(memory: Memory, scratch: Scratch, thread: Row, tuning: Tuning) -> None:
         ratio = min(1.0, count / (2 + thread.repliers)) / usual_share(state, feature)
         if ratio > 1:
             rarity = log(ratio)
+            # A word that nobody else has used may be a typing error.
             is_shared = feature.three_days >= 1.2 * state.use.three_days
             rank(
                 best,
                 SIGNATURE_TERMS,
                 term,
-                sqrt(count * rarity) * rarity * (1 if is_shared else tuning.unshared_discount),
+                count**tuning.count_power * rarity * sqrt(rarity) * (1 if is_shared else 0.5),
             )
     length = norm(best, tuning.signature_padding)
     thread.signature, thread.signature_length = memory.signatures.size[0], best.size[0]

@@ -1,18 +1,33 @@
-"""The first trigger: a few recent threads, by different starters, that resemble each other and share a bursting term."""
+"""The first trigger: a few recent threads, by different starters, alike and sharing a bursting term."""
+
+from math import exp, inf, log
 
 from detection.compiled import inner
-from detection.counts.heat import burst_strength
+from detection.counts.heat import burst_strength, earlier_posts, is_warming_up
 from detection.counts.log import WINDOW
 from detection.live.signatures import add_signature, sign, signature_dot, signature_holds
 from detection.live.tuning import Tuning
-from detection.memory import NEW_TO_THREAD, Memory, Scratch
+from detection.memory import ASKS, NEW_TO_THREAD, Memory, Scratch
+from detection.records import HOUR
 from detection.tables import NONE, Row, Rows, Sums, Table, add, clear, rank
+from detection.topics.tone import add_thread_voices, story_cue, thread_cue, tone_of
 
+# A thread's strongest terms, of which a story must share one.
 _SEEDS = 5
 _GROUP = 10
+_FOCUS_TERMS = 30
 _NEIGHBOURS = 40
-# Bounds the search for threads that share a seed.
-_SEED_DEPTH = 1500
+# These bound the search on a busy board.
+_SEED_DEPTH = 300
+_THREADS_TRIED = 96
+_STRENGTH_CAP = 15.0
+# A story of this standing is too weak for a topic, unless it sounds like trouble.
+_LEAST_STANDING = 0.3
+# One thread alone must draw about this many voices an hour, and is heard until it has this many repliers.
+_LEAST_PACE = 2.5
+_MOST_LONE_REPLIERS = 32
+# Until a board has had this many posts, its jargon cannot be told from news.
+_LEAST_HISTORY = 50
 
 
 @inner
@@ -32,33 +47,21 @@ def _is_live(posts: Rows, thread: Row, now: float) -> bool:
 
 @inner
 def look(memory: Memory, scratch: Scratch, post: Row, tuning: Tuning) -> bool:
-    """Renews the signature of the post's thread, and says whether Python should judge it.
+    """Renews the signature of the post's thread, and says whether Python has something to judge.
 
-    It should if the thread is in a topic, or matches one (`finding.topic`), or is part of a story
-    (`scratch.story`, opening posts), or sounds grave by itself.
+    That is the threads in `scratch.story`, with their `story_cue`, and the `topic` that they are in or match.
     """
     thread, finding = memory.threads.rows[post.thread], scratch.finding[0]
     sign(memory, scratch, thread, tuning)
-    finding.topic, finding.story_score = thread.topic, 0.0
-    if thread.topic:
-        return True
     clear(scratch.terms)
     add_signature(scratch.terms, memory.signatures, thread, 1.0)
-    finding.topic = _matching_topic(memory.pins, scratch.terms, tuning.join)
-    if finding.topic:
+    finding.topic = thread.topic or _matching_topic(memory.pins, scratch.terms, tuning.join)
+    if not finding.topic and _find_story(memory, scratch, post.thread, tuning):
         return True
-    _find_neighbours(memory, scratch, post.thread, tuning.link)
-    best_seed = NONE
-    for seed in memory.signatures.rows[
-        thread.signature : thread.signature + min(_SEEDS, thread.signature_length)
-    ]:
-        score = _gather(memory, scratch.ranked, scratch.story, thread, seed.feature, tuning)
-        if score > finding.story_score:
-            finding.story_score, best_seed = score, seed.feature
-    if finding.story_score >= tuning.story_bar:
-        _gather(memory, scratch.ranked, scratch.story, thread, best_seed, tuning)
-        return True
-    return _sounds_grave(memory.posts.rows, thread)
+    scratch.story.size[0] = 0
+    rank(scratch.story, 1, thread.opening, 1.0)
+    finding.story_cue = _hear_alone(memory, scratch.posts, thread) + tuning.cue_shift + tuning.lone_shift
+    return bool(finding.topic or finding.story_cue >= 0)
 
 
 @inner
@@ -75,17 +78,50 @@ def _matching_topic(pins: Table, signature: Sums, least: float) -> int:
 
 
 @inner
+def _strongest(thread: Row, terms: int) -> slice:
+    return slice(thread.signature, thread.signature + min(terms, thread.signature_length))
+
+
+@inner
+def _find_story(memory: Memory, scratch: Scratch, row: int, tuning: Tuning) -> bool:
+    state, thread, group = memory.state[0], memory.threads.rows[row], scratch.story
+    _find_neighbours(memory, scratch, row, tuning.link)
+    if not scratch.ranked.size[0]:
+        return False
+    best, best_seed = 0.0, NONE
+    for seed in memory.signatures.rows[_strongest(thread, _SEEDS)]:
+        _gather(memory, scratch.ranked, group, thread, seed.feature)
+        score = _score(memory, group, seed.feature, tuning)
+        if score > best:
+            best, best_seed = score, seed.feature
+    standing = best / tuning.story_bar / (2 if is_warming_up(state) else 1)
+    if standing < _LEAST_STANDING:
+        return False
+    _gather(memory, scratch.ranked, group, thread, best_seed)
+    clear(scratch.posts)
+    hours = 0.0
+    for member in group.rows[: group.size[0]]:
+        add_thread_voices(scratch.posts, memory, member.row)
+        hours = max(hours, (state.clock - memory.posts.rows[member.row].at) / HOUR)
+    cue = story_cue(tone_of(memory, scratch.posts), standing, hours) + tuning.cue_shift + tuning.story_shift
+    scratch.finding[0].story_cue = cue
+    return cue >= 0 or (
+        standing >= 1 and not (is_warming_up(state) and earlier_posts(state) < _LEAST_HISTORY)
+    )
+
+
+@inner
 def _find_neighbours(memory: Memory, scratch: Scratch, own_row: int, least: float) -> None:
     """Ranks the live threads outside any topic that use one of this thread's seeds and resemble it."""
     posts, tokens, threads = memory.posts.rows, memory.tokens.rows, memory.threads.rows
-    own, now, tried = threads[own_row], memory.state[0].clock, scratch.posts
+    now, tried = memory.state[0].clock, scratch.posts
     clear(tried)
     add(tried, own_row, 1.0)
     scratch.ranked.size[0] = 0
-    for seed in memory.signatures.rows[own.signature : own.signature + min(_SEEDS, own.signature_length)]:
+    for seed in memory.signatures.rows[_strongest(threads[own_row], _SEEDS)]:
         token = memory.features.rows[seed.feature].latest
         for _ in range(_SEED_DEPTH):
-            if token == NONE or now - posts[tokens[token].post].at > WINDOW:
+            if token == NONE or tried.size[0] > _THREADS_TRIED or now - posts[tokens[token].post].at > WINDOW:
                 break
             row, token = posts[tokens[token].post].thread, tokens[token].previous
             if not tried.values[row] and not threads[row].topic and _is_live(posts, threads[row], now):
@@ -96,26 +132,40 @@ def _find_neighbours(memory: Memory, scratch: Scratch, own_row: int, least: floa
 
 
 @inner
-def _gather(memory: Memory, neighbours: Table, group: Table, own: Row, seed: int, tuning: Tuning) -> float:
-    """Fills `group` with the thread and its neighbours that hold the seed, one for each starter. Returns its score."""
+def _gather(memory: Memory, neighbours: Table, group: Table, own: Row, seed: int) -> None:
+    """Fills `group` with the openings of the thread and of its neighbours that hold the seed, one a starter."""
     posts = memory.posts.rows
     group.size[0] = 0
-    rank(group, _GROUP, own.opening, 2.0)
-    similarity, fewest_repliers = 0.0, own.repliers
+    rank(group, _GROUP, own.opening, inf)
     for neighbour in neighbours.rows[: neighbours.size[0]]:
         thread = memory.threads.rows[neighbour.row]
-        if (
-            group.size[0] < _GROUP
-            and signature_holds(memory.signatures, thread, seed)
-            and not has_voice(posts, group, posts[thread.opening].voice)
+        if signature_holds(memory.signatures, thread, seed) and not has_voice(
+            posts, group, posts[thread.opening].voice
         ):
             rank(group, _GROUP, thread.opening, neighbour.score)
-            similarity += neighbour.score
-            fewest_repliers = min(fewest_repliers, thread.repliers)
-    if not similarity:
-        return 0.0
-    strength = min(burst_strength(memory.state[0], memory.features.rows[seed]), tuning.strength_cap)
-    return similarity * (1 + strength) * (1 + fewest_repliers) ** 0.1  # type: ignore[no-any-return]
+
+
+@inner
+def _score(memory: Memory, group: Table, seed: int, tuning: Tuning) -> float:
+    """Likeness times burst strength. A third thread, haste and headlines raise it, and questions lower it."""
+    state, size = memory.state[0], group.size[0]
+    likeness = questions = news = hours = 0.0
+    repliers = inf
+    for place in range(size):
+        opening = memory.posts.rows[group.rows[place].row]
+        likeness += group.rows[place].score if place else 0.0
+        questions += opening.flags & ASKS > 0
+        news += opening.title_news
+        repliers = min(repliers, memory.threads.rows[opening.thread].repliers)
+        hours = max(hours, (state.clock - opening.at) / HOUR)
+    third = group.rows[2].score if size > 2 else 0.0
+    strength = min(burst_strength(state, memory.features.rows[seed]), _STRENGTH_CAP)
+    bonus = tuning.third * third + (tuning.news_gain * news - tuning.ask_cost * questions) / size
+    return (
+        likeness
+        * (1 + strength)
+        * exp(bonus + tuning.replier_gain * log(1 + repliers) - tuning.span_cost * log(1 + hours))
+    )
 
 
 @inner
@@ -127,13 +177,15 @@ def has_voice(posts: Rows, group: Table, voice: int) -> bool:
 
 
 @inner
-def _sounds_grave(posts: Rows, thread: Row) -> bool:
-    if not 3 <= thread.repliers <= 64:
-        return False
-    voices = grave = 0
-    row = thread.latest
-    while row >= thread.opening and thread.latest != NONE and voices < 200:
-        voices += 1
-        grave += posts[row].graves > 0
-        row = posts[row].previous_in_thread
-    return grave >= 2 and grave >= 0.15 * voices
+def _hear_alone(memory: Memory, voices: Sums, thread: Row) -> float:
+    if thread.is_told or not thread.signature_length or not 2 <= thread.repliers <= _MOST_LONE_REPLIERS:
+        return -inf
+    clear(voices)
+    add_thread_voices(voices, memory, thread.opening)
+    tone = tone_of(memory, voices)
+    if tone.pace < _LEAST_PACE:
+        return -inf
+    weights, squares = memory.signatures.rows[_strongest(thread, _FOCUS_TERMS)], 0.0
+    for entry in weights:
+        squares += entry.weight**2
+    return thread_cue(tone, weights[0].weight ** 2 / squares)

@@ -13,10 +13,10 @@ from detection.paper.bursty import Bursty, bursty_features
 from detection.paper.grouping import Numbers, Places, group
 from detection.tables import used
 from detection.topics.portrait import MAX_EVIDENCE
-from detection.topics.tone import cue, tone_of
+from detection.topics.tone import probability, topic_cue
 from detection.topics.tracked import Tracked, Vector
 from detection.topics.tracker import MAX_OPEN_TOPICS, Tracker
-from detection.topics.vectors import CENTRE_TERMS, packed
+from detection.topics.vectors import CENTRE_TERMS
 
 
 class Group(NamedTuple):
@@ -109,5 +109,5 @@ class PaperMethod:
 
     def _describe(self, topic: Tracked) -> None:
         ledger, members = self._ledger, self._tracker.members(topic)
-        topic.cue = max(topic.cue, cue(tone_of(ledger.memory, ledger.scratch, members, packed(topic.centre))))
+        topic.cue = max(topic.cue, probability(topic_cue(ledger.memory, ledger.scratch, members, topic.size)))
         self._tracker.describe(topic)

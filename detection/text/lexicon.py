@@ -18,9 +18,7 @@ from detection.text.unspaced import ENTRY
 from detection.text.vocabulary import ALWAYS, SOFT, Vocabulary
 
 # `key` is the word's and `term` its stem's. `prior` is the stem's share of general language.
-WORD = np.dtype(
-    [("key", "u8"), ("term", "u8"), ("prior", "f4"), ("stop_in", "u2"), ("is_grave", "?"), ("is_soft", "?")]
-)
+WORD = np.dtype([("key", "u8"), ("term", "u8"), ("prior", "f4"), ("stop_in", "u2"), ("is_soft", "?")])
 # The keys of a phrase's first unit, first two units and so on. Only the whole phrase has a `kind`.
 PHRASE = np.dtype([("key", "u8"), ("languages", "u4"), ("kind", "u2"), ("is_grave", "?")], align=True)
 
@@ -42,6 +40,12 @@ def term_key(word: str) -> int:
     return int(word_keys(_stem(_plain([" ".join(word.split())])))[0])
 
 
+def units_of(text: str) -> list[str]:
+    """The stems and unspaced characters of plain text, as compiled code reads them."""
+    units: list[str] = _stem(_plain(_UNIT.findall(fold(text))))
+    return list(filter(None, units))
+
+
 @cache
 def _english_priors() -> Keyed:
     words, shares = word_frequencies("en")
@@ -54,8 +58,9 @@ def _english_priors() -> Keyed:
 class Meanings:
     def __init__(self, vocabulary: Vocabulary) -> None:
         self._stop_words = vocabulary.stop_words
-        self._grave = _term_set([phrase.text for phrase in vocabulary.phrases if phrase.is_grave])
-        self._soft = _term_set([phrase.text for phrase in vocabulary.phrases if phrase.kind & SOFT])
+        # A word means the same in every post, and the French "attention" is no alarm in English.
+        phrases = [phrase for phrase in vocabulary.phrases if phrase.language == ALWAYS]
+        self._soft = _term_set([phrase.text for phrase in phrases if phrase.kind & SOFT])
 
     def describe(self, words: list[str], rows: Rows, dictionary: Keyed) -> None:
         """Fills in the WORD rows of words that are met for the first time."""
@@ -66,7 +71,7 @@ class Meanings:
             ALWAYS if len(word) < 2 or word.isdecimal() else stop_in(word.partition("'")[0], 0)
             for word in plain
         ]
-        _look_up_terms(rows, dictionary, _english_priors(), self._grave, self._soft)
+        _look_up_terms(rows, dictionary, _english_priors(), self._soft)
 
 
 def _term_set(words: list[str]) -> Keyed:
@@ -74,13 +79,13 @@ def _term_set(words: list[str]) -> Keyed:
 
 
 @compiled
-def _look_up_terms(words: Rows, chinese: Keyed, english: Keyed, grave: Keyed, soft: Keyed) -> None:
+def _look_up_terms(words: Rows, chinese: Keyed, english: Keyed, soft: Keyed) -> None:
     for word in words:
         for language in (english, chinese):
             entry = find(language, word.term)
             if entry != NONE:
                 word.prior = language.rows[entry].share
-        word.is_grave, word.is_soft = find(grave, word.term) != NONE, find(soft, word.term) != NONE
+        word.is_soft = find(soft, word.term) != NONE
 
 
 def phrase_table(vocabulary: Vocabulary) -> Keyed:

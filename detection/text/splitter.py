@@ -11,6 +11,7 @@ from detection.records import Post
 from detection.tables import NONE, Keyed, Rows, Table, has_room, keyed, reserve, table, used
 from detection.text.alphabet import alphabet
 from detection.text.cleaning import MAX_PROSE_BYTES, clean
+from detection.text.distress import phrase_weights, weigh, weight_table
 from detection.text.lexicon import WORD, Meanings, phrase_table
 from detection.text.markup import DROPS
 from detection.text.packing import AUTHOR, END, ID, TEXT, THREAD_ID, TITLE, URL, pack
@@ -27,7 +28,10 @@ HEAD_BYTES = 500
 # A post's stretches of the prose, of the reader's tables, and of the batch's terms and mentions.
 _STRETCHES = "title_start body_start head_end body_end first_word end_word first_unit body_unit end_unit"
 _RESULTS = "first_term end_term first_mention end_mention"
-POST = np.dtype([("created_at", "f8"), *((name, "i8") for name in f"{_STRETCHES} {_RESULTS}".split())])
+POST = np.dtype(
+    [("created_at", "f8"), *((name, "c8") for name in ("distress", "title_distress", "body_distress"))]
+    + [(name, "i8") for name in f"{_STRETCHES} {_RESULTS}".split()]
+)
 
 _MAX_LEXICON = 300_000
 _SEEN_SLOTS = 1 << MAX_PROSE_BYTES.bit_length()
@@ -51,6 +55,7 @@ class Splitter:
         words = vocabulary(stop_words, trouble_words)
         self._meanings = Meanings(words)
         self._phrases = phrase_table(words)
+        self._phrase_weights = phrase_weights(self._phrases.rows)
         self._lexicon = keyed(WORD)
         self._dictionary = dictionary({})
         self._run = np.empty(MAX_PROSE_BYTES, PLACE)
@@ -65,7 +70,7 @@ class Splitter:
         reader = self._read(prose, rows)
         terms = self._buffer("terms", TERM, reader.occurrences.size[0])
         mentions = self._buffer("mentions", MENTION, reader.units.size[0])
-        _collect_all(rows, reader, self._phrases, terms, mentions)
+        _collect_all(rows, reader, self._phrases, terms, mentions, weight_table(), self._phrase_weights)
         return Batch(rows, raw, bounds, prose, terms.rows, mentions.rows, self._phrases.rows)
 
     def _read(self, prose: NDArray[np.uint8], rows: Rows) -> Reader:
@@ -133,7 +138,15 @@ def _read_all(reader: Reader, prose: NDArray[np.uint8], posts: Rows, first: int)
 
 
 @compiled
-def _collect_all(posts: Rows, reader: Reader, phrases: Keyed, terms: Table, mentions: Table) -> None:
+def _collect_all(
+    posts: Rows,
+    reader: Reader,
+    phrases: Keyed,
+    terms: Table,
+    mentions: Table,
+    of_word: Keyed,
+    of_phrase: Rows,
+) -> None:
     seen = np.full(_SEEN_SLOTS, NONE, np.int32)
     kept = np.empty(MAX_PROSE_BYTES + 2, np.int32)
     votes = np.zeros(MAX_LANGUAGES, np.int64)
@@ -142,3 +155,4 @@ def _collect_all(posts: Rows, reader: Reader, phrases: Keyed, terms: Table, ment
         languages = language_of(reader.occurrences.rows, post.first_word, post.end_word, words, votes)
         collect_terms(post, reader.occurrences.rows, words, languages, terms, seen, kept)
         find_phrases(post, reader.units.rows, words, languages, phrases, mentions)
+        weigh(post, reader.units.rows, words, languages, of_word, mentions.rows, of_phrase)

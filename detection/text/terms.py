@@ -19,7 +19,6 @@ TERM = np.dtype(
         ("in_title", "u2"),
         ("in_body", "u2"),
         ("in_head", "?"),
-        ("is_grave", "?"),
         ("is_soft", "?"),
     ]
 )
@@ -78,7 +77,7 @@ def collect_terms(
                 occurrence.start,
                 occurrence.end,
             )
-            term.is_grave, term.is_soft = word.is_grave, word.is_soft
+            term.is_soft = word.is_soft
             term.in_title, term.in_body, term.in_head = 0, 0, occurrence.start < post.head_end
         if occurrence.start < post.body_start:
             terms.rows[seen[slot]].in_title += 1
@@ -97,7 +96,7 @@ def find_phrases(
     while start < post.end_unit:
         key, longest, at, after = np.uint64(0), NONE, start, start + 1
         while units[at] != BREAK:
-            key = key * np.uint64(31) + _unit_key(units[at], words)
+            key = key * np.uint64(31) + unit_key(units[at], words)
             phrase = find(phrases, key)
             if phrase == NONE:
                 break
@@ -112,5 +111,5 @@ def find_phrases(
 
 
 @inlined
-def _unit_key(unit: int, words: Rows) -> Key:
+def unit_key(unit: int, words: Rows) -> Key:
     return words[unit].term if unit >= 0 else extend(EMPTY_KEY, -unit)

@@ -30,12 +30,14 @@ class Kind(IntFlag):
     ONSET = 256
     ALARM = 512
     HAPPY = 1024
+    REMOTE = 2048
+    ORDER = 4096
+    SCANDAL = 8192
 
 
-# Kinds that say what is wrong, and kinds that only say how people take it.
-HARD = int(Kind.DANGER | Kind.OUTAGE | Kind.FAULT | Kind.LOSS | Kind.SECURITY | Kind.MONEY | Kind.NEGATION)
+# Most kinds say what is wrong. Soft ones say only how people take it, and calm ones that nothing is wrong now.
 SOFT = int(Kind.ECHO | Kind.ONSET | Kind.ALARM)
-HAPPY = int(Kind.HAPPY)
+CALM = int(Kind.HAPPY | Kind.REMOTE)
 
 
 class Phrase(NamedTuple):

@@ -54,9 +54,8 @@ def _rank_replies(memory: Memory, thread: int, centre: Sums, cited: Sums, best: 
         if row == NONE:
             break
         post = memory.posts.rows[row]
-        held = _weight_held(memory.tokens.rows, post, centre)
-        if held and not cited.values[row] and not post.flags & ERASED:
-            rank(best, _LEAST_EVIDENCE, row, held)
+        if not cited.values[row] and not post.flags & ERASED:
+            rank(best, _LEAST_EVIDENCE, row, _weight_held(memory.tokens.rows, post, centre))
         row = post.previous_in_thread
 
 

@@ -29,6 +29,9 @@ class Tracked(Struct, kw_only=True):
     started_at: float
     opened_at: float
     grew_at: float
+    # When it last had a crowd, and when its cue first said trouble.
+    crowded_at: float = 0.0
+    alerted_at: float = 0.0
     reported_at: float = 0.0
     reported_size: int = 0
     # What it was about at birth, and what it is about now.

@@ -70,7 +70,6 @@ class Tracker:
                 continue
             post = memory.posts.rows[row]
             thread = memory.threads.rows[post["thread"]]
-            post["topic"] = topic.number
             if post["flags"] & OPENS and thread["topic"] not in self.register.open:
                 thread["topic"] = topic.number
             if (key := int(thread["key"])) and key not in topic.threads and len(topic.threads) < _MAX_THREADS:
@@ -151,8 +150,9 @@ class Tracker:
         if topic.version:
             self.report(topic, "closed")
         del self.register.open[topic.number]
-        threads = self.ledger.memory.threads.rows["topic"]
-        threads[threads == topic.number] = 0
+        threads = self.ledger.memory.threads.rows
+        own = np.flatnonzero(threads["topic"] == topic.number)
+        threads["topic"][own] = threads["is_told"][own] = 0
 
     def close_day(self, is_last: bool) -> None:
         """Sends each topic's daily update."""

@@ -6,8 +6,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from detection.compiled import compiled, inner
+from detection.live.heads import add_head
 from detection.live.signatures import add_signature, norm
-from detection.live.trouble import add_head
 from detection.memory import OPENS, Memory, Scratch
 from detection.tables import NONE, Sums, add, clear, find, rank
 from detection.topics.tracked import Vector

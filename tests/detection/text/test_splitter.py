@@ -35,7 +35,7 @@ def mentions_of(batch, number=0):
 
 def results(splitter, posts):
     batch = splitter.split(posts)
-    fields = ["key", "prior", "in_title", "in_body", "in_head", "is_grave", "is_soft"]
+    fields = ["key", "prior", "in_title", "in_body", "in_head", "is_soft"]
     return [
         ([(word, term[fields].item()) for word, term in terms_of(batch, at).items()], mentions_of(batch, at))
         for at in range(len(posts))
@@ -89,8 +89,7 @@ def test_keys_never_change_because_they_are_stored():
 
 def test_a_term_knows_where_it_stood_and_how_common_it_is(splitter):
     terms = terms_of(splitter.split([post("printer " * 100 + "zyzzyva 问题", title="Printer earthquake")]))
-    assert terms["Printer"][["in_title", "in_body", "in_head", "is_grave"]].item() == (1, 100, True, False)
-    assert terms["earthquake"]["is_grave"]
+    assert terms["Printer"][["in_title", "in_body", "in_head"]].item() == (1, 100, True)
     assert not terms["zyzzyva"]["in_head"]
     assert terms["问题"]["prior"] > terms["Printer"]["prior"] > terms["zyzzyva"]["prior"] == 0
 
