@@ -97,11 +97,14 @@ class Agent(Generic[T]):
             await self._take_turn(batches)
             await self._keep_within_budget(1)
             return
+        oldest = min(batch.arrivals[0] for batch in batches if batch.arrivals)
+        # A short hiccup must not cost the boards in memory, or it would not stay short.
+        share = 1 if oldest > time.time() - CAUGHT_UP_SECONDS else budget.FRUGAL_SHARE
         while batches:
             # A backlog leaves the event loop no idle time, so a checkpoint beside it would crawl.
             async with self._storing:
                 await self._take_turn([batches.pop(0)])
-            await self._keep_within_budget(budget.FRUGAL_SHARE)
+            await self._keep_within_budget(share)
 
     async def keep_checkpointing(self) -> None:
         cpu_seconds = 0.0
