@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 def demo(serve: bool, feed: bool, posts: bool, report: Path | None, seed: int, settings: "Settings") -> None:
     """Play a generated forum through the pipeline.
 
-    Five stories are planted in four weeks of chatter: an outage, a curiosity that turns into an emergency,
+    Five stories are planted in four weeks of chatter: an outage, a festival that turns into an emergency,
     a launch that becomes a lasting subject, and two that pass.
     """
     if serve + feed + posts + bool(report) > 1:

@@ -5,6 +5,7 @@ import math
 import random
 from collections.abc import Iterator
 from importlib.resources import files
+from itertools import cycle, islice
 
 import msgspec
 
@@ -26,6 +27,8 @@ class Wave(msgspec.Struct, forbid_unknown_fields=True):
     threads: list[tuple[str, str]]
     replies: list[str]
     replies_per_thread: int
+    # How long the replies keep coming, if that is longer than usual.
+    reply_hours: float = 0
     # A few fans can carry a story. They become its community.
     authors: int = len(AUTHORS)
 
@@ -52,13 +55,13 @@ def _tell(name: str, wave: Wave, present: float, seed: int) -> Iterator[Post]:
     chance = random.Random(f"{seed} {name}")
     authors = AUTHORS[: wave.authors]
     pause = wave.hours * HOUR / len(wave.threads)
+    reply_seconds = wave.reply_hours * HOUR or 6 * min(pause, HOUR)
     for number, (title, text) in enumerate(wave.threads):
         thread = f"{name}-{number}"
         opened_at = round(present + wave.hour * HOUR + (number + chance.random() / 2) * pause)
         yield forum_post(wave.board, thread, thread, opened_at, chance.choice(authors), title, text)
-        replies = chance.sample(
-            wave.replies, chance.randint(wave.replies_per_thread // 2, wave.replies_per_thread)
-        )
-        for place, reply in enumerate(replies):
-            at = opened_at + math.ceil(chance.uniform(0.5, 6) * min(pause, HOUR))
+        count = chance.randint(wave.replies_per_thread // 2, wave.replies_per_thread)
+        replies = cycle(chance.sample(wave.replies, len(wave.replies)))
+        for place, reply in enumerate(islice(replies, count)):
+            at = opened_at + math.ceil(chance.random() * reply_seconds)
             yield forum_post(wave.board, thread, f"{thread}-{place}", at, chance.choice(authors), "", reply)

@@ -45,14 +45,15 @@ def test_at_any_hour_the_stories_are_found_and_nothing_else(seed):
     def note(events):
         for event in events:
             story = event.evidence[0].thread_id.split("-")[0]
-            types[story] = event.type
+            types[event.topic_id] = story, event.type
 
     play([list(forum(present, present + HOUR, seed=seed))], Settings(), {EVENTS: note})
-    assert types == {
+    assert len(types) == 5
+    assert dict(types.values()) == {
         "expansion": "popular",
         "aurora": "general",
         "contest": "general",
-        "water": "emergency",
+        "festival": "emergency",
         "outage": "emergency",
     }
 

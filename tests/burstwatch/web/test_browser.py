@@ -9,6 +9,7 @@ from msgspec.structs import replace
 from playwright.async_api import expect
 
 from agents.endpoints import serving
+from burstwatch.demo.chatter import Board, chatter
 from burstwatch.demo.playing import PRESENT
 from burstwatch.demo.stories import forum, stories
 from burstwatch.settings import Settings
@@ -16,7 +17,7 @@ from burstwatch.summary import Summary
 from burstwatch.web.report import write_report
 from burstwatch.web.routes import Page
 from detection.messages import Community
-from detection.records import HOUR
+from detection.records import DAY, HOUR
 from state.boards import vouch
 from state.events import live_events
 
@@ -106,7 +107,10 @@ async def test_the_token_serves_as_a_password(site, tab):
 
 
 async def test_markup_and_script_links_in_posts_stay_text(site, tab):
-    posts = sorted(stories(PRESENT)["contest"], key=lambda post: post.created_at)
+    posts = sorted(stories(PRESENT)["outage"], key=lambda post: post.created_at)
+    await site.send(
+        chatter(PRESENT - 10 * DAY, PRESENT, posts_a_day=200, boards=[Board(ATTACK, 1, "server")])
+    )
     markup = html.escape(" <script>window.ran = 1</script>")
     hostile = {"board": ATTACK, "url": "javascript:window.ran = 1"}
     await site.send(
