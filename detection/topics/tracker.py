@@ -7,6 +7,7 @@ A method opens a topic, enrols posts in it and asks for reports. The tracker add
 
 from collections import Counter
 from hashlib import sha256
+from itertools import compress
 from math import inf
 from typing import Literal
 
@@ -93,7 +94,10 @@ class Tracker:
         keys = memory.features.rows["key"][features].tolist()
         names = map(ledger.name, features.tolist())
         topic.terms = wording.phrases(list(map(Term, keys, names, scores.round(3).tolist())), texts)
-        topic.headline, topic.headline_author = wording.headline(topic.terms, texts)
+        # A story that has turned into trouble must not keep the title of its happier days.
+        distress = memory.posts.rows["news"][rows] * topic.is_troubled
+        grave = {text.title for text in compress(texts, distress > distress.max(initial=0) / 2)}
+        topic.headline, topic.headline_author = wording.headline(topic.terms, texts, grave)
         times = memory.posts.rows["created_at"][rows].tolist()
         topic.evidence = [
             Evidence(

@@ -1,6 +1,7 @@
 """Words a topic for people: its terms as whole phrases, and its headline."""
 
 import re
+from collections.abc import Container
 from itertools import permutations
 
 from detection.ledger import PostText
@@ -44,13 +45,17 @@ def _side_by_side(first: str, second: str) -> str:
     return first + second.removeprefix(first[-1])
 
 
-def headline(terms: list[Term], posts: list[PostText]) -> tuple[str, str]:
-    """The title that says most of the terms or, if none says much, such a sentence; and who wrote it."""
+def headline(terms: list[Term], posts: list[PostText], favoured: Container[str] = ()) -> tuple[str, str]:
+    """The title that says most of the terms or, if none says much, such a sentence; and who wrote it.
+
+    The `favoured` titles count double.
+    """
     words = [(term.text.lower(), term.score) for term in terms]
 
     def telling(line: tuple[str, str]) -> float:
         text = line[0].lower()
-        return sum(score for word, score in words if word in text) / max(len(text) / _HEADLINE_LENGTH, 1)
+        said = sum(score for word, score in words if word in text) * (2 if line[0] in favoured else 1)
+        return said / max(len(text) / _HEADLINE_LENGTH, 1)
 
     lines = [(post.title, post.author) for post in posts if post.title]
     if not any(map(telling, lines)):

@@ -35,7 +35,7 @@ def test_the_demo_catches_an_emergency_and_relabels_events():
     assert result.exit_code == 0
     assert re.search(r"emergency +hosting .*\n +caught \d+ seconds after its first post", result.stdout)
     assert re.search(r"popular +games .*\n +relabelled from general", result.stdout)
-    assert re.search(r"emergency +town .*\n +relabelled from general", result.stdout)
+    assert re.search(r"emergency +town .*([Ff]ire|explosion).*\n +relabelled from general", result.stdout)
 
 
 @pytest.mark.parametrize("seed", range(3))
