@@ -26,12 +26,12 @@ class Summary:
                 self._peaks[event.topic_id] = event
 
     def ranked(self) -> list[Event]:
-        """Topics that were ever emergencies first, then by their total outbreak power."""
+        """Topics that were ever emergencies first, then by the outbreak power of their best day."""
         topics = [
             replace(peak, **{field: getattr(self._latest[key], field) for field in FINAL_FIELDS})
             for key, peak in self._peaks.items()
         ]
-        return sorted(topics, key=lambda event: (event.type != "emergency", -sum(event.series.values)))
+        return sorted(topics, key=lambda event: (event.type != "emergency", -max(event.series.values)))
 
 
 def _weight(event: Event) -> tuple[int, float]:
