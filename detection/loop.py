@@ -93,7 +93,7 @@ def _watch(memory: Memory, scratch: Scratch, row: int, tuning: Tuning) -> int:
     """The live method's three triggers."""
     state, post = memory.state[0], memory.posts.rows[row]
     term = NONE if is_warming_up(state) else follow_excess(memory, scratch.notices, scratch.terms)
-    keep_company(state, memory.posts.rows, post)
+    keep_company(state, memory.posts.rows, post, memory.threads.rows[post.thread])
     mark(memory, post)
     is_story = is_due(memory, post) and look(memory, scratch, post, tuning)
     is_crowd = scan(memory, scratch, row, tuning) or (
@@ -161,6 +161,7 @@ def begin(states: Rows, now: float, today: int, midnight: float, next_midnight: 
         (state.usual_company, 1.0),
         (state.usual_opening_company, 1.0),
         (state.usual_thread_company, 1.0),
+        (state.usual_threadless_company, 0.4),
     ):
         mean.value, mean.count = guess, 20
 

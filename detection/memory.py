@@ -43,10 +43,11 @@ STATE = _row(
     company="f8",
     opening_company="f8",
     company_at="f8",
-    # The company that a new voice usually finds: on the board, among openings, and in its thread.
+    # The company that a new voice usually finds: on the board, among openings, in its thread, or in none.
     usual_company=MEAN,
     usual_opening_company=MEAN,
     usual_thread_company=MEAN,
+    usual_threadless_company=MEAN,
     # The best crowd of each of the last 30 days, by day modulo 30.
     crowd_peaks=("f4", 30),
     # Rows that sweeps have taken off the front of `posts`. A post's serial is this plus its row.

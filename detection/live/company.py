@@ -13,7 +13,12 @@ _VOICE_DEPTH = 16
 
 
 @inner
-def keep_company(state: Row, posts: Rows, post: Row) -> None:
+def usual_in_thread(state: Row, thread: Row) -> Row:
+    return state.usual_thread_company if thread.key else state.usual_threadless_company
+
+
+@inner
+def keep_company(state: Row, posts: Rows, post: Row, thread: Row) -> None:
     fading = exp((state.company_at - post.at) / HOUR)
     state.company *= fading
     state.opening_company *= fading
@@ -29,7 +34,7 @@ def keep_company(state: Row, posts: Rows, post: Row) -> None:
         update_mean(state.usual_opening_company, state.opening_company)
         state.opening_company += 1
     elif is_new_here:
-        update_mean(state.usual_thread_company, post.company)
+        update_mean(usual_in_thread(state, thread), post.company)
         post.company += 1
 
 

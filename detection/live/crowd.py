@@ -8,6 +8,7 @@ from math import exp, log
 
 from detection.compiled import inner
 from detection.counts.heat import is_warming_up
+from detection.live.company import usual_in_thread
 from detection.live.heads import HALF, WEIGHT_STEP, add_context, add_head, head_dot
 from detection.live.story import has_voice
 from detection.live.tuning import Tuning
@@ -76,9 +77,13 @@ def scan(memory: Memory, scratch: Scratch, row: int, tuning: Tuning) -> bool:
     if standing < _LEAST_STANDING:
         return False
     finding = scratch.finding[0]
+    tone = tone_around(memory, scratch)
     finding.tied = keep_largest_tie(memory, scratch, tuning.tie)
+    # A pair names the incident, but is too few to hear.
+    if finding.tied >= tuning.c:
+        tone = tone_around(memory, scratch)
     finding.crowd_cue = (
-        crowd_cue(tone_around(memory, scratch), standing) + tuning.cue_shift + tuning.crowd_shift
+        crowd_cue(tone, standing) + tuning.cue_shift + tuning.crowd_shift
     )
     return bool(finding.crowd_cue >= 0)
 
@@ -147,7 +152,7 @@ def _rank_by_odds(memory: Memory, scratch: Scratch, post: Row, tuning: Tuning) -
         if other.voice == post.voice:
             continue
         if other.thread == post.thread:
-            link = 1 / (state.usual_thread_company.value + _LEAST_COMPANY)
+            link = 1 / (usual_in_thread(state, memory.threads.rows[post.thread]).value + _LEAST_COMPANY)
         else:
             likeness, opening = found.values[row], memory.threads.rows[other.thread].opening
             if opening != NONE and opening != row:

@@ -40,7 +40,7 @@ class Tuning(NamedTuple):
     tie: float = 0.04
     a: float = 0.0
     b: float = 2.0
-    c: float = 0.0
+    c: float = 3.0
     d: float = 0.0
 
 

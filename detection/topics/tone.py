@@ -113,7 +113,7 @@ def thread_cue(tone: Tone, focus: float) -> float:
 def crowd_cue(tone: Tone, standing: float) -> float:
     """Of a crowd. A large one still has to sound like witnesses, so the weaker half decides."""
     together = 4.0 * min(log(standing), 0.7) + 2.66 * tone.witness + 0.52 * tone.news - 4.5
-    return min(together, 8 * (tone.witness - 0.9))
+    return min(together, 8 * (tone.witness + 0.3 * max(tone.news, 0.0) - 0.9))
 
 
 @inner
