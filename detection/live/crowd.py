@@ -77,11 +77,13 @@ def scan(memory: Memory, scratch: Scratch, row: int, tuning: Tuning) -> bool:
     if standing < _LEAST_STANDING:
         return False
     finding = scratch.finding[0]
-    tone = tone_around(memory, scratch)
+    tone, voices = tone_around(memory, scratch), scratch.crowd.size[0]
     finding.tied = keep_largest_tie(memory, scratch, tuning.tie)
     # A pair names the incident, but is too few to hear.
     if finding.tied >= tuning.c:
         tone = tone_around(memory, scratch)
+    elif voices < tuning.loose:
+        return False
     finding.crowd_cue = (
         crowd_cue(tone, standing) + tuning.cue_shift + tuning.crowd_shift
     )

@@ -58,7 +58,7 @@ class LiveMethod:
         if topic is None:
             centre = self._centre(threads)
             topic = (cue >= 0 and self._same_trouble(centre)) or self._same_story(centre)
-            if topic is None and len(threads) == 1 and self._has_just_alerted():
+            if topic is None and cue >= 0 and len(threads) < self._tuning.a and self._has_just_alerted():
                 return
             topic = topic or self._begin(threads, centre)
         self._grow(topic, threads, cue)
@@ -66,7 +66,7 @@ class LiveMethod:
     def _judge_crowd(self, posts: Numbers, tied: int, cue: float) -> None:
         now, centre = self._ledger.clock, self._centre(posts)
         topic = self._in_same_place(posts) or self._same_trouble(centre) or self._same_story(centre)
-        if topic is None and tied < _LEAST_TIED and self._has_just_alerted():
+        if topic is None and tied < self._tuning.d and self._has_just_alerted():
             return
         self._grow(topic or self._begin(posts, centre), posts, cue).crowded_at = now
 

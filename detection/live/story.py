@@ -60,7 +60,7 @@ def look(memory: Memory, scratch: Scratch, post: Row, tuning: Tuning) -> bool:
         return True
     scratch.story.size[0] = 0
     rank(scratch.story, 1, thread.opening, 1.0)
-    finding.story_cue = _hear_alone(memory, scratch.posts, thread) + tuning.cue_shift + tuning.lone_shift
+    finding.story_cue = _hear_alone(memory, scratch.posts, thread, tuning) + tuning.cue_shift + tuning.lone_shift
     return bool(finding.topic or finding.story_cue >= 0)
 
 
@@ -103,7 +103,8 @@ def _find_story(memory: Memory, scratch: Scratch, row: int, tuning: Tuning) -> b
     for member in group.rows[: group.size[0]]:
         add_thread_voices(scratch.posts, memory, member.row)
         hours = max(hours, (state.clock - memory.posts.rows[member.row].at) / HOUR)
-    cue = story_cue(tone_of(memory, scratch.posts), standing, hours) + tuning.cue_shift + tuning.story_shift
+    tone = tone_of(memory, scratch.posts)
+    cue = story_cue(tone, standing, hours) + tuning.e * min(0.0, tone.witness - tuning.f) - tuning.g * tone.calm + tuning.cue_shift + tuning.story_shift
     scratch.finding[0].story_cue = cue
     return cue >= 0 or (
         standing >= 1 and not (is_warming_up(state) and earlier_posts(state) < _LEAST_HISTORY)
@@ -177,7 +178,7 @@ def has_voice(posts: Rows, group: Table, voice: int) -> bool:
 
 
 @inner
-def _hear_alone(memory: Memory, voices: Sums, thread: Row) -> float:
+def _hear_alone(memory: Memory, voices: Sums, thread: Row, tuning: Tuning) -> float:
     if thread.is_told or not thread.signature_length or not 2 <= thread.repliers <= _MOST_LONE_REPLIERS:
         return -inf
     clear(voices)
@@ -188,4 +189,4 @@ def _hear_alone(memory: Memory, voices: Sums, thread: Row) -> float:
     weights, squares = memory.signatures.rows[_strongest(thread, _FOCUS_TERMS)], 0.0
     for entry in weights:
         squares += entry.weight**2
-    return thread_cue(tone, weights[0].weight ** 2 / squares)
+    return thread_cue(tone, weights[0].weight ** 2 / squares) + tuning.h * min(0.0, tone.witness - tuning.i)

@@ -38,10 +38,16 @@ class Tuning(NamedTuple):
     join_days: float = 2.0
     merge_days: float = 1.0
     tie: float = 0.04
-    a: float = 0.0
+    a: float = 3.0
+    loose: float = 5.0
     b: float = 2.0
     c: float = 3.0
-    d: float = 0.0
+    d: float = 4.0
+    e: float = 0.0
+    f: float = 0.0
+    g: float = 0.0
+    h: float = 0.0
+    i: float = 0.0
 
 
 def tuning(sensitivity: float) -> Tuning:
