@@ -84,9 +84,7 @@ def scan(memory: Memory, scratch: Scratch, row: int, tuning: Tuning) -> bool:
         tone = tone_around(memory, scratch)
     elif voices < tuning.loose:
         return False
-    finding.crowd_cue = (
-        crowd_cue(tone, standing) + tuning.cue_shift + tuning.crowd_shift
-    )
+    finding.crowd_cue = crowd_cue(tone, standing) + tuning.cue_shift + tuning.crowd_shift
     return bool(finding.crowd_cue >= 0)
 
 

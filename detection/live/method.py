@@ -89,7 +89,10 @@ class LiveMethod:
             least = self._tuning.same_story if topic.opened_at > young else self._tuning.same_saga
             return similarity(centre, topic.signature) / least
 
-        return _best(self._growing(), match)
+        # Trouble that has rested and comes back is a new incident. A mere subject is the same subject.
+        since = self._ledger.clock - _GROWING
+        topics = self._tracker.register.open.values()
+        return _best([topic for topic in topics if topic.grew_at > since or not topic.is_troubled], match)
 
     def _same_trouble(self, centre: Vector) -> Tracked | None:
         """Little likeness is asked, because a second alert for one incident is the worse mistake."""

@@ -60,7 +60,9 @@ def look(memory: Memory, scratch: Scratch, post: Row, tuning: Tuning) -> bool:
         return True
     scratch.story.size[0] = 0
     rank(scratch.story, 1, thread.opening, 1.0)
-    finding.story_cue = _hear_alone(memory, scratch.posts, thread, tuning) + tuning.cue_shift + tuning.lone_shift
+    finding.story_cue = (
+        _hear_alone(memory, scratch.posts, thread, tuning) + tuning.cue_shift + tuning.lone_shift
+    )
     return bool(finding.topic or finding.story_cue >= 0)
 
 
@@ -104,7 +106,13 @@ def _find_story(memory: Memory, scratch: Scratch, row: int, tuning: Tuning) -> b
         add_thread_voices(scratch.posts, memory, member.row)
         hours = max(hours, (state.clock - memory.posts.rows[member.row].at) / HOUR)
     tone = tone_of(memory, scratch.posts)
-    cue = story_cue(tone, standing, hours) + tuning.e * min(0.0, tone.witness - tuning.f) - tuning.g * tone.calm + tuning.cue_shift + tuning.story_shift
+    cue = (
+        story_cue(tone, standing, hours)
+        + tuning.e * min(0.0, tone.witness - tuning.f)
+        - tuning.g * tone.calm
+        + tuning.cue_shift
+        + tuning.story_shift
+    )
     scratch.finding[0].story_cue = cue
     return cue >= 0 or (
         standing >= 1 and not (is_warming_up(state) and earlier_posts(state) < _LEAST_HISTORY)

@@ -18,7 +18,8 @@ from detection.ledger import Ledger
 from detection.memory import OPENS
 from detection.messages import DAYS_BEFORE, Evidence, Series, Topic, TopicTerm, utc
 from detection.paper.communities import community_of
-from detection.topics import wording
+from detection.topics.headline import headline, plain_headline
+from detection.topics.phrases import phrases
 from detection.topics.portrait import MAX_EVIDENCE, choose_evidence, choose_terms, last_days
 from detection.topics.power import levels, measure
 from detection.topics.tracked import Register, Term, Tracked, Vector
@@ -93,11 +94,11 @@ class Tracker:
         texts = [ledger.text(row) for row in rows.tolist()]
         keys = memory.features.rows["key"][features].tolist()
         names = map(ledger.name, features.tolist())
-        topic.terms = wording.phrases(list(map(Term, keys, names, scores.round(3).tolist())), texts)
+        topic.terms = phrases(list(map(Term, keys, names, scores.round(3).tolist())), texts)
         # A story that has turned into trouble must not keep the title of its happier days.
         distress = memory.posts.rows["news"][rows] * topic.is_troubled
         grave = {text.title for text in compress(texts, distress > distress.max(initial=0) / 2)}
-        topic.headline, topic.headline_author = wording.headline(topic.terms, texts, grave)
+        topic.headline, topic.headline_author = headline(topic.terms, texts, grave)
         times = memory.posts.rows["created_at"][rows].tolist()
         topic.evidence = [
             Evidence(
@@ -179,7 +180,7 @@ class Tracker:
             topic.authors.pop(key, None)
             topic.evidence = [post for post in topic.evidence if post.author != author]
             if topic.headline_author == author:
-                topic.headline, topic.headline_author = wording.plain_headline(topic.terms), ""
+                topic.headline, topic.headline_author = plain_headline(topic.terms), ""
             if topic.community and author in topic.community.authors:
                 topic.community = None
 
