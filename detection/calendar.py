@@ -1,6 +1,7 @@
 """A board's days. They are numbered from 1970-01-01, and start at midnight in the board's time zone."""
 
 from datetime import date, datetime, time, timedelta
+from functools import lru_cache
 from zoneinfo import ZoneInfo
 
 _EPOCH = date(1970, 1, 1)
@@ -18,4 +19,9 @@ class Calendar:
         return (datetime.fromtimestamp(seconds, self._zone).date() - _EPOCH).days
 
     def start(self, day: int) -> float:
-        return datetime.combine(date_of(day), time(), self._zone).timestamp()
+        return _midnight(day, self._zone)
+
+
+@lru_cache(maxsize=4096)
+def _midnight(day: int, zone: ZoneInfo) -> float:
+    return datetime.combine(date_of(day), time(), zone).timestamp()

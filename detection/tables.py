@@ -9,7 +9,7 @@ from typing import Any, NamedTuple, TypeVar
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
-from detection.compiled import compiled, inner
+from detection.compiled import compiled, inlined, inner
 from detection.keys import Key
 
 NONE = -1
@@ -54,7 +54,7 @@ def keyed(dtype: DTypeLike, room: int = 0) -> Keyed:
 
 
 def sums(room: int) -> Sums:
-    return Sums(np.zeros(room), np.zeros(room, np.int32), np.zeros(1, np.int64))
+    return Sums(np.zeros(room), np.zeros(room + 1, np.int32), np.zeros(1, np.int64))
 
 
 def used(of: Table | Keyed) -> Rows:
@@ -150,22 +150,22 @@ def index(slots: NDArray[np.int32], keys: NDArray[np.uint64]) -> None:
         slots[slot] = row
 
 
-@inner
+@inlined
 def add(to: Sums, row: int, value: float) -> None:
-    if to.values[row] == 0:
-        to.members[to.size[0]] = row
-        to.size[0] += 1
-    to.values[row] += value
+    # No branch, which would be guessed wrong half the time, and no check for negative places.
+    to.members[np.uint64(to.size[0])] = row
+    to.size[0] += to.values[np.uint64(row)] == 0
+    to.values[np.uint64(row)] += value
 
 
 @inner
 def clear(vector: Sums) -> None:
     for member in range(vector.size[0]):
-        vector.values[vector.members[member]] = 0
+        vector.values[np.uint32(vector.members[member])] = 0
     vector.size[0] = 0
 
 
-@inner
+@inlined
 def rank(best: Table, limit: int, row: int, score: float) -> None:
     """Keeps the `limit` rows with the highest scores, highest first. Of equals, the earlier stays ahead."""
     place = best.size[0]
@@ -175,7 +175,7 @@ def rank(best: Table, limit: int, row: int, score: float) -> None:
         place = limit - 1
     else:
         return
-    while place and best.rows[place - 1].score < score:
+    while place > 0 and best.rows[place - 1].score < score:
         best.rows[place] = best.rows[place - 1]
         place -= 1
     best.rows[place].row, best.rows[place].score = row, score

@@ -9,6 +9,7 @@ Each is a linear model of the first words, stop words included, and of the kinds
 from functools import cache
 from importlib.resources import files
 from math import sqrt
+from typing import NamedTuple
 
 import numpy as np
 
@@ -31,6 +32,18 @@ _LIMIT = 4.0
 
 # Both readings travel as one complex number: news is the real part, and witness the imaginary.
 _WEIGHT = np.dtype([("key", "u8"), ("weight", "c8")])
+
+
+class Model(NamedTuple):
+    """The weights as compiled code reads them. A word's own is copied into the lexicon."""
+
+    of_key: Keyed
+    of_character: Rows
+    of_phrase: Rows
+
+
+def model_for(phrases: Rows) -> Model:
+    return Model(weight_table(), character_weights(), phrase_weights(phrases))
 
 
 def kind_token(kind: Kind) -> str:
@@ -57,6 +70,16 @@ def weight_table() -> Keyed:
     return read_only(np.array(list(zip(keys, weights().values(), strict=True)), _WEIGHT))
 
 
+@cache
+def character_weights() -> Rows:
+    """By code, which is quicker than a search."""
+    by_code = np.zeros(0x10000, np.complex64)
+    for token, weight in weights().items():
+        if len(token) == 1:
+            by_code[ord(token)] = weight
+    return by_code
+
+
 def phrase_weights(phrases: Rows) -> Rows:
     of_kind = {int(kind): weights()[kind_token(kind)] for kind in Kind}
     by_kind = np.array([of_kind.get(kind, 0j) for kind in phrases["kind"].tolist()])
@@ -70,15 +93,17 @@ def _weight(table: Keyed, key: Key) -> complex:
 
 
 @inlined
-def _read(units: Rows, first: int, end: int, words: Rows, table: Keyed) -> tuple[complex, int]:
+def _read(units: Rows, first: int, end: int, words: Rows, model: Model) -> tuple[complex, int]:
     total, features, read, previous = 0j, 0, 0, BREAK
     for at in range(first, end):
         unit = units[at]
         if unit != BREAK:
-            key = unit_key(unit, words)
-            total, features, read = total + _weight(table, key), features + 1, read + 1
+            total += words[unit].distress if unit >= 0 else model.of_character[-unit]
+            features, read = features + 1, read + 1
             if unit < BREAK and previous < BREAK:
-                total += _weight(table, unit_key(previous, words) * np.uint64(31) + key)
+                total += _weight(
+                    model.of_key, unit_key(previous, words) * np.uint64(31) + unit_key(unit, words)
+                )
                 features += 1
             if read == UNITS_READ:
                 break
@@ -87,20 +112,18 @@ def _read(units: Rows, first: int, end: int, words: Rows, table: Keyed) -> tuple
 
 
 @inlined
-def weigh(
-    post: Row, units: Rows, words: Rows, languages: int, table: Keyed, mentions: Rows, of_phrase: Rows
-) -> None:
+def weigh(post: Row, units: Rows, words: Rows, languages: int, mentions: Rows, model: Model) -> None:
     """Sets the distress of the post's title, of its body, and of both."""
-    title, in_title = _read(units, post.first_unit, post.body_unit, words, table)
-    body, in_body = _read(units, post.body_unit, post.end_unit, words, table)
+    title, in_title = _read(units, post.first_unit, post.body_unit, words, model)
+    body, in_body = _read(units, post.body_unit, post.end_unit, words, model)
     gain = 1.0
     if languages != ALWAYS:
         title, body, gain = 0j, 0j, _FOREIGN_GAIN
     for mention in mentions[post.first_mention : post.end_mention]:
         if mention.in_title:
-            title += gain * of_phrase[mention.phrase]
+            title += gain * model.of_phrase[mention.phrase]
         else:
-            body += gain * of_phrase[mention.phrase]
+            body += gain * model.of_phrase[mention.phrase]
     post.title_distress = _scaled(title, in_title)
     post.body_distress = _scaled(body, in_body)
     post.distress = _scaled(title + body, in_title + in_body)

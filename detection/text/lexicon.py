@@ -18,7 +18,17 @@ from detection.text.unspaced import ENTRY
 from detection.text.vocabulary import ALWAYS, SOFT, Vocabulary
 
 # `key` is the word's and `term` its stem's. `prior` is the stem's share of general language.
-WORD = np.dtype([("key", "u8"), ("term", "u8"), ("prior", "f4"), ("stop_in", "u2"), ("is_soft", "?")])
+WORD = np.dtype(
+    [
+        ("key", "u8"),
+        ("term", "u8"),
+        ("distress", "c8"),
+        ("prior", "f4"),
+        ("stop_in", "u2"),
+        ("is_soft", "?"),
+        ("starts_phrase", "?"),
+    ]
+)
 # The keys of a phrase's first unit, first two units and so on. Only the whole phrase has a `kind`.
 PHRASE = np.dtype([("key", "u8"), ("languages", "u4"), ("kind", "u2"), ("is_grave", "?")], align=True)
 
@@ -56,11 +66,12 @@ def _english_priors() -> Keyed:
 
 
 class Meanings:
-    def __init__(self, vocabulary: Vocabulary) -> None:
+    def __init__(self, vocabulary: Vocabulary, phrases: Keyed, distress: Keyed) -> None:
+        self._phrases, self._distress = phrases, distress
         self._stop_words = vocabulary.stop_words
         # A word means the same in every post, and the French "attention" is no alarm in English.
-        phrases = [phrase for phrase in vocabulary.phrases if phrase.language == ALWAYS]
-        self._soft = _term_set([phrase.text for phrase in phrases if phrase.kind & SOFT])
+        common = [phrase for phrase in vocabulary.phrases if phrase.language == ALWAYS]
+        self._soft = _term_set([phrase.text for phrase in common if phrase.kind & SOFT])
 
     def describe(self, words: list[str], rows: Rows, dictionary: Keyed) -> None:
         """Fills in the WORD rows of words that are met for the first time."""
@@ -71,7 +82,7 @@ class Meanings:
             ALWAYS if len(word) < 2 or word.isdecimal() else stop_in(word.partition("'")[0], 0)
             for word in plain
         ]
-        _look_up_terms(rows, dictionary, _english_priors(), self._soft)
+        _look_up_terms(rows, dictionary, _english_priors(), self._soft, self._phrases, self._distress)
 
 
 def _term_set(words: list[str]) -> Keyed:
@@ -79,13 +90,19 @@ def _term_set(words: list[str]) -> Keyed:
 
 
 @compiled
-def _look_up_terms(words: Rows, chinese: Keyed, english: Keyed, soft: Keyed) -> None:
+def _look_up_terms(
+    words: Rows, chinese: Keyed, english: Keyed, soft: Keyed, phrases: Keyed, distress: Keyed
+) -> None:
     for word in words:
         for language in (english, chinese):
             entry = find(language, word.term)
             if entry != NONE:
                 word.prior = language.rows[entry].share
         word.is_soft = find(soft, word.term) != NONE
+        word.starts_phrase = find(phrases, word.term) != NONE
+        entry = find(distress, word.term)
+        if entry != NONE:
+            word.distress = distress.rows[entry].weight
 
 
 def phrase_table(vocabulary: Vocabulary) -> Keyed:

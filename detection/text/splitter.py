@@ -11,7 +11,7 @@ from detection.records import Post
 from detection.tables import NONE, Keyed, Rows, Table, has_room, keyed, reserve, table, used
 from detection.text.alphabet import alphabet
 from detection.text.cleaning import MAX_PROSE_BYTES, clean
-from detection.text.distress import phrase_weights, weigh, weight_table
+from detection.text.distress import Model, model_for, weigh
 from detection.text.lexicon import WORD, Meanings, phrase_table
 from detection.text.markup import DROPS
 from detection.text.packing import AUTHOR, END, ID, TEXT, THREAD_ID, TITLE, URL, pack
@@ -53,9 +53,9 @@ class Splitter:
 
     def __init__(self, stop_words: tuple[str, ...] = (), trouble_words: tuple[str, ...] = ()) -> None:
         words = vocabulary(stop_words, trouble_words)
-        self._meanings = Meanings(words)
         self._phrases = phrase_table(words)
-        self._phrase_weights = phrase_weights(self._phrases.rows)
+        self._model = model_for(self._phrases.rows)
+        self._meanings = Meanings(words, self._phrases, self._model.of_key)
         self._lexicon = keyed(WORD)
         self._dictionary = dictionary({})
         self._run = np.empty(MAX_PROSE_BYTES, PLACE)
@@ -70,7 +70,7 @@ class Splitter:
         reader = self._read(prose, rows)
         terms = self._buffer("terms", TERM, reader.occurrences.size[0])
         mentions = self._buffer("mentions", MENTION, reader.units.size[0])
-        _collect_all(rows, reader, self._phrases, terms, mentions, weight_table(), self._phrase_weights)
+        _collect_all(rows, reader, self._phrases, terms, mentions, self._model)
         return Batch(rows, raw, bounds, prose, terms.rows, mentions.rows, self._phrases.rows)
 
     def _read(self, prose: NDArray[np.uint8], rows: Rows) -> Reader:
@@ -139,13 +139,7 @@ def _read_all(reader: Reader, prose: NDArray[np.uint8], posts: Rows, first: int)
 
 @compiled
 def _collect_all(
-    posts: Rows,
-    reader: Reader,
-    phrases: Keyed,
-    terms: Table,
-    mentions: Table,
-    of_word: Keyed,
-    of_phrase: Rows,
+    posts: Rows, reader: Reader, phrases: Keyed, terms: Table, mentions: Table, model: Model
 ) -> None:
     seen = np.full(_SEEN_SLOTS, NONE, np.int32)
     kept = np.empty(MAX_PROSE_BYTES + 2, np.int32)
@@ -155,4 +149,4 @@ def _collect_all(
         languages = language_of(reader.occurrences.rows, post.first_word, post.end_word, words, votes)
         collect_terms(post, reader.occurrences.rows, words, languages, terms, seen, kept)
         find_phrases(post, reader.units.rows, words, languages, phrases, mentions)
-        weigh(post, reader.units.rows, words, languages, of_word, mentions.rows, of_phrase)
+        weigh(post, reader.units.rows, words, languages, mentions.rows, model)

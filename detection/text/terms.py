@@ -94,6 +94,9 @@ def find_phrases(
     post.first_mention = mentions.size[0]
     start = post.first_unit
     while start < post.end_unit:
+        if units[start] >= 0 and not words[units[start]].starts_phrase:
+            start += 1
+            continue
         key, longest, at, after = np.uint64(0), NONE, start, start + 1
         while units[at] != BREAK:
             key = key * np.uint64(31) + unit_key(units[at], words)

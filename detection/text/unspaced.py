@@ -44,7 +44,7 @@ def dictionary(frequencies: dict[str, float]) -> Dictionary:
 
 def _costs(shares: list[float]) -> NDArray[np.int16]:
     """The mere start of a word has no share, and costs more than any other cut."""
-    return np.rint(-100 * np.log10(np.maximum(shares, 1e-300))).astype(np.int16)
+    return np.array(np.rint(-100 * np.log10(np.maximum(shares, 1e-300))), np.int16)
 
 
 @cache
