@@ -128,7 +128,8 @@ class Detector:
 def warm_up() -> None:
     """Compiles or loads the hot path, so that no batch waits for it."""
     posts = [
-        Post(f"{n}", "board", 20 * DAY + n, f"reply {n}x", "volcano eruption", "", f"{n}")
+        Post(f"{title}{n}", "board", day * DAY + n, f"reply {n}x", title, "", f"{n}")
+        for day, title in ((19, "lovely garden gnome"), (20, "volcano eruption"))
         for n in range(1, 12)
     ]
     # Everyone is a core user here, so that communities are compiled too.

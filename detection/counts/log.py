@@ -20,6 +20,7 @@ from detection.memory import (
 from detection.records import DAY, HOUR
 from detection.tables import NONE, Row, Rows, Sums, add, append, append_bytes, clear
 from detection.text.cleaning import whole_characters
+from detection.text.scanning import match, patterns
 from detection.text.splitter import ID, TITLE, Batch
 
 # A thread can start or join a topic for this long, and the log reaches back at least as far.
@@ -28,6 +29,7 @@ VOICE_PAUSE = 6 * HOUR
 EXCERPT_BYTES = 240
 # Bounds the work that a very loud voice can cause.
 _VOICE_DEPTH = 64
+_QUESTION_MARKS = patterns(["?", "？"])
 _COPY_TERMS = 6
 _COPY_OVERLAP = 0.33
 _COPY_HINT = 0.15
@@ -78,7 +80,7 @@ def log_post(
 def _asks(prose: Rows, start: int, end: int) -> bool:
     """Whether the text has a question mark, narrow or wide."""
     for at in range(start, end):
-        if prose[at] == ord("?") or (at > start and prose[at - 1] == 0xBC and prose[at] == 0x9F):
+        if match(prose, at, end, _QUESTION_MARKS, 0) or match(prose, at, end, _QUESTION_MARKS, 1):
             return True
     return False
 

@@ -175,7 +175,7 @@ def _one_for_each_voice(memory: Memory, scratch: Scratch, own: int) -> None:
         if has_voice(posts, kept, posts[entry.row].voice):
             continue
         is_queued = _came_in_one_batch(memory, scratch.terms, entry.row, own)
-        for earlier in kept.rows[: kept.size[0]]:
+        for earlier in kept.rows[: kept.size[0] if posts[entry.row].flags & OPENS else 0]:
             is_queued = is_queued or _came_in_one_batch(memory, scratch.terms, entry.row, earlier.row)
         if not is_queued:
             rank(kept, _CANDIDATES, entry.row, entry.score)
