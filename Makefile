@@ -21,7 +21,7 @@ demo: setup
 test: .venv/installed-dev
 	$(BIN)/pytest
 
-# About 25 minutes. `make chaos SEED=2` plays other faults.
+# About 30 minutes and 6 GB of memory. `make chaos SEED=2` plays other faults.
 SEED ?= 1
 chaos: .venv/installed-dev
 	$(BIN)/pytest tests/chaos/test_chaos.py --full-size --seed $(SEED) --capture=no --show-capture=no
