@@ -66,7 +66,7 @@ def features(post: Post, splitter: Splitter) -> dict[str, float]:
     batch = splitter.split([post])
     for phrase in batch.phrases[batch.mentions["phrase"][: batch.posts["end_mention"][0]]]:
         counts.update([kind_token(Kind(int(phrase["kind"]))), *[GRAVE] * int(phrase["is_grave"])])
-    return {token: count * _scale(token) / sqrt(len(tokens) + PADDING) for token, count in counts.items()}
+    return {token: count * scale(token) / sqrt(len(tokens) + PADDING) for token, count in counts.items()}
 
 
 def _tokens(text: str) -> list[str]:
@@ -74,7 +74,7 @@ def _tokens(text: str) -> list[str]:
     return units + [f"{a} {b}" for a, b in pairwise(units) if min(a, b) >= "\u3040" and a + b in text]
 
 
-def _scale(token: str) -> float:
+def scale(token: str) -> float:
     return KIND_SCALE if token.startswith("<") else 1.0
 
 
@@ -96,7 +96,7 @@ def fit(samples: list[Sample]) -> dict[str, float]:
         [sample.weight for sample in of_row],
     )
     return {
-        token: weight * _scale(token)
+        token: weight * scale(token)
         for token, weight in zip(vectorizer.feature_names_, model.coef_[0], strict=True)
     }
 

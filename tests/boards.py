@@ -1,0 +1,73 @@
+"""A generated board with weeks of history, in which tests plant what they want to see found."""
+
+from functools import cache
+from operator import attrgetter
+
+from msgspec.structs import replace
+
+from burstwatch.demo.chatter import BOARDS, chatter
+from detection.detector import Detector
+from detection.records import DAY, HOUR, Post
+from detection.settings import BoardSettings
+
+BOARD = BOARDS[0].name
+NOW = 20_000 * DAY + 14 * HOUR
+MINUTE = 60.0
+
+
+def detector(**settings):
+    return Detector(lambda _: BoardSettings(**settings))
+
+
+def by_time(posts):
+    return sorted(posts, key=attrgetter("created_at"))
+
+
+@cache
+def usual(start, end, posts_a_day=30):
+    return tuple(chatter(start, end, posts_a_day=posts_a_day, boards=BOARDS[:1]))
+
+
+@cache
+def _history(days, posts_a_day):
+    past = detector()
+    past.process(usual(NOW - days * DAY, NOW, posts_a_day))
+    return past.boards[BOARD].working()
+
+
+def play(planted, days=35, posts_a_day=30, **settings):
+    """The output for planted posts, whose times count from NOW, amid the board's usual talk."""
+    present = detector(**settings)
+    if days:
+        present.restore(BOARD, _history(days, posts_a_day))
+    planted = [replace(post, board=BOARD, created_at=NOW + post.created_at) for post in planted]
+    end = max(post.created_at for post in planted) + HOUR
+    return present.process(by_time([*usual(NOW, end, posts_a_day), *planted]))
+
+
+def threads(*titled, every=5, start=0.0, name="t"):
+    """One thread for each "title | text", each by another newcomer, so many minutes apart."""
+    return [
+        Post(f"{name}{n}", "", start + n * every * MINUTE, text, title, f"{name}{n}", f"{name}-author{n}")
+        for n, (title, _, text) in enumerate(line.partition(" | ") for line in titled)
+    ]
+
+
+def replies(thread, *texts, every=3, start=0.0):
+    return [
+        Post(f"{thread}-r{n}", "", start + n * every * MINUTE, text, "", thread, f"{thread}-replier{n}")
+        for n, text in enumerate(texts, 1)
+    ]
+
+
+def alerts(topics):
+    """The first message of each topic whose cue says trouble."""
+    first = {}
+    for topic in topics:
+        if topic.cue >= 0.5:
+            first.setdefault(topic.topic_id, topic)
+    return list(first.values())
+
+
+def cited(topic):
+    return {post.post_id for post in topic.evidence}

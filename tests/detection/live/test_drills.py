@@ -1,0 +1,24 @@
+"""Model-written drills that no weight or constant was fitted to. Not all hold: the floors guard what does."""
+
+from pathlib import Path
+
+from tests.boards import alerts, cited, play
+from training.drills import read_drills
+
+DRILLS = [drill for drill in read_drills(Path("training/drills/held-out.txt")) if drill.language != "zh"]
+
+
+def alert_count(drill):
+    planted = {post.id for post in drill.posts}
+    return sum(bool(cited(alert) & planted) for alert in alerts(play(drill.posts).topics))
+
+
+def test_most_incidents_alert_and_none_more_often_than_it_should():
+    counts = [(alert_count(drill), drill.alerts) for drill in DRILLS if drill.alerts]
+    assert all(count <= expected for count, expected in counts)
+    assert sum(count > 0 for count, _ in counts) >= 0.75 * len(counts)
+
+
+def test_most_false_alarms_wake_nobody():
+    counts = [alert_count(drill) for drill in DRILLS if not drill.alerts]
+    assert counts.count(0) >= 0.75 * len(counts)

@@ -1,0 +1,41 @@
+from pathlib import Path
+
+import pytest
+
+from detection.records import Post
+from detection.text import Splitter
+from detection.text.distress import weights
+from training import fit
+from training.drills import read_drills
+
+
+def distress(text, title=""):
+    return complex(Splitter().split([Post("1", "b", 0.0, text, title)]).posts["distress"][0])
+
+
+def test_compiled_code_scores_the_features_that_were_fitted():
+    splitter, agreed = Splitter(), []
+    for drill in read_drills(Path("training/drills/held-out.txt")):
+        for post in drill.posts if drill.language != "de" else []:
+            features = fit.features(post, splitter)
+            plain = sum(weights().get(token, 0) * value / fit.scale(token) for token, value in features.items())
+            agreed.append(max(abs(plain.real), abs(plain.imag)) > 4 or abs(plain - distress(post.text, post.title)) < 0.2)
+    # The fit reads raw text, so it differs on links and the like.
+    assert sum(agreed) > 0.97 * len(agreed)
+
+
+@pytest.mark.parametrize(
+    ("troubled", "calm"),
+    [
+        ("Mine too, since noon", "I remember the great outage years ago"),
+        ("我这也进不去了，刚才还好好的", "小时候那场地震我还记得"),
+        ("Bei mir auch, seit heute ist der Server nicht erreichbar", "Das ist ja super, ich freue mich sehr"),
+    ],
+)
+def test_a_witness_outscores_a_storyteller(troubled, calm):
+    assert distress(troubled).imag > 1 > 0 > distress(calm).imag
+
+
+def test_a_report_outscores_a_debate_in_the_same_words():
+    assert distress("", "Flood forces evacuation of the old town").real > 1
+    assert distress("", "Opinion: why flood insurance should be cheaper").real < 0
