@@ -112,7 +112,7 @@ class Board:
     def take(
         self, batch: Batch, first: int, end: int, places: list[int], changes: Changes, output: Output
     ) -> int:
-        """Takes the batch's posts from `first` up to `end`, or until the board lapses. Returns the next one."""
+        """Takes the posts from `first` up to `end`, or until the board lapses. Returns the next one."""
         ledger = self.ledger
         while first < end and not self.has_lapsed:
             first, reason = loop.run(ledger.memory, ledger.scratch, batch, first, end, self._rules)
@@ -125,8 +125,8 @@ class Board:
             elif reason == loop.OVERFULL:
                 self._sweep(output)
             elif reason == loop.TOO_OLD:
-                days = ledger.settings.retention_days
-                why = f"too_old: over {days} days older than the board's clock, {utc(self.clock):%Y-%m-%d %H:%M} UTC"
+                days, clock = ledger.settings.retention_days, f"{utc(self.clock):%Y-%m-%d %H:%M} UTC"
+                why = f"too_old: over {days} days older than the board's clock, {clock}"
                 output.rejected.append((places[first - 1], why))
             elif reason:
                 self._method.judge(reason)

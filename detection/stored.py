@@ -22,7 +22,8 @@ class Working(msgspec.Struct):
 
 
 def _layout(memory: Memory) -> dict[str, str]:
-    return {name: str(getattr(table, "rows", table).dtype.descr) for name, table in memory._asdict().items()}
+    rows = {name: table if name == "state" else table.rows for name, table in memory._asdict().items()}
+    return {name: str(its.dtype.descr) for name, its in rows.items()}
 
 
 _LAYOUT = _layout(empty_memory())

@@ -1,7 +1,7 @@
 """Opens, follows and closes the bursty segments of terms, and leaves a notice of each step.
 
-A `daily` segment is Chen's, judged as each day closes. An `excess` segment is a run of hours in which the term
-stands above its expectation. It finds what the daily kind cannot: a burst of a term that never touches zero.
+A `daily` segment is Chen's, judged as each day closes. An `excess` segment is a run of hours in which the
+term stands above its expectation. Unlike the daily kind, it finds a burst of a term that never touches zero.
 """
 
 from detection.compiled import inner
@@ -117,7 +117,7 @@ def _may_burst(state: Row, feature: Row) -> bool:
 
 @inner
 def _start_of_run(memory: Memory, feature: Row, rate: float) -> tuple[float, float]:
-    """The earlier use since which the term has been furthest ahead of twice its usual rate, and the uses since."""
+    """The use since which the term is furthest ahead of twice its usual rate, and the uses since."""
     now, tokens = memory.state[0].clock, memory.tokens.rows
     best, start, uses_since = 0.0, now, 1
     token, uses = feature.latest, 0

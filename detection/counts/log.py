@@ -91,7 +91,7 @@ def _voice(posts: Rows, tokens: Rows, post: Row, shared: Sums) -> int:
     voice: int = post.author
     if post.token_count < _COPY_TERMS:
         return voice
-    # A copy shares its rarer terms with their last users. Only if it has some such is it worth looking further.
+    # A copy shares its rarer terms with their last users. Without some such, looking further is waste.
     for depth in (1, _COPY_DEPTH):
         likeliest = _most_shared(posts, tokens, post, shared, depth)
         if likeliest == NONE:

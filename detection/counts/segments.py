@@ -54,7 +54,7 @@ def sums_and_devs(counts: Matrix) -> tuple[Matrix, Matrix]:
 
 @compiled
 def trajectories(memory: Memory, kind: int, span: int, above: float) -> Trajectories:
-    """The terms or users whose total over the span is `above` a threshold. No other can have such a segment."""
+    """The terms or users whose total over the span is `above` a bar. No other has such a segment."""
     tallies = memory.tallies.rows[: memory.tallies.size[0]]
     first_day = memory.state[0].today - span
     totals = np.zeros(memory.features.size[0], np.int64)

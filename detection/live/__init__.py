@@ -1,1 +1,1 @@
-"""The default method. It has two triggers: a story told in several threads, and a troubled crowd."""
+"""The default method. Its triggers are a story told in threads, a troubled crowd and a troubled chorus."""

@@ -39,5 +39,5 @@ def hear_chorus(memory: Memory, scratch: Scratch, term: int, tuning: Tuning) -> 
         return False
     finding = scratch.finding[0]
     finding.tied = 1
-    finding.crowd_cue = chorus_cue(tone_of(memory, scratch.posts)) + tuning.cue_shift + tuning.word_shift
+    finding.crowd_cue = chorus_cue(tone_of(memory, scratch.posts)) + tuning.cue_shift
     return bool(finding.crowd_cue >= 0)

@@ -1,4 +1,4 @@
-"""How many other voices a newcomer usually finds within the hour: on the board, among openings, in a thread."""
+"""How many other voices a newcomer usually finds in an hour: on the board, among openings, in a thread."""
 
 from math import exp
 

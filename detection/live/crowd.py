@@ -1,4 +1,4 @@
-"""The second trigger: several people, close together, with words of trouble that are unusual on that board.
+"""The second trigger: several people, close together, who sound more troubled than is usual on that board.
 
 A troubled post looks back over four hours. Each other voice there has odds of belonging to the same incident:
 high if it sounds troubled, writes in the same thread or in the same words, and has little company as a rule.
@@ -23,11 +23,13 @@ _LATEST_POSTS = 60
 _DEPTH = 12
 _CANDIDATES = 30
 _MOST_VOICES = 9
-_LEAST_VOICES = 4
+# A crowd needs so many voices, or one more if fewer than three are tied by threads or words.
+_LEAST_VOICES, _LEAST_LOOSE, _LEAST_TIED = 4, 5, 3
 _LEAST_COMPANY = 0.2
 # Unrelated threads that open this close together were released from a moderation queue.
 _QUEUE_SECONDS = 90
-_PEAK_DAYS = 30
+# A crowd must beat the third best of the last days by this margin.
+_PEAK_DAYS, _PEAK_MARGIN = 30, 1.5
 # An incident is taken to bring this many voices.
 _INCIDENT_VOICES = 4.0
 # In another thread, a post's odds start low and grow with its likeness, up to a point.
@@ -37,11 +39,12 @@ _LEAST_STANDING = 0.7
 _WARM_UP_MARGIN = 1.5
 # A regular has written this many posts in a month, and this share of the board's.
 _REGULAR_POSTS, _REGULAR_SHARE = 4.0, 0.01
+_REGULAR, _ECHOING_REGULAR = 0.13, 0.55
 
 
 @inner
 def mark(memory: Memory, post: Row) -> None:
-    """Sets how much likelier the post is in an incident than on a usual day, and whether a regular wrote it."""
+    """Sets how much likelier the post is in an incident than usually, and whether a regular wrote it."""
     state = memory.state[0]
     excess = post.witness - state.witness.value + 0.3 * (post.news - state.news.value)
     post.mark = exp(0.9 * min(excess, 3.0))
@@ -52,12 +55,12 @@ def mark(memory: Memory, post: Row) -> None:
 
 @inner
 def scan(memory: Memory, scratch: Scratch, row: int, tuning: Tuning) -> bool:
-    """Says whether the post completes a crowd that stands out on this board, and leaves it in `scratch.crowd`."""
+    """Says whether the post completes a crowd that reports trouble, and leaves it in `scratch.crowd`."""
     state, post = memory.state[0], memory.posts.rows[row]
-    if post.mark < tuning.least_mark or not _credit(memory, post, tuning):
+    if post.mark < 1 or not _credit(memory, post):
         return False
     _compare(memory, scratch.terms, scratch.posts, row)
-    _rank_by_odds(memory, scratch, post, tuning)
+    _rank_by_odds(memory, scratch, post)
     if scratch.ranked.size[0] < _LEAST_VOICES - 1:
         return False
     _one_for_each_voice(memory, scratch, row)
@@ -72,19 +75,19 @@ def scan(memory: Memory, scratch: Scratch, row: int, tuning: Tuning) -> bool:
     if scratch.crowd.size[0] < _LEAST_VOICES:
         return False
     state.crowd_peaks[state.today % _PEAK_DAYS] = max(state.crowd_peaks[state.today % _PEAK_DAYS], best)
-    bar = max(tuning.crowd_bar, tuning.peak_margin * _usual_peak(state))
+    bar = max(tuning.crowd_bar, _PEAK_MARGIN * _usual_peak(state))
     standing = best / bar / (_WARM_UP_MARGIN if is_warming_up(state) else 1)
     if standing < _LEAST_STANDING:
         return False
     finding = scratch.finding[0]
     tone, voices = tone_around(memory, scratch), scratch.crowd.size[0]
-    finding.tied = keep_largest_tie(memory, scratch, tuning.tie)
+    finding.tied = keep_largest_tie(memory, scratch)
     # A pair names the incident, but is too few to hear.
-    if finding.tied >= tuning.c:
+    if finding.tied >= _LEAST_TIED:
         tone = tone_around(memory, scratch)
-    elif voices < tuning.loose:
+    elif voices < _LEAST_LOOSE:
         return False
-    finding.crowd_cue = crowd_cue(tone, standing) + tuning.cue_shift + tuning.crowd_shift
+    finding.crowd_cue = crowd_cue(tone, standing) + tuning.cue_shift
     return bool(finding.crowd_cue >= 0)
 
 
@@ -104,12 +107,12 @@ def _usual_peak(state: Row) -> float:
 
 
 @inner
-def _credit(memory: Memory, post: Row, tuning: Tuning) -> float:
-    """How much a post counts as a witness. Regulars mostly answer, unless they say "same here" or "since today"."""
+def _credit(memory: Memory, post: Row) -> float:
+    """How much a post counts as a witness. Regulars mostly answer, unless they say "same here"."""
     if post.flags & TOLD or memory.threads.rows[post.thread].is_told:
         return 0.0
     if post.flags & BY_REGULAR:
-        return tuning.regular_witness if post.flags & SAYS_ME_TOO else tuning.regular_standing
+        return _ECHOING_REGULAR if post.flags & SAYS_ME_TOO else _REGULAR
     return 1.0
 
 
@@ -141,7 +144,7 @@ def _compare(memory: Memory, head: Sums, likeness: Sums, row: int) -> None:
 
 
 @inner
-def _rank_by_odds(memory: Memory, scratch: Scratch, post: Row, tuning: Tuning) -> None:
+def _rank_by_odds(memory: Memory, scratch: Scratch, post: Row) -> None:
     """Turns each likeness in `scratch.posts` into odds, and ranks the posts, recent ones first."""
     state, posts, found = memory.state[0], memory.posts.rows, scratch.posts
     scratch.ranked.size[0] = 0
@@ -161,7 +164,7 @@ def _rank_by_odds(memory: Memory, scratch: Scratch, post: Row, tuning: Tuning) -
             link = (_STRANGER + _LIKENESS_GAIN * min(likeness, _LIKENESS_CAP)) / (
                 company.value + _LEAST_COMPANY
             )
-        its_odds = other.mark * link * _credit(memory, other, tuning)
+        its_odds = other.mark * link * _credit(memory, other)
         if its_odds > 0.01:
             add(odds, row, its_odds)
             rank(scratch.ranked, _CANDIDATES, row, its_odds / max(post.at - other.at, HOUR / 2))
@@ -196,7 +199,7 @@ def _came_in_one_batch(memory: Memory, head: Sums, one: int, other: int) -> bool
 
 @inner
 def _gather(posts: Rows, scratch: Scratch, own: int, span: float) -> float:
-    """Fills `scratch.crowd` with the post and the likely voices of the last `span` hours. Returns its score."""
+    """Fills `scratch.crowd` with the post and the likely voices of `span` hours. Returns its score."""
     crowd = scratch.crowd
     crowd.size[0] = 0
     rank(crowd, _CANDIDATES, own, 0.0)

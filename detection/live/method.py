@@ -16,13 +16,18 @@ from detection.topics.tracked import Birth, Tracked, Vector, similarity
 from detection.topics.tracker import Tracker
 from detection.topics.vectors import Numbers, centre_of, packed, unpacked
 
-# A topic that has not grown for this long takes no more members. Its series is still followed.
+# A topic is growing until it has gained no member for this long. Its series is followed for longer.
 _GROWING = 2 * DAY
-_HOT = 3 * HOUR
+# The similarity at which a finding continues a topic: any topic, a young one, a young emergency, and
+# one that has grown in the last hours.
+_SAME_SAGA, _SAME_STORY, _SAME_TROUBLE, _SAME_HOT_TROUBLE = 0.4, 0.15, 0.07, 0.03
+_YOUNG, _YOUNG_TROUBLE, _HOT = 2 * DAY, DAY, 3 * HOUR
 # For this long, a new crowd in the same thread is the same incident.
 _CROWD_LASTS = 12 * HOUR
-# A crowd with fewer tied posts cannot show that it is a second incident.
-_LEAST_TIED = 3
+# For this long after an alert, a second incident must show itself in so many threads or tied posts.
+_AFTERMATH = 2 * HOUR
+_SECOND_INCIDENT = 4
+_MAX_OTHER_WORDS = 90
 # A topic reports again when it has grown by this factor or, if it is still active, after this time.
 _GROWTH = 1.25
 _PAUSE, _TROUBLED_PAUSE = 6 * HOUR, HOUR / 4
@@ -37,11 +42,12 @@ class LiveMethod:
 
     def judge(self, found: int) -> None:
         scratch = self._ledger.scratch
-        _, number, tied, story_cue, crowd_cue = scratch.finding[0].item()
+        post, number, tied, story_cue, crowd_cue = scratch.finding[0].item()
         story, crowd = used(scratch.story)["row"].copy(), used(scratch.crowd)["row"].copy()
         if found & STORY:
             self._judge_story(story, self._tracker.register.open.get(number), story_cue)
-        if found & CROWD:
+        # A post that has just joined an emergency must not drag a second incident in with it.
+        if found & CROWD and not self._ledger.memory.posts.rows["flags"][post] & TOLD:
             self._judge_crowd(crowd, tied, crowd_cue)
 
     def close_day(self) -> None:
@@ -51,6 +57,10 @@ class LiveMethod:
         for birth in register.births:
             if birth.number in register.open:
                 birth.grew_at = register.open[birth.number].grew_at
+        for topic in register.open.values():
+            if topic.is_troubled and _GROWING <= ledger.clock - topic.grew_at < _GROWING + 2 * DAY:
+                threads = used(ledger.memory.threads)
+                threads["is_told"][threads["topic"] == topic.number] = False
         if ledger.memory.pins.size[0]:
             self._pin()
 
@@ -58,7 +68,7 @@ class LiveMethod:
         if topic is None:
             centre = self._centre(threads)
             topic = (cue >= 0 and self._same_trouble(centre)) or self._same_story(centre)
-            if topic is None and cue >= 0 and len(threads) < self._tuning.a and self._has_just_alerted():
+            if topic is None and cue >= 0 and len(threads) < _SECOND_INCIDENT and self._holds_back(centre):
                 return
             topic = topic or self._begin(threads, centre)
         self._grow(topic, threads, cue)
@@ -66,13 +76,17 @@ class LiveMethod:
     def _judge_crowd(self, posts: Numbers, tied: int, cue: float) -> None:
         now, centre = self._ledger.clock, self._centre(posts)
         topic = self._in_same_place(posts) or self._same_trouble(centre) or self._same_story(centre)
-        if topic is None and tied < self._tuning.d and self._has_just_alerted():
+        if topic is None and tied < _SECOND_INCIDENT and self._holds_back(centre):
             return
         self._grow(topic or self._begin(posts, centre), posts, cue).crowded_at = now
 
-    def _has_just_alerted(self) -> bool:
-        """Then one more thread, or a loose crowd, is most likely the same incident in other words."""
-        return any(self._ledger.clock - topic.alerted_at < self._tuning.b * HOUR for topic in self._growing())
+    def _holds_back(self, centre: Vector) -> bool:
+        """Just after an alert, a little more trouble is most likely the same incident in other words."""
+        for topic in self._growing():
+            if self._ledger.clock - topic.alerted_at < _AFTERMATH:
+                topic.other_words = dict(list((centre | topic.other_words).items())[:_MAX_OTHER_WORDS])
+                return True
+        return False
 
     def _centre(self, posts: Numbers) -> Vector:
         return unpacked(centre_of(self._ledger.memory, self._ledger.scratch, posts))
@@ -81,43 +95,48 @@ class LiveMethod:
         since = self._ledger.clock - _GROWING
         return [topic for topic in self._tracker.register.open.values() if topic.grew_at > since]
 
+    def _continuable(self) -> list[Tracked]:
+        """Trouble that has rested and comes back is a new incident. A mere subject is the same subject."""
+        since, topics = self._ledger.clock - _GROWING, self._tracker.register.open.values()
+        return [topic for topic in topics if topic.grew_at > since or not topic.is_troubled]
+
     def _same_story(self, centre: Vector) -> Tracked | None:
         """An older topic must match closely, so that a new turn of a saga gets a topic of its own."""
-        young = self._ledger.clock - self._tuning.young_days * DAY
+        young = self._ledger.clock - _YOUNG
 
         def match(topic: Tracked) -> float:
-            least = self._tuning.same_story if topic.opened_at > young else self._tuning.same_saga
+            least = _SAME_STORY if topic.opened_at > young else _SAME_SAGA
             return similarity(centre, topic.signature) / least
 
-        # Trouble that has rested and comes back is a new incident. A mere subject is the same subject.
-        since = self._ledger.clock - _GROWING
-        topics = self._tracker.register.open.values()
-        return _best([topic for topic in topics if topic.grew_at > since or not topic.is_troubled], match)
+        return _best(self._continuable(), match)
 
     def _same_trouble(self, centre: Vector) -> Tracked | None:
         """Little likeness is asked, because a second alert for one incident is the worse mistake."""
-        hot, young = self._ledger.clock - _HOT, self._ledger.clock - self._tuning.merge_days * DAY
+        hot, young = self._ledger.clock - _HOT, self._ledger.clock - _YOUNG_TROUBLE
 
         def match(topic: Tracked) -> float:
             if topic.opened_at < young:
-                return similarity(centre, topic.centre) / self._tuning.same_saga
-            least = self._tuning.same_hot_trouble if topic.grew_at > hot else self._tuning.same_trouble
-            return similarity(centre, topic.centre) / least
+                return similarity(centre, topic.centre) / _SAME_SAGA
+            least = _SAME_HOT_TROUBLE if topic.grew_at > hot else _SAME_TROUBLE
+            # What was held back, and never showed itself to be another incident, was this one.
+            is_settled = self._ledger.clock - topic.alerted_at >= _AFTERMATH
+            words = topic.other_words | topic.centre if is_settled else topic.centre
+            return similarity(centre, words) / least
 
         return _best([topic for topic in self._growing() if topic.is_troubled], match)
 
     def _in_same_place(self, posts: Numbers) -> Tracked | None:
-        """The topic that lately had a crowd in one of these posts' threads, or that has such a thread."""
+        """The topic that lately had a crowd in one of these posts' threads, or else has such a thread."""
         memory, tracker = self._ledger.memory, self._tracker
         thread_of = memory.posts.rows["thread"]
-        threads = thread_of[posts]
+        threads = memory.threads.rows[thread_of[posts]]
+        # Comments without a thread are all one place, which says much less.
+        lasts = _CROWD_LASTS if threads["key"].all() else _HOT
         for topic in self._growing():
-            is_fresh = self._ledger.clock - topic.crowded_at < _CROWD_LASTS
-            if is_fresh and np.isin(thread_of[tracker.members(topic)], threads).any():
+            is_fresh = self._ledger.clock - topic.crowded_at < lasts
+            if is_fresh and np.isin(thread_of[tracker.members(topic)], thread_of[posts]).any():
                 return topic
-        return next(
-            filter(None, map(tracker.register.open.get, memory.threads.rows["topic"][threads].tolist())), None
-        )
+        return next((topic for topic in self._continuable() if topic.number in threads["topic"]), None)
 
     def _begin(self, posts: Numbers, centre: Vector) -> Tracked:
         births, now = self._tracker.register.births, self._ledger.clock
@@ -134,12 +153,8 @@ class LiveMethod:
         tracker.enrol(topic, posts)
         members = tracker.members(topic)
         if not was_troubled and topic.version:
-            cue = max(
-                cue,
-                topic_cue(ledger.memory, ledger.scratch, members, topic.size)
-                + self._tuning.cue_shift
-                + self._tuning.topic_shift,
-            )
+            of_all = topic_cue(ledger.memory, ledger.scratch, members, topic.size)
+            cue = max(cue, of_all + self._tuning.cue_shift)
         # Once may be chance, but what has come twice on schedule is a ritual, whatever its words.
         turns_troubled = cue >= 0 and not was_troubled and topic.forerunners < 2
         is_due = turns_troubled or self._is_due(topic)
@@ -176,11 +191,7 @@ class LiveMethod:
     def _pin(self) -> None:
         """Lets single threads join the young topics."""
         ledger = self._ledger
-        young = [
-            topic
-            for topic in self._growing()
-            if ledger.clock - topic.opened_at < self._tuning.join_days * DAY
-        ]
+        young = [topic for topic in self._growing() if ledger.clock - topic.opened_at < _YOUNG]
         ledger.memory.pins.size[0] = 0
         ledger.make_room({"pins": sum(len(topic.signature) for topic in young)})
         for topic in young:

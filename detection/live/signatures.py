@@ -4,17 +4,19 @@ from math import log, sqrt
 
 from detection.compiled import inner
 from detection.counts.heat import usual_share
-from detection.live.tuning import Tuning
 from detection.memory import IN_BODY, IN_TITLE, NEW_FROM_VOICE, Memory, Scratch
 from detection.tables import NONE, Row, Sums, Table, add, append, clear, rank
 
 SIGNATURE_TERMS = 60
 _TITLE, _OPENING = 4.0, 3.0
 _MOST_REPLIES = 1000
+_COUNT_POWER = 0.35
+# Added in the norm, so that a short, vague title matches nothing well.
+_PADDING = 33.0
 
 
 @inner
-def sign(memory: Memory, scratch: Scratch, thread: Row, tuning: Tuning) -> None:
+def sign(memory: Memory, scratch: Scratch, thread: Row) -> None:
     state, posts, tokens = memory.state[0], memory.posts.rows, memory.tokens.rows
     uses = scratch.terms
     clear(uses)
@@ -50,9 +52,9 @@ def sign(memory: Memory, scratch: Scratch, thread: Row, tuning: Tuning) -> None:
                 best,
                 SIGNATURE_TERMS,
                 term,
-                count**tuning.count_power * rarity * sqrt(rarity) * (1 if is_shared else 0.5),
+                count**_COUNT_POWER * rarity * sqrt(rarity) * (1 if is_shared else 0.5),
             )
-    length = norm(best, tuning.signature_padding)
+    length = norm(best, _PADDING)
     thread.signature, thread.signature_length = memory.signatures.size[0], best.size[0]
     for entry in best.rows[: best.size[0]]:
         weight = memory.signatures.rows[append(memory.signatures)]
@@ -83,7 +85,7 @@ def signature_dot(vector: Sums, signatures: Table, thread: Row) -> float:
 
 @inner
 def signature_holds(signatures: Table, thread: Row, feature: int) -> bool:
-    for weight in signatures.rows[thread.signature : thread.signature + thread.signature_length]:  # noqa: SIM110
+    for weight in signatures.rows[thread.signature : thread.signature + thread.signature_length]:
         if weight.feature == feature:
             return True
     return False

@@ -12,6 +12,8 @@ from detection.records import HOUR
 from detection.tables import NONE, Row, Rows, Sums, Table, add, clear, rank
 from detection.topics.tone import add_thread_voices, story_cue, thread_cue, tone_of
 
+# Similarities of signatures: for two threads to be linked, and for one thread to join a topic.
+_LINK, _JOIN = 0.155, 0.3
 # A thread's strongest terms, of which a story must share one.
 _SEEDS = 5
 _GROUP = 10
@@ -52,23 +54,21 @@ def look(memory: Memory, scratch: Scratch, post: Row, tuning: Tuning) -> bool:
     That is the threads in `scratch.story`, with their `story_cue`, and the `topic` that they are in or match.
     """
     thread, finding = memory.threads.rows[post.thread], scratch.finding[0]
-    sign(memory, scratch, thread, tuning)
+    sign(memory, scratch, thread)
     clear(scratch.terms)
     add_signature(scratch.terms, memory.signatures, thread, 1.0)
-    finding.topic = thread.topic or _matching_topic(memory.pins, scratch.terms, tuning.join)
+    finding.topic = thread.topic or _matching_topic(memory.pins, scratch.terms)
     if not finding.topic and _find_story(memory, scratch, post.thread, tuning):
         return True
     scratch.story.size[0] = 0
     rank(scratch.story, 1, thread.opening, 1.0)
-    finding.story_cue = (
-        _hear_alone(memory, scratch.posts, thread, tuning) + tuning.cue_shift + tuning.lone_shift
-    )
+    finding.story_cue = _hear_alone(memory, scratch.posts, thread) + tuning.cue_shift
     return bool(finding.topic or finding.story_cue >= 0)
 
 
 @inner
-def _matching_topic(pins: Table, signature: Sums, least: float) -> int:
-    best, match = 0, 0.0
+def _matching_topic(pins: Table, signature: Sums) -> int:
+    best, least, match = 0, _JOIN, 0.0
     for row in range(pins.size[0]):
         pin = pins.rows[row]
         match += signature.values[pin.feature] * pin.weight
@@ -87,13 +87,13 @@ def _strongest(thread: Row, terms: int) -> slice:
 @inner
 def _find_story(memory: Memory, scratch: Scratch, row: int, tuning: Tuning) -> bool:
     state, thread, group = memory.state[0], memory.threads.rows[row], scratch.story
-    _find_neighbours(memory, scratch, row, tuning.link)
+    _find_neighbours(memory, scratch, row)
     if not scratch.ranked.size[0]:
         return False
     best, best_seed = 0.0, NONE
     for seed in memory.signatures.rows[_strongest(thread, _SEEDS)]:
         _gather(memory, scratch.ranked, group, thread, seed.feature)
-        score = _score(memory, group, seed.feature, tuning)
+        score = _score(memory, group, seed.feature)
         if score > best:
             best, best_seed = score, seed.feature
     standing = best / tuning.story_bar / (2 if is_warming_up(state) else 1)
@@ -106,13 +106,7 @@ def _find_story(memory: Memory, scratch: Scratch, row: int, tuning: Tuning) -> b
         add_thread_voices(scratch.posts, memory, member.row)
         hours = max(hours, (state.clock - memory.posts.rows[member.row].at) / HOUR)
     tone = tone_of(memory, scratch.posts)
-    cue = (
-        story_cue(tone, standing, hours)
-        + tuning.e * min(0.0, tone.witness - tuning.f)
-        - tuning.g * tone.calm
-        + tuning.cue_shift
-        + tuning.story_shift
-    )
+    cue = story_cue(tone, standing, hours) + tuning.cue_shift
     scratch.finding[0].story_cue = cue
     return cue >= 0 or (
         standing >= 1 and not (is_warming_up(state) and earlier_posts(state) < _LEAST_HISTORY)
@@ -120,7 +114,7 @@ def _find_story(memory: Memory, scratch: Scratch, row: int, tuning: Tuning) -> b
 
 
 @inner
-def _find_neighbours(memory: Memory, scratch: Scratch, own_row: int, least: float) -> None:
+def _find_neighbours(memory: Memory, scratch: Scratch, own_row: int) -> None:
     """Ranks the live threads outside any topic that use one of this thread's seeds and resemble it."""
     posts, tokens, threads = memory.posts.rows, memory.tokens.rows, memory.threads.rows
     now, tried = memory.state[0].clock, scratch.posts
@@ -136,13 +130,13 @@ def _find_neighbours(memory: Memory, scratch: Scratch, own_row: int, least: floa
             if not tried.values[row] and not threads[row].topic and _is_live(posts, threads[row], now):
                 add(tried, row, 1.0)
                 similarity = signature_dot(scratch.terms, memory.signatures, threads[row])
-                if similarity >= least:
+                if similarity >= _LINK:
                     rank(scratch.ranked, _NEIGHBOURS, row, similarity)
 
 
 @inner
 def _gather(memory: Memory, neighbours: Table, group: Table, own: Row, seed: int) -> None:
-    """Fills `group` with the openings of the thread and of its neighbours that hold the seed, one a starter."""
+    """Fills `group` with the openings of the thread and its neighbours with the seed, one a starter."""
     posts = memory.posts.rows
     group.size[0] = 0
     rank(group, _GROUP, own.opening, inf)
@@ -155,8 +149,8 @@ def _gather(memory: Memory, neighbours: Table, group: Table, own: Row, seed: int
 
 
 @inner
-def _score(memory: Memory, group: Table, seed: int, tuning: Tuning) -> float:
-    """Likeness times burst strength. A third thread, haste and headlines raise it, and questions lower it."""
+def _score(memory: Memory, group: Table, seed: int) -> float:
+    """Likeness times burst strength. A third thread, replies, haste and news raise it; questions lower it."""
     state, size = memory.state[0], group.size[0]
     likeness = questions = news = hours = 0.0
     repliers = inf
@@ -169,12 +163,8 @@ def _score(memory: Memory, group: Table, seed: int, tuning: Tuning) -> float:
         hours = max(hours, (state.clock - opening.at) / HOUR)
     third = group.rows[2].score if size > 2 else 0.0
     strength = min(burst_strength(state, memory.features.rows[seed]), _STRENGTH_CAP)
-    bonus = tuning.third * third + (tuning.news_gain * news - tuning.ask_cost * questions) / size
-    return (
-        likeness
-        * (1 + strength)
-        * exp(bonus + tuning.replier_gain * log(1 + repliers) - tuning.span_cost * log(1 + hours))
-    )
+    bonus = 2.0 * third + (0.2 * news - 0.6 * questions) / size
+    return likeness * (1 + strength) * exp(bonus + 0.3 * log(1 + repliers) - 0.1 * log(1 + hours))
 
 
 @inner
@@ -186,7 +176,7 @@ def has_voice(posts: Rows, group: Table, voice: int) -> bool:
 
 
 @inner
-def _hear_alone(memory: Memory, voices: Sums, thread: Row, tuning: Tuning) -> float:
+def _hear_alone(memory: Memory, voices: Sums, thread: Row) -> float:
     if thread.is_told or not thread.signature_length or not 2 <= thread.repliers <= _MOST_LONE_REPLIERS:
         return -inf
     clear(voices)
@@ -197,4 +187,4 @@ def _hear_alone(memory: Memory, voices: Sums, thread: Row, tuning: Tuning) -> fl
     weights, squares = memory.signatures.rows[_strongest(thread, _FOCUS_TERMS)], 0.0
     for entry in weights:
         squares += entry.weight**2
-    return thread_cue(tone, weights[0].weight ** 2 / squares) + tuning.h * min(0.0, tone.witness - tuning.i)
+    return thread_cue(tone, weights[0].weight ** 2 / squares)

@@ -11,10 +11,11 @@ from detection.topics.tone import Tone, tone_of
 
 REACH = 4 * HOUR
 _THREAD_DEPTH = 30
+_LEAST_PULL = 0.04
 
 
 @inner
-def keep_largest_tie(memory: Memory, scratch: Scratch, least: float) -> int:
+def keep_largest_tie(memory: Memory, scratch: Scratch) -> int:
     """Leaves in `scratch.crowd` its largest part that threads and words hold together. Returns its size.
 
     If no two posts are tied, all stay: one outage can be told in wholly different words.
@@ -22,28 +23,28 @@ def keep_largest_tie(memory: Memory, scratch: Scratch, least: float) -> int:
     crowd, order = scratch.crowd.rows[: scratch.crowd.size[0]], scratch.features[: scratch.crowd.size[0]]
     best, best_seed = 0, 0
     for seed in range(len(crowd)):
-        size = _tie(memory, scratch, crowd, order, seed, least)
+        size = _tie(memory, scratch, crowd, order, seed)
         if size > best:
             best, best_seed = size, seed
         if 2 * best > len(crowd):
             break
     if best > 1:
-        scratch.crowd.size[0] = _tie(memory, scratch, crowd, order, best_seed, least)
+        scratch.crowd.size[0] = _tie(memory, scratch, crowd, order, best_seed)
         for place in range(best):
             crowd[place].row = order[place]
     return best
 
 
 @inner
-def _tie(memory: Memory, scratch: Scratch, crowd: Rows, order: Rows, seed: int, least: float) -> int:
-    """Puts the seed first in `order` and then, one by one, the post nearest to those before. Says how many."""
+def _tie(memory: Memory, scratch: Scratch, crowd: Rows, order: Rows, seed: int) -> int:
+    """Puts the seed first in `order`, then always the post nearest to those before. Says how many."""
     for place in range(len(crowd)):
         order[place] = crowd[(seed + place) % len(crowd)].row
     centre = scratch.terms
     clear(centre)
     for size in range(1, len(order)):
         add_context(centre, memory, order[size - 1])
-        nearest, most, length = NONE, least, sqrt(_dot(centre, centre) + 1e-9)
+        nearest, most, length = NONE, _LEAST_PULL, sqrt(_dot(centre, centre) + 1e-9)
         for place in range(size, len(order)):
             clear(scratch.other_terms)
             add_context(scratch.other_terms, memory, order[place])

@@ -35,7 +35,7 @@ class Kind(IntFlag):
     SCANDAL = 8192
 
 
-# Most kinds say what is wrong. Soft ones say only how people take it, and calm ones that nothing is wrong now.
+# Most kinds say what is wrong. Soft ones say how people take it, calm ones that nothing is wrong now.
 SOFT = int(Kind.ECHO | Kind.ONSET | Kind.ALARM)
 CALM = int(Kind.HAPPY | Kind.REMOTE)
 

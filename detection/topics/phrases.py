@@ -10,7 +10,7 @@ from detection.topics.tracked import Term
 
 MAX_TERMS = 10
 _MOST_PARTS = 3
-# Between the words of a phrase: a space or a hyphen, perhaps with a particle. In unspaced scripts, one character.
+# Within a phrase: a space or a hyphen, perhaps with a particle. In unspaced scripts, one character.
 _JOINT = re.compile(r"[- ](?:\w{1,2}[- ])?|[\u3040-\u9fff]?")
 _ENDING = re.compile(r"[a-z]{0,3}\b")
 

@@ -71,7 +71,7 @@ def _weight_held(tokens: Rows, post: Row, centre: Sums) -> float:
 def choose_terms(
     memory: Memory, scratch: Scratch, evidence: Numbers, centre: Packed
 ) -> tuple[Numbers, NDArray[np.float64]]:
-    """The centre's terms and their scores: those that many cited posts hold, above all in titles, come first."""
+    """The centre's terms and their scores. First come those of many cited posts, above all of titles."""
     weights, held, best = scratch.terms, scratch.other_terms, scratch.ranked
     spread(centre, memory, weights)
     clear(held)

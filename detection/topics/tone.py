@@ -99,14 +99,16 @@ def tone_of(memory: Memory, voices: Sums) -> Tone:
 def story_cue(tone: Tone, standing: float, hours: float) -> float:
     """Of threads opened over so many hours, whose story has this `standing`: 1 is just enough for a topic."""
     support = 0.9 * min(log(standing), 1.2) - 0.2 * log(1 + hours)
-    return support + 0.39 * tone.title_news + 0.47 * tone.news_excess + 2.0 * tone.grave - 3.5
+    return support + 0.39 * tone.title_news + 0.47 * tone.news_excess + 2.0 * tone.grave - 3.6
 
 
 @inner
 def thread_cue(tone: Tone, focus: float) -> float:
     """Of one thread. `focus` is the share of its signature that its strongest term makes up."""
     words = 0.5 * tone.witness_excess + 0.72 * tone.news_excess + 0.44 * tone.title_news
-    return words + 3.4 * tone.grave - 11 * tone.calm + 3.2 * focus - 6.1
+    # Talk of games and films has the words of news, but no witnesses.
+    doubt = 3 * max(0.0, 0.35 - tone.witness)
+    return words + 3.4 * tone.grave - 11 * tone.calm + 3.2 * focus - doubt - 5.9
 
 
 @inner

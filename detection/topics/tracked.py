@@ -37,6 +37,8 @@ class Tracked(Struct, kw_only=True):
     # What it was about at birth, and what it is about now.
     signature: Vector
     centre: Vector
+    # Of trouble that came just after its alert and was taken for the same.
+    other_words: Vector = {}
     # Serials of its latest members. An opening post stands for its thread.
     members: list[int] = []
     size: int = 0

@@ -2,7 +2,7 @@
 
     opened -> updated <-> dormant -> closed
 
-A method opens a topic, enrols posts in it and asks for reports. The tracker adds one report as each day closes.
+A method opens a topic, enrols posts in it and asks for reports. The tracker adds one as each day closes.
 """
 
 from collections import Counter
@@ -68,10 +68,11 @@ class Tracker:
         """Makes posts members. An opening post brings its whole thread, unless another topic has it."""
         memory, first_serial = self.ledger.memory, self.ledger.first_serial
         for row in posts.tolist():
-            if first_serial + row in topic.members:
-                continue
             post = memory.posts.rows[row]
             thread = memory.threads.rows[post["thread"]]
+            is_its_thread = post["flags"] & OPENS and thread["topic"] == topic.number
+            if is_its_thread or first_serial + row in topic.members:
+                continue
             if post["flags"] & OPENS and thread["topic"] not in self.register.open:
                 thread["topic"] = topic.number
             if (key := int(thread["key"])) and key not in topic.threads and len(topic.threads) < _MAX_THREADS:

@@ -43,7 +43,7 @@ def spread(vector: Packed, memory: Memory, over: Sums) -> None:
 
 @inner
 def add_member(to: Sums, memory: Memory, row: int) -> None:
-    """An opening post brings its thread's signature. A reply brings its own head and half of that signature."""
+    """An opening post brings its thread's signature; a reply, its own head and half of that."""
     post = memory.posts.rows[row]
     thread = memory.threads.rows[post.thread]
     if post.flags & OPENS and thread.signature_length:

@@ -1,7 +1,6 @@
 import subprocess
 import sys
 
-
 AFTER_WARM_UP = """
 from numba.core.dispatcher import Dispatcher
 from burstwatch.demo.stories import forum

@@ -87,7 +87,9 @@ def test_a_board_is_the_same_alone_as_among_others():
 def test_a_tick_releases_only_what_the_next_post_would_have():
     posts, random = [record for record in messy_log(0) if type(record) is Post], Random(0)
     ticked = [
-        record for post in posts for record in (Tick(post.board, post.created_at - random.uniform(0, HOUR)), post)
+        record
+        for post in posts
+        for record in (Tick(post.board, post.created_at - random.uniform(0, HOUR)), post)
     ]
     assert messages([detector().process(ticked)]) == messages([detector().process(posts)])
 
@@ -155,7 +157,9 @@ def test_stored_days_refuse_another_time_zone_and_damage():
 
 def test_a_forgotten_author_leaves_no_name_or_text():
     counting = detector()
-    counting.process([Post("1", "b", NOW, "my secret is kept here", "", "t", "handle-x"), Post("2", "b", NOW, "other")])
+    counting.process(
+        [Post("1", "b", NOW, "my secret is kept here", "", "t", "handle-x"), Post("2", "b", NOW, "other")]
+    )
     assert b"handle-x" in counting.boards["b"].working()
     counting.process([Forget("b", "handle-x")])
     [snapshot] = counting.snapshots()
@@ -175,7 +179,7 @@ def test_a_board_silent_for_its_whole_retention_is_gone_and_starts_anew():
 
 def test_state_stops_growing_once_the_retention_is_reached():
     counting, sizes = detector(retention_days=10), []
-    for month in range(4):
-        counting.process(usual(NOW + 30 * month * DAY, NOW + 30 * (month + 1) * DAY, 60))
+    for week in range(16):
+        counting.process(usual(NOW + 7 * week * DAY, NOW + 7 * (week + 1) * DAY, 60))
         sizes += [len(snapshot.working) for snapshot in counting.snapshots()]
-    assert max(sizes[2:]) < 1.25 * sizes[1]
+    assert sum(sizes[10:]) < 1.15 * sum(sizes[4:10])

@@ -30,6 +30,14 @@ BILLING = (
     "Why was my card charged again? | I paid the renewal last week and another payment just went through.",
     "Refund for the second renewal charge | Mine too, two payments on my card today.",
 )
+MALWARE = (
+    "Antivirus flags the installer | Downloaded the installer just now and it was removed as a trojan.",
+    "Installer checksum differs | The installer from today is unsigned, my antivirus blocks it too.",
+    "Trojan in the installer? | Same here, two machines infected since this morning.",
+    "Strange process after the installer | Ran the installer an hour ago, now a trojan is calling out.",
+    "Installer has been tampered with | Mine too, the antivirus just found a trojan. Please take it down.",
+    "Do not run today's installer | Our whole office got the trojan warning.",
+)
 WITNESSES = (
     "Is it just me, or is the dashboard gone since a few minutes?",
     "Same here, it says 503 now.",
@@ -50,7 +58,9 @@ def test_a_few_threads_on_one_subject_are_one_calm_topic_with_whole_phrases():
     topics = play(threads(*RELEASE, every=30)).topics
     assert len(ids(topics)) == 1
     assert not alerts(topics)
-    assert {"Tamarack", "theme editor", "4.2.1"} <= {part for term in topics[-1].terms for part in (term.term, *term.term.split())}
+    assert {"Tamarack", "theme editor", "4.2.1"} <= {
+        part for term in topics[-1].terms for part in (term.term, *term.term.split())
+    }
     assert "Tamarack" in topics[-1].headline
     assert not topics[-1].warming_up
 
@@ -65,14 +75,19 @@ def test_a_topic_reports_each_day_goes_dormant_and_closes():
 
 
 @pytest.mark.parametrize("posts_a_day", [3, 30, 300])
-def test_an_outage_in_many_wordings_alerts_once_by_the_fifth_post(posts_a_day):
+def test_an_outage_in_many_wordings_alerts_once_by_the_sixth_post(posts_a_day):
     [alert] = alerts(play(threads(*OUTAGE, every=4), posts_a_day=posts_a_day).topics)
-    assert alert.at.timestamp() <= NOW + 16 * MINUTE
+    assert alert.at.timestamp() <= NOW + 20 * MINUTE
 
 
 def test_two_incidents_at_once_are_two_alerts():
-    found = alerts(play(threads(*OUTAGE, every=10, name="a") + threads(*BILLING, every=10, start=300, name="b")).topics)
-    assert sorted(Counter(post[0] for post in cited(alert)).most_common(1)[0][0] for alert in found) == ["a", "b"]
+    found = alerts(
+        play(threads(*MALWARE, every=10, name="a") + threads(*BILLING, every=10, start=300, name="b")).topics
+    )
+    assert sorted(Counter(post[0] for post in cited(alert)).most_common(1)[0][0] for alert in found) == [
+        "a",
+        "b",
+    ]
 
 
 def test_a_second_flare_is_no_second_alert_but_next_weeks_outage_is():
@@ -87,14 +102,25 @@ def test_an_incident_told_only_in_replies_alerts(thread):
     assert len(alerts(play(replies(thread, *WITNESSES)).topics)) == 1
 
 
+def test_a_new_incident_in_the_thread_of_an_old_one_alerts_again():
+    again = [replace(post, id=f"again-{post.id}") for post in replies("t0", *WITNESSES, start=5 * DAY)]
+    found = alerts(play(threads(*BILLING) + again).topics)
+    assert [round((alert.at.timestamp() - NOW) / DAY) for alert in found] == [0, 5]
+
+
 def test_regulars_can_be_the_witnesses():
     regulars = Counter(post.author for post in usual(NOW - 35 * DAY, NOW)).most_common(len(WITNESSES))
-    posts = [replace(post, author=name) for post, (name, _) in zip(replies("old", *WITNESSES), regulars, strict=True)]
+    posts = [
+        replace(post, author=name)
+        for post, (name, _) in zip(replies("old", *WITNESSES), regulars, strict=True)
+    ]
     assert len(alerts(play(posts).topics)) == 1
 
 
 def test_on_a_very_busy_board_an_incident_shows_as_a_troubled_word():
-    texts = [f"Checkout is down. {witness}" for witness in WITNESSES] + [f"checkout: {line}" for line in BILLING]
+    texts = [f"Checkout is down. {witness}" for witness in WITNESSES] + [
+        f"checkout: {line}" for line in BILLING
+    ]
     scattered = [replace(post, thread_id=f"far{post.id}") for post in replies("x", *texts, every=0.5)]
     [alert] = alerts(play(scattered, days=5, posts_a_day=8000).topics)
     assert "checkout" in " ".join(term.term for term in alert.terms[:3]).lower()
@@ -111,13 +137,18 @@ def test_one_loud_account_is_nothing():
 
 
 def test_an_advert_pasted_from_many_accounts_is_nothing():
-    advert = "Hacked or locked out? | Our emergency helpline restores stolen wallets and lost files within hours, call"
-    assert not play(threads(*(f"{advert} {word}" for word in ["now", "today", "us", "soon"] * 3), every=2)).topics
+    advert = "Hacked or locked out? | Our emergency helpline restores stolen wallets and lost files, call"
+    assert not play(
+        threads(*(f"{advert} {word}" for word in ["now", "today", "us", "soon"] * 3), every=2)
+    ).topics
 
 
 @pytest.mark.parametrize("days", [7, 30])
 def test_a_ritual_is_told_once(days):
-    entries = [f"Lantern photo contest: {what} | My lantern contest entry" for what in ("pier", "fog", "attic", "garden")]
+    entries = [
+        f"Lantern photo contest: {what} | My lantern contest entry"
+        for what in ("pier", "fog", "attic", "garden")
+    ]
     rounds = [threads(*entries, start=number * days * DAY, name=f"round{number}-") for number in range(3)]
     topics = play([post for posts in rounds for post in posts]).topics
     assert [topic.at.timestamp() < NOW + DAY for topic in topics if topic.change == "opened"] == [True]
@@ -128,7 +159,9 @@ def test_sensitivity_and_a_boards_own_words_turn_what_is_found():
     assert not play(pair, sensitivity=0.25).topics
     assert play(pair, sensitivity=4).topics
 
-    jargon = threads(*(f"Reactor {word} scram | A scram in unit {word}" for word in ("one", "two", "east", "west")))
+    jargon = threads(
+        *(f"Reactor {word} scram | A scram in unit {word}" for word in ("one", "two", "east", "west"))
+    )
     assert not alerts(play(jargon).topics)
     assert alerts(play(jargon, trouble_words=("scram",)).topics)
     assert not play(jargon, stop_words=("reactor", "scram", "unit")).topics

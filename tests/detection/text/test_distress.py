@@ -8,18 +8,25 @@ from detection.text.distress import weights
 from training import fit
 from training.drills import read_drills
 
+SPLITTER = Splitter()
+
 
 def distress(text, title=""):
-    return complex(Splitter().split([Post("1", "b", 0.0, text, title)]).posts["distress"][0])
+    return complex(SPLITTER.split([Post("1", "b", 0.0, text, title)]).posts["distress"][0])
 
 
 def test_compiled_code_scores_the_features_that_were_fitted():
-    splitter, agreed = Splitter(), []
+    agreed = []
     for drill in read_drills(Path("training/drills/held-out.txt")):
         for post in drill.posts if drill.language != "de" else []:
-            features = fit.features(post, splitter)
-            plain = sum(weights().get(token, 0) * value / fit.scale(token) for token, value in features.items())
-            agreed.append(max(abs(plain.real), abs(plain.imag)) > 4 or abs(plain - distress(post.text, post.title)) < 0.2)
+            features = fit.features(post, SPLITTER)
+            plain = sum(
+                weights().get(token, 0) * value / fit.scale(token) for token, value in features.items()
+            )
+            agreed.append(
+                max(abs(plain.real), abs(plain.imag)) > 4
+                or abs(plain - distress(post.text, post.title)) < 0.2
+            )
     # The fit reads raw text, so it differs on links and the like.
     assert sum(agreed) > 0.97 * len(agreed)
 
@@ -37,5 +44,8 @@ def test_a_witness_outscores_a_storyteller(troubled, calm):
 
 
 def test_a_report_outscores_a_debate_in_the_same_words():
-    assert distress("", "Flood forces evacuation of the old town").real > 1
-    assert distress("", "Opinion: why flood insurance should be cheaper").real < 0
+    report, debate = (
+        "Flood forces evacuation of the old town",
+        "Opinion: why flood insurance should be cheaper",
+    )
+    assert distress("", report).real > distress("", debate).real + 2

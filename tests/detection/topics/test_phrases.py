@@ -8,10 +8,14 @@ from detection.topics.tracked import Term
 @pytest.mark.parametrize(
     ("words", "titles", "expected"),
     [
-        ("harbour bridge shut", ["Harbour Bridge is now shut", "Why shut the harbour bridge"], ["Harbour Bridge", "shut"]),
+        (
+            "harbour bridge shut",
+            ["Harbour Bridge is now shut", "Why shut the harbour bridge"],
+            ["Harbour Bridge", "shut"],
+        ),
         ("place shelter", ["Shelter in place now", "Told to shelter in place"], ["Shelter in place"]),
         ("northern light", ["northern lights tonight", "The northern lights!"], ["northern lights"]),
-        ("sign loop", ["Sign-in loop"], ["Sign-in loop"]),
+        ("factor two", ["Two-factor codes"], ["Two-factor"]),
         ("river flood", ["The river floods"], ["river", "flood"]),
         ("art show", ["Smart show", "smart show"], ["art", "show"]),
         ("化工 工厂 爆炸", ["化工厂刚才爆炸"], ["化工厂", "爆炸"]),
