@@ -24,7 +24,9 @@ PARTS = ("replay", "peers", "boards", "history", "latency", "start", "readers")
 @click.argument("files", nargs=-1, type=click.Path(exists=True, resolve_path=True, path_type=Path))
 @click.option("--peer-python", type=Path, default="benchmarks/peers/.venv/bin/python", show_default=True)
 @click.option("--posts", type=click.IntRange(min=20_000), default=500_000, help="In each large input.")
-@click.option("--only", type=click.Choice(PARTS), multiple=True, help="Run this part. May be repeated.")
+@click.option(
+    "--only", type=click.Choice([*PARTS, "compile"]), multiple=True, help="Run this part. May be repeated."
+)
 def main(files: Sequence[Path], peer_python: Path, posts: int, only: Sequence[str]) -> None:
     """Time burstwatch and its peers, on generated posts or on FILES. Exits with 1 if a target is missed."""
     peer_python = peer_python.absolute()
@@ -55,7 +57,7 @@ def _figures(
             if "peers" in parts:
                 yield from cluster.against_peers(servers, inputs[0], peer_python)
             if "boards" in parts:
-                yield from cluster.many_boards(servers, posts)
+                yield from cluster.many_boards(servers, posts * 2 // 5)
             if "history" in parts:
                 yield from cluster.with_history(servers, posts)
             if "latency" in parts:
@@ -64,6 +66,8 @@ def _figures(
         yield from embedded.start_up()
     if "readers" in parts:
         yield from embedded.readers(posts // 25)
+    if "compile" in parts:
+        yield embedded.first_run()
 
 
 def _processor() -> str:

@@ -24,8 +24,12 @@ def start_up() -> Iterator[Figure]:
     ):
         seconds = median(run(*BURSTWATCH, *arguments).wall_seconds for _ in range(3))
         yield Figure(name, seconds, "{:.2f} s", "wall time, median of 3", at_most=most)
+
+
+def first_run() -> Figure:
+    small = written("small", forum(1, 100), 100).path
     cold = run(*BURSTWATCH, "replay", small, variables={"NUMBA_CACHE_DIR": str(Path("cold").resolve())})
-    yield Figure("The first run on a machine, which compiles", cold.wall_seconds, "{:.0f} s", "wall time")
+    return Figure("The first run on a machine, which compiles", cold.cpu_seconds, "{:.0f} s", "CPU time")
 
 
 def replay(inputs: list[Input], peer_python: Path, posts: int) -> Iterator[Figure]:
