@@ -18,6 +18,8 @@ from detection.topics.vectors import Numbers, centre_of, packed, unpacked
 
 # A topic is growing until it has gained no member for this long. Its series is followed for longer.
 _GROWING = 2 * DAY
+# Less than a week, so that each round of a weekly ritual is seen as one.
+_RESTING = 5 * DAY
 # The similarity at which a finding continues a topic: any topic, a young one, a young emergency, and
 # one that has grown in the last hours.
 _SAME_SAGA, _SAME_STORY, _SAME_TROUBLE, _SAME_HOT_TROUBLE = 0.4, 0.15, 0.07, 0.03
@@ -96,9 +98,11 @@ class LiveMethod:
         return [topic for topic in self._tracker.register.open.values() if topic.grew_at > since]
 
     def _continuable(self) -> list[Tracked]:
-        """Trouble that has rested and comes back is a new incident. A mere subject is the same subject."""
-        since, topics = self._ledger.clock - _GROWING, self._tracker.register.open.values()
-        return [topic for topic in topics if topic.grew_at > since or not topic.is_troubled]
+        """Trouble that has rested and comes back is a new incident. A mere subject may rest for longer."""
+        now, topics = self._ledger.clock, self._tracker.register.open.values()
+        return [
+            topic for topic in topics if now - topic.grew_at < (_GROWING if topic.is_troubled else _RESTING)
+        ]
 
     def _same_story(self, centre: Vector) -> Tracked | None:
         """An older topic must match closely, so that a new turn of a saga gets a topic of its own."""

@@ -164,7 +164,7 @@ def _score(memory: Memory, group: Table, seed: int) -> float:
     third = group.rows[2].score if size > 2 else 0.0
     strength = min(burst_strength(state, memory.features.rows[seed]), _STRENGTH_CAP)
     bonus = 2.0 * third + (0.2 * news - 0.6 * questions) / size
-    return likeness * (1 + strength) * exp(bonus + 0.3 * log(1 + repliers) - 0.1 * log(1 + hours))
+    return likeness * (1 + strength) * exp(bonus + 0.24 * log(1 + repliers) - 0.1 * log(1 + hours))
 
 
 @inner
