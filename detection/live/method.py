@@ -27,7 +27,7 @@ _YOUNG, _YOUNG_TROUBLE, _HOT = 2 * DAY, DAY, 3 * HOUR
 # For this long, a new crowd in the same thread is the same incident.
 _CROWD_LASTS = 12 * HOUR
 # For this long after an alert, a second incident must show itself in so many threads or tied posts.
-_AFTERMATH = 2 * HOUR
+_AFTERMATH = HOUR
 _SECOND_INCIDENT = 4
 _MAX_OTHER_WORDS = 90
 # A topic reports again when it has grown by this factor or, if it is still active, after this time.

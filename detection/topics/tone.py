@@ -108,7 +108,7 @@ def thread_cue(tone: Tone, focus: float) -> float:
     words = 0.5 * tone.witness_excess + 0.72 * tone.news_excess + 0.44 * tone.title_news
     # Talk of games and films has the words of news, but no witnesses.
     doubt = 3 * max(0.0, 0.35 - tone.witness)
-    return words + 3.4 * tone.grave - 11 * tone.calm + 3.2 * focus - doubt - 5.9
+    return words + 3.4 * sqrt(tone.grave) - 11 * tone.calm + 3.2 * focus - doubt - 6.7
 
 
 @inner
@@ -121,7 +121,7 @@ def crowd_cue(tone: Tone, standing: float) -> float:
 @inner
 def chorus_cue(tone: Tone) -> float:
     """Of the voices that use one bursting term."""
-    return 0.5 * tone.witness_excess + 0.72 * tone.news_excess + 3.4 * tone.grave - 11 * tone.calm - 7.1
+    return 0.5 * tone.witness_excess + 0.72 * tone.news_excess + 3.4 * sqrt(tone.grave) - 11 * tone.calm - 7.9
 
 
 @compiled
