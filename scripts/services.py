@@ -7,6 +7,7 @@ prints the variables that point burstwatch at them, and stops both on Ctrl-C. It
 and, the first time, Maven, which fetches the broker from Maven Central.
 """
 
+import argparse
 import base64
 import ctypes
 import hashlib
@@ -184,6 +185,7 @@ def _run(command: list[str], folder: Path, failure: str) -> None:
 
 
 def main() -> None:
+    argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter).parse_args()
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
         with (
