@@ -85,5 +85,5 @@ def vocabulary(stop_words: tuple[str, ...], trouble_words: tuple[str, ...]) -> V
     return Vocabulary(
         shipped.stop_words | dict.fromkeys(own_stops, ALWAYS),
         [phrase for phrase in shipped.phrases if phrase.text not in own_stops]
-        + [Phrase(text, Kind.DANGER, True, ALWAYS) for text in trouble_words],
+        + [Phrase(text, Kind.OUTAGE, True, ALWAYS) for text in trouble_words],
     )

@@ -117,7 +117,7 @@ def test_a_board_adds_its_own_words():
     own = Splitter(stop_words=("Acme", "earthquake"), trouble_words=("not purple", "Red Screen"))
     batch = own.split([post("ACME earthquake: red screens"), post("it isn't purple")])
     assert list(terms_of(batch)) == ["red", "screens"]
-    assert mentions_of(batch, 0) == mentions_of(batch, 1) == [(Kind.DANGER, False)]
+    assert mentions_of(batch, 0) == mentions_of(batch, 1) == [(Kind.OUTAGE, False)]
 
 
 @pytest.mark.parametrize("count", [0, 1, 15, 16, 70_000])
