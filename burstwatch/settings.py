@@ -78,6 +78,9 @@ def load_settings(
     """Flags that are None were not given. Raises BurstwatchError, naming the setting and where it was."""
     path = path or Path(environ.get(f"{VARIABLE_PREFIX}CONFIG") or DEFAULT_FILE)
     given = {name: value for name, value in (flags or {}).items() if value is not None}
+    if "state" in given:
+        # Or `forget --state FILE` would erase the board from the cluster that a variable names.
+        given = {"kafka": None, "redis": None} | given
     variables = _variables(environ)
     written = _expanded(_read(path), environ) if path != DEFAULT_FILE or path.exists() else {}
     overrides = written.pop("boards", {})

@@ -64,6 +64,7 @@ def forget(board: str, author: str | None, yes: bool, settings: "Settings") -> N
     if not settings.kafka and not Path(settings.state).exists():
         raise BurstwatchError(f"there is no state at {settings.state}; name it with --state or --kafka")
     if not yes:
-        click.confirm(f"Erase {what}?", abort=True)
+        place = f"the deployment {settings.prefix!r} at {settings.kafka}"
+        click.confirm(f"Erase {what}, in {place if settings.kafka else settings.state}?", abort=True)
     terminal.log_to_stderr()
     asyncio.run(on_kafka() if settings.kafka else on_file())

@@ -42,3 +42,12 @@ def test_erases_nothing_when_in_doubt(watch, arguments, answer, complaint):
     assert result.exit_code != 0
     assert complaint in result.output
     assert watch.look(board_names) == ["a", "b"]
+
+
+def test_a_named_file_beats_a_cluster_in_the_environment(watch, monkeypatch):
+    monkeypatch.setenv("BURSTWATCH_KAFKA", "no-port")
+
+    result = forget(watch, "b")
+
+    assert f"in {watch.path}?" in result.output
+    assert watch.look(board_names) == ["a"]
