@@ -80,9 +80,13 @@ def _parsed(text: str, day_first: bool) -> float:
 def _day_comes_first(text: str, date_format: str | None) -> bool:
     if not (match := _NUMBERS_FIRST.search(text)):
         return False
-    if date_format:
-        return date_format == "day-first"
     first, separator, second = int(match[1]), match[2], int(match[3])
+    if date_format:
+        day_first = date_format == "day-first"
+        # dateutil would swap the two in silence, and hide that the other dates are misread.
+        if (second if day_first else first) > 12:
+            raise InvalidRecord("bad_date", f"the date {text!r} is not {date_format}")
+        return day_first
     if separator != "." and first != second and max(first, second) <= 12:
         raise BurstwatchError(f"the date {text!r} is ambiguous: give --date-format day-first or month-first")
     return True

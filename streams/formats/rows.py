@@ -75,15 +75,15 @@ class Columns:
             date = f"{date} {row[self._clock].strip()}".strip()
         created_at = read_date(date, self._date_format)
         text, title, thread_id = cells["text"], cells["title"], _id(cells["thread_id"])
-        author = cells["author"].removesuffix(".0")
+        author = _whole(cells["author"])
         post_id = _id(cells["id"]) or digest(created_at, author, thread_id, title, text)
-        board = row[self._places["board"]].strip() if "board" in self._places else DEFAULT_BOARD
-        if self._is_reddit:
+        board = row[self._places["board"]].strip() if "board" in self._places else ""
+        if self._is_reddit and board:
             return reddit.Item(
                 post_id, board, created_at, author, title or None, None, text, thread_id
             ).post()
         thread_id = thread_id or (post_id if title else "")
-        return Post(post_id, board, created_at, text, title, thread_id, author, cells["url"])
+        return Post(post_id, board or DEFAULT_BOARD, created_at, text, title, thread_id, author, cells["url"])
 
 
 def _plain(name: str) -> str:
@@ -96,8 +96,13 @@ def _cell(value: str) -> str:
 
 
 def _id(value: str) -> str:
-    """pandas writes 17 as 17.0 in a column with blanks; a spreadsheet rounds long ids into duplicates."""
-    return "" if _ROUNDED_BY_A_SPREADSHEET.fullmatch(value) else value.removesuffix(".0")
+    """A spreadsheet rounds long ids into duplicates."""
+    return "" if _ROUNDED_BY_A_SPREADSHEET.fullmatch(value) else _whole(value)
+
+
+def _whole(value: str) -> str:
+    """pandas writes 17 as 17.0 in a column with blanks."""
+    return value[:-2] if value.endswith(".0") and value[:-2].lstrip("-").isdecimal() else value
 
 
 _USUAL = {field: [_plain(name) for name in names.split()] for field, names in USUAL_NAMES.items()}

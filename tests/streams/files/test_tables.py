@@ -101,3 +101,20 @@ def test_another_encoding_is_asked_for(tmp_path):
     _, [letter] = read(tmp_path, CLEAN.encode("cp1252"))
     assert "--encoding" in letter.reason
     assert read(tmp_path, CLEAN.encode("cp1252"), encoding="cp1252") == read(tmp_path, CLEAN)
+
+
+@pytest.mark.parametrize(("date", "order"), [("13/02/2024", "month-first"), ("02/13/2024", "day-first")])
+def test_a_date_that_contradicts_the_given_order_is_not_swapped(tmp_path, date, order):
+    posts, [letter] = read(tmp_path, f"date,text\n{date},x\n", date_format=order)
+    assert (posts, letter.reason) == ([], f"bad_date: the date '{date}' is not {order}")
+
+
+@pytest.mark.parametrize(("board", "boards"), [(None, ["forum", "help"]), ("all", ["all", "all"])])
+def test_a_row_with_no_category_is_kept(tmp_path, board, boards):
+    posts, _ = read(tmp_path, "date,text,category\n2024-03-15,x,\n2024-03-16,y,help\n", board=board)
+    assert [post.board for post in posts] == boards
+
+
+def test_only_numbers_lose_a_decimal_zero(tmp_path):
+    [post], _ = read(tmp_path, "id,thread,user,date,text\nv1.0,17.0,web2.0,2024-03-15,x\n")
+    assert (post.id, post.thread_id, post.author) == ("v1.0", "17", "web2.0")
