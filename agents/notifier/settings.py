@@ -11,6 +11,8 @@ from streams.sinks.notification import Brief
 
 # A muted word among a topic's weaker terms must not hide it.
 MUTABLE_TERMS = 3
+# A digit or a letter of the scripts from Latin to Sinhala, which have spaces. In Chinese, any part matches.
+_IN_WORD = r"[0-9a-z\u00c0-\u0dff\u1e00-\u1fff]"
 
 Name = Annotated[str, Meta(min_length=1)]
 TimeOfDay = Annotated[str, Meta(pattern=r"\A([01]\d|2[0-3]):[0-5]\d\Z")]
@@ -62,7 +64,7 @@ class NotifySettings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=Tr
             topic.topic_id in self.mute_topics
             or _is_among(topic.board, self.mute_boards)
             or any(
-                re.search(rf"(?<![a-z0-9]){re.escape(muted)}(?![a-z0-9])", terms, re.IGNORECASE)
+                re.search(rf"(?<!{_IN_WORD}){re.escape(muted)}(?!{_IN_WORD})", terms, re.IGNORECASE)
                 for muted in self.mute_terms
             )
         )

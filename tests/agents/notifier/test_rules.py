@@ -147,6 +147,12 @@ def test_muting(mute, is_muted):
     assert (page is None) == is_muted
 
 
+@pytest.mark.parametrize(("muted", "term"), [("кот", "котировки"), ("ber", "über"), ("caf", "café")])
+def test_a_muted_word_hides_no_longer_one_in_any_alphabet(muted, term):
+    assert desk(mute_terms=[muted]).take(event(terms=[term]), NOON)
+    assert not desk(mute_terms=[term.upper()]).take(event(terms=[term]), NOON)
+
+
 def test_what_was_told_before_the_store_was_lost_is_not_told_again():
     ours = desk()
     for one in event("a"), event("b", "general"):
