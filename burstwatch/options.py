@@ -17,7 +17,7 @@ FLAGS: dict[str, dict[str, Any]] = {
     "kafka": {"metavar": "HOST:PORT", "help": "Kafka's brokers, separated by commas."},
     "redis": {"metavar": "URL", "help": "Such as redis://localhost:6379/0."},
     "prefix": {"metavar": "NAME", "help": "Of Kafka topics and Redis keys.  [default: burstwatch]"},
-    "state": {"metavar": "FILE", "help": "The state, if there is no Redis.  [default: burstwatch.sqlite]"},
+    "state": {"metavar": "FILE", "help": "The state file of `watch`.  [default: burstwatch.sqlite]"},
     "listen": {"metavar": "HOST:PORT", "help": "For the page and the metrics.  [default: 127.0.0.1:6066]"},
     "notify": {
         "metavar": "URL",
@@ -67,7 +67,10 @@ def time_option(flag: str, help: str) -> Callable[[Command], Command]:
     """An ISO 8601 date or time, which the command gets as Unix seconds."""
 
     def seconds(text: str) -> float:
-        moment = datetime.fromisoformat(text)
+        try:
+            moment = datetime.fromisoformat(text)
+        except ValueError:
+            raise click.BadParameter(f"{text!r} is not a time such as 2025-03-14T15:30") from None
         return moment.replace(tzinfo=moment.tzinfo or UTC).timestamp()
 
     return click.option(flag, type=seconds, metavar="TIME", help=f"{help} ISO 8601; UTC if it names no zone.")

@@ -104,6 +104,4 @@ def prepare(settings: Settings) -> Classifier:
     warm_up()
     # What has been loaded stays, so the collector need not walk through it again and again.
     gc.freeze()
-    # All that is loaded by now stays, so the collector can skip it, also at exit.
-    gc.freeze()
     return classifier

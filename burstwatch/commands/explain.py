@@ -17,7 +17,13 @@ if TYPE_CHECKING:
 @click.argument("files", nargs=-1, metavar="[FILE]...")
 @click.option("--user", "is_user", is_flag=True, help="TERM is an author's name.")
 @time_option("--at", "With files: stop there, instead of at the last post.")
-@click.option("--days", type=click.IntRange(min=1), default=14, show_default=True, help="Rows of the chart.")
+@click.option(
+    "--days",
+    type=click.IntRange(min=1),
+    default=14,
+    show_default=True,
+    help="Rows of the chart. It always shows the days over which segments are cut.",
+)
 @click.option("--json", "as_json", is_flag=True, help="Print one line of JSON, with every retained day.")
 @settings_options("redis", "prefix", "state", "method", "timezone")
 @file_options
