@@ -48,6 +48,11 @@ class Story(Struct):
         at = min(self.last_joined_at + FOLLOW_UP_QUIET, self.first_joined_at + FOLLOW_UP_LATEST)
         return at if self.others else math.inf
 
+    @property
+    def due_at(self) -> float:
+        """For its follow-up or else to be dropped, since it quotes a post that may have been forgotten."""
+        return self.follow_up_at if self.others else self.paged_at + STORY_SECONDS
+
 
 class Memory(Struct):
     """What is stored for a destination. Each dictionary is by topic id."""
@@ -71,7 +76,7 @@ class Desk:
 
     @property
     def next_due(self) -> float:
-        return min([self._digest_due(), *(story.follow_up_at for story in self.memory.stories)])
+        return min([self._digest_due(), *(story.due_at for story in self.memory.stories)])
 
     def take(self, event: Event, now: float, *, told_before: bool = False) -> Notification | None:
         """`told_before` is for an event that was dealt with by a memory that has since been lost."""
@@ -164,7 +169,7 @@ class Desk:
         memory.paged = {key: at for key, at in memory.paged.items() if now - at <= REMEMBER_PAGED}
         memory.noted = {key: news for key, news in memory.noted.items() if now - news[1] <= DIGEST_WITHIN}
         memory.missed = {key: posts for key, posts in memory.missed.items() if key in memory.noted}
-        memory.stories = [s for s in memory.stories if s.others or now - s.paged_at <= STORY_SECONDS]
+        memory.stories = [s for s in memory.stories if s.others or now < s.due_at]
 
 
 def brief(event: Event, page_url: str | None) -> Brief:

@@ -153,6 +153,13 @@ def test_a_muted_word_hides_no_longer_one_in_any_alphabet(muted, term):
     assert not desk(mute_terms=[term.upper()]).take(event(terms=[term]), NOON)
 
 
+def test_a_paged_headline_is_dropped_even_if_no_event_follows():
+    ours = desk()
+    ours.take(event(), NOON)
+    assert ours.next_due == NOON + 3 * HOUR
+    assert ours.release(ours.next_due) == ours.memory.stories == []
+
+
 def test_what_was_told_before_the_store_was_lost_is_not_told_again():
     ours = desk()
     for one in event("a"), event("b", "general"):
