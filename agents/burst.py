@@ -12,7 +12,7 @@ from agents.processor import PendingChanges, Processor
 from agents.residence import Residence
 from detection.detector import Detector
 from detection.messages import BurstyTerm, Topic
-from detection.records import Forget, Post, Record, Tick
+from detection.records import DAY, Forget, Post, Record, Tick
 from state.boards import BOARDS, FRESHNESS, Listed, snapshot_changes, stale_boards
 from state.store import Changes, Store
 from streams.broker import Batch, Broker, Outbox
@@ -92,7 +92,12 @@ class BurstProcessor(Processor[Record]):
             if self._ticks and now - entry.behind > max(entry.due, entry.clock + SILENCE_SECONDS)
         ]
         stale = await stale_boards(self._store, due, now)
-        ticks = [Tick(board, now - self.listed[board].behind) for board in due if board not in stale]
+        times = {board: now - self.listed[board].behind for board in due}
+        ticks = [
+            Tick(board, at)
+            for board, at in times.items()
+            if board not in stale or self._has_expired(board, at)
+        ]
         return {POSTS: ticks[:MAX_TICKS_A_SECOND]}
 
     def snapshot(self) -> PendingChanges:
@@ -121,6 +126,10 @@ class BurstProcessor(Processor[Record]):
 
     def shed(self, excess_bytes: int) -> None:
         self._residence.shed(excess_bytes)
+
+    def _has_expired(self, board: str, at: float) -> bool:
+        """A source that never comes back must not keep its boards' posts for ever."""
+        return at - self.listed[board].clock > (self._detector.settings_of(board).retention_days + 1) * DAY
 
     def _note(self, name: str, arrived: float) -> None:
         self._residence.changed(name)

@@ -48,7 +48,3 @@ def fold(text: str) -> str:
     codes = np.frombuffer(text.encode("utf-32-le", "replace"), "<u4")
     folded = alphabet().folded[np.where(codes < 0x10000, codes, 32)]
     return folded.astype("<u4").tobytes().decode("utf-32-le")
-
-
-def is_unspaced(word: str) -> bool:
-    return bool(alphabet().kinds[ord(word[0]) & 0xFFFF] == UNSPACED)

@@ -6,6 +6,7 @@ from itertools import chain
 from pathlib import Path
 
 from detection.errors import BurstwatchError
+from detection.records import Forget
 from streams.files.batches import FileBatch
 from streams.files.input_file import STDIN, open_input
 from streams.files.json_lines import in_time_order
@@ -63,6 +64,10 @@ def _read(paths: Sequence[str], options: ReadOptions, threads: Threads) -> Itera
         with open_input(path, options.encoding) as file:
             for batch in read_file(file, options, threads):
                 if options.board:
+                    if any(isinstance(record, Forget) and not record.author for record in batch.records):
+                        raise BurstwatchError(
+                            f"{path} asks to forget a board, which --board would turn on all its posts"
+                        )
                     for record in batch.records:
                         record.board = options.board
                 yield batch

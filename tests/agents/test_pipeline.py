@@ -3,6 +3,7 @@
 import asyncio
 import random
 import re
+import time
 
 import pytest
 from aiohttp.test_utils import TestClient, TestServer
@@ -142,6 +143,20 @@ def test_the_store_shows_each_live_topic(watch, posts):
 
     assert {event.topic_id: event for event in watch.look(live_events)} == live != {}
     assert watch.look(label_histories).keys() == live.keys()
+
+
+def test_a_board_whose_source_stays_stale_is_ticked_once_its_retention_has_passed(watch):
+    async def script(_):
+        await vouch(watch.store, ["stale"], until=0)
+        await watch.send([Post("1", "stale", PRESENT, "words")])
+        burst = next(agent for agent in watch.pipeline.agents if agent.name == "burst")
+        while not (burst.held and (processor := burst.held[0].processor).listed):  # noqa: ASYNC110
+            await asyncio.sleep(0.05)
+        return [(await processor.caught_up(time.time() + days * 24 * HOUR))[POSTS] for days in (69, 72)]
+
+    early, late = watch.run(script, live=True)
+
+    assert (early, [tick.board for tick in late]) == ([], ["stale"])
 
 
 def test_a_quiet_board_is_ticked_by_the_time_that_passes_unless_its_source_is_stale(watch, monkeypatch):

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from tests.boards import alerts, cited, play
+from tests.boards import NOW, alerts, cited, play
 from training.drills import read_drills
 
 DRILLS = [drill for drill in read_drills(Path("training/drills/held-out.txt")) if drill.language != "zh"]
@@ -17,6 +17,16 @@ def test_most_incidents_alert_and_none_more_often_than_it_should():
     counts = [(alert_count(drill), drill.alerts) for drill in DRILLS if drill.alerts]
     assert all(count <= expected for count, expected in counts)
     assert sum(count > 0 for count, _ in counts) >= 0.65 * len(counts)
+
+
+def test_most_alerts_come_by_the_post_at_which_a_moderator_would_know():
+    found = [(alerts(play(drill.posts).topics), drill) for drill in DRILLS if drill.alerts]
+    in_time = [
+        its[0].at.timestamp() <= NOW + drill.posts[drill.by_post - 1].created_at
+        for its, drill in found
+        if its
+    ]
+    assert sum(in_time) > len(in_time) / 2
 
 
 def test_most_false_alarms_wake_nobody():
