@@ -75,6 +75,8 @@ class Board:
     @classmethod
     def born(cls, name: str, settings: BoardSettings, at: float) -> "Board":
         memory, calendar = empty_memory(), Calendar(settings.timezone)
+        # Rows hold days without a sign, and west of Greenwich the first hours of Unix time fall on day -1.
+        at = max(at, DAY)
         today = calendar.day(at)
         loop.begin(memory.state, at, today, calendar.start(today), calendar.start(today + 1))
         return cls(name, settings, memory, Register())
@@ -208,7 +210,7 @@ class Board:
             rows = late[days == day]
             changes.count_late(day, ledger.memory.features.rows[rows["feature"]], rows["count"])
         # In the order of arrival, which batch sizes do not change.
-        is_in_span = days >= ledger.today - self._rules.span
+        is_in_span = days >= max(0, ledger.today - self._rules.span)
         late, days = late[is_in_span], days[is_in_span]
         ledger.make_room({"tallies": len(late)})
         tallies = ledger.memory.tallies

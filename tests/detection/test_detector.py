@@ -183,3 +183,51 @@ def test_state_stops_growing_once_the_retention_is_reached():
         counting.process(usual(NOW + 7 * week * DAY, NOW + 7 * (week + 1) * DAY, 60))
         sizes += [len(snapshot.working) for snapshot in counting.snapshots()]
     assert sum(sizes[10:]) < 1.15 * sum(sizes[4:10])
+
+
+def test_a_date_of_zero_west_of_greenwich_is_counted_on_the_last_day_of_1969():
+    counting = detector(timezone="America/Havana")
+    counting.process([Post("1", "b", 0.0, "printer " * 200), Tick("b", 3 * DAY)])
+    assert [str(day) for _, day in stored_counts(counting.snapshots())] == ["1969-12-31"]
+    assert counting.boards["b"].ledger.memory.tallies.size[0] == 0
+
+
+def wild_log(random):
+    """Odd texts, leaps of time, late posts and erasures, from the first second of Unix time on."""
+    texts = [
+        "site is down, same here",
+        "earthquake now!",
+        "地震了 我也是",
+        "",
+        "İİİ outage",
+        "x" * 20_000,
+        "\0\ud800",
+    ]
+    texts += [post.text for post in usual(NOW, NOW + DAY)]
+    now = random.choice([0.0, NOW])
+    for number in range(800):
+        now += random.choice([0, 1, 30, 300, 3000] * 30 + [4 * DAY, 12 * DAY])
+        author, luck = f"a{random.randrange(40)}", random.random()
+        if luck < 0.05:
+            yield Forget("b", author) if luck < 0.03 else Tick("b", now)
+            continue
+        at = max(0.0, now - random.choice([0] * 9 + [HOUR, 2 * DAY, 20 * DAY]))
+        title, thread = (
+            random.choice([""] * 5 + texts[:5]),
+            random.choice(["", f"t{number // 20}", f"n{number}"]),
+        )
+        yield Post(f"{random.randrange(5000)}", "b", at, random.choice(texts), title, thread, author)
+
+
+@pytest.mark.parametrize("method", ["live", "paper"])
+@pytest.mark.parametrize("seed", range(3))
+def test_a_wild_log_gives_the_same_messages_across_restores(method, seed):
+    settings = {"method": method, "sensitivity": 4, "retention_days": 10, "timezone": "America/Havana"}
+    log, outputs, working = list(wild_log(Random(seed))), [], b""
+    for piece in pieces(log, Random(seed), 50):
+        fresh = detector(**settings)
+        if working:
+            fresh.restore("b", working)
+        outputs.append(fresh.process(piece))
+        working = next((snapshot.working for snapshot in fresh.snapshots()), working)
+    assert messages(outputs) == messages([detector(**settings).process(log)]) != {}
