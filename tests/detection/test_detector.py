@@ -12,6 +12,7 @@ from burstwatch.demo.stories import forum
 from detection.errors import BurstwatchError
 from detection.keys import name_key
 from detection.records import DAY, HOUR, Forget, Post, Tick
+from detection.settings import PaperSettings
 from detection.snapshot import COUNT
 from detection.text import term_key
 from tests.boards import NOW, detector, usual
@@ -223,6 +224,7 @@ def wild_log(random):
 @pytest.mark.parametrize("seed", range(3))
 def test_a_wild_log_gives_the_same_messages_across_restores(method, seed):
     settings = {"method": method, "sensitivity": 4, "retention_days": 10, "timezone": "America/Havana"}
+    settings["paper"] = PaperSettings(term_sum=10)
     log, outputs, working = list(wild_log(Random(seed))), [], b""
     for piece in pieces(log, Random(seed), 50):
         fresh = detector(**settings)
