@@ -76,7 +76,7 @@ class Board:
     def born(cls, name: str, settings: BoardSettings, at: float) -> "Board":
         memory, calendar = empty_memory(), Calendar(settings.timezone)
         # Rows hold days without a sign, and west of Greenwich the first hours of Unix time fall on day -1.
-        at = max(at, DAY)
+        at = max(at, calendar.start(0))
         today = calendar.day(at)
         loop.begin(memory.state, at, today, calendar.start(today), calendar.start(today + 1))
         return cls(name, settings, memory, Register())
