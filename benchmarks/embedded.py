@@ -11,7 +11,7 @@ from benchmarks.formats import FORMATS
 from benchmarks.inputs import Input, forum, titles, written
 from benchmarks.processes import BURSTWATCH, PEERS, run
 from detection.records import Post
-from detection.text import Splitter
+from detection.text import Splitter, pack
 from detection.text.markup import RULES
 from streams.files import ReadOptions, read_batches
 
@@ -71,7 +71,7 @@ def _hostile_text() -> Figure:
 
     def cpu_seconds(text: str) -> float:
         started = time.process_time()
-        splitter.split([Post("1", "board", 0, text)])
+        splitter.split(pack([Post("1", "board", 0, text)]))
         return time.process_time() - started
 
     units = [

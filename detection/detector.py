@@ -7,6 +7,11 @@ Detectors share buffers, so use them all from one thread.
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 from functools import lru_cache
+from itertools import accumulate
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
 
 from detection.board import Board
 from detection.calendar import date_of
@@ -16,7 +21,7 @@ from detection.output import Output
 from detection.records import DAY, Forget, Post, Record, Tick
 from detection.settings import BoardSettings, PaperSettings
 from detection.snapshot import Snapshot
-from detection.text import Splitter
+from detection.text import Batch, PackedPosts, Splitter, pack
 
 MAX_BOARDS = 20_000
 # Posts that are split at once: few enough for the processor's cache.
@@ -83,28 +88,38 @@ class Detector:
             settings = self.boards[name].ledger.settings if name in self.boards else self.settings_of(name)
             by_vocabulary[settings.stop_words, settings.trouble_words].append(name)
         for vocabulary, names in by_vocabulary.items():
-            in_turn = [place for name in names for place in places[name]]
-            for start in range(0, len(in_turn), _SLICE):
-                its_places = in_turn[start : start + _SLICE]
-                posts: list[Post] = [records[place] for place in its_places]  # type: ignore[misc]
-                self._take_slice(_splitter(*vocabulary), posts, its_places, output)
+            self._take_boards(_splitter(*vocabulary), records, {name: places[name] for name in names}, output)
 
-    def _take_slice(self, splitter: Splitter, posts: list[Post], places: list[int], output: Output) -> None:
-        """The posts of each board lie together."""
-        batch = splitter.split(posts)
-        first = 0
-        for name, end in {post.board: end for end, post in enumerate(posts, 1)}.items():
-            while first < end:
-                if name not in self.boards:
-                    if len(self.boards) + len(self.released) >= MAX_BOARDS:
-                        why = f"too_many_boards: a partition holds at most {MAX_BOARDS}"
-                        output.rejected += [(place, why) for place in places[first:end]]
-                        first = end
-                        break
-                    self.boards[name] = Board.born(name, self.settings_of(name), posts[first].created_at)
-                first = self.boards[name].take(batch, first, end, places, self._changes[name], output)
-                if self.boards[name].has_lapsed:
-                    self._erase(name)
+    def _take_boards(
+        self, splitter: Splitter, records: Sequence[Record], places: dict[str, list[int]], output: Output
+    ) -> None:
+        """One board after another, so that each one's tables are fetched from memory once."""
+        in_turn = np.concatenate(list(places.values()))
+        posts = _packed(records, in_turn)
+        done = start = stop = 0
+        for name, end in zip(places, accumulate(map(len, places.values())), strict=True):
+            while done < end:
+                if done == stop:
+                    start, stop = stop, stop + _SLICE
+                    batch = splitter.split(posts.pick(slice(start, stop)))
+                    its_places = in_turn[start:stop].tolist()
+                self._take_run(name, batch, done - start, min(end, stop) - start, its_places, output)
+                done = min(end, stop)
+
+    def _take_run(
+        self, name: str, batch: Batch, first: int, end: int, places: list[int], output: Output
+    ) -> None:
+        while first < end:
+            if name not in self.boards:
+                if len(self.boards) + len(self.released) >= MAX_BOARDS:
+                    why = f"too_many_boards: a partition holds at most {MAX_BOARDS}"
+                    output.rejected += [(place, why) for place in places[first:end]]
+                    return
+                born_at = float(batch.posts["created_at"][first])
+                self.boards[name] = Board.born(name, self.settings_of(name), born_at)
+            first = self.boards[name].take(batch, first, end, places, self._changes[name], output)
+            if self.boards[name].has_lapsed:
+                self._erase(name)
 
     def _tick(self, tick: Tick, place: int, output: Output) -> None:
         if board := self.boards.get(tick.board):
@@ -123,6 +138,13 @@ class Detector:
     def _erase(self, name: str) -> None:
         self.boards.pop(name, None)
         self._changes[name].erase()
+
+
+def _packed(records: Sequence[Any], places: NDArray[np.int64]) -> PackedPosts:
+    """Reads the posts in the order of their arrival. That is how they lie in memory, and twice as quick."""
+    arrived = np.sort(places)
+    posts = records if len(places) == len(records) else [records[place] for place in arrived.tolist()]
+    return pack(posts).pick(arrived.searchsorted(places))
 
 
 def warm_up() -> None:

@@ -21,7 +21,7 @@ from detection.paper.bursty import thresholds
 from detection.paper.communities import find_communities, rows_of
 from detection.records import Post
 from detection.tables import NONE, Rows
-from detection.text import Splitter
+from detection.text import Splitter, pack
 
 MAX_NAME_LENGTH = 1000
 
@@ -64,7 +64,9 @@ class Explanation(Struct, kw_only=True):
 def term_keys(ledger: Ledger, text: str) -> dict[str, int]:
     """The terms that the board would count in a post of this text, as written, with their keys."""
     settings = ledger.settings
-    batch = Splitter(settings.stop_words, settings.trouble_words).split([Post("0", ledger.board, 0.0, text)])
+    batch = Splitter(settings.stop_words, settings.trouble_words).split(
+        pack([Post("0", ledger.board, 0.0, text)])
+    )
     terms = batch.terms[batch.posts[0]["first_term"] : batch.posts[0]["end_term"]]
     return {batch.prose[term["start"] : term["end"]].tobytes().decode(): int(term["key"]) for term in terms}
 

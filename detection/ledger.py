@@ -30,19 +30,21 @@ class Ledger:
         self.calendar = Calendar(settings.timezone)
         self.memory = memory
         self.state: Any = memory.state[0]
+        # A row's field takes ten times as long to read as such a view.
+        self._clock, self._today = memory.state["clock"], memory.state["today"]
         self._fit_scratch()
 
     @property
     def clock(self) -> float:
-        return float(self.state["clock"])
+        return self._clock.item()  # type: ignore[no-any-return]
 
     @property
     def today(self) -> int:
-        return int(self.state["today"])
+        return self._today.item()  # type: ignore[no-any-return]
 
     @property
     def is_warming_up(self) -> bool:
-        return bool(self.state["clock"] - self.state["born_at"] < WARM_UP)
+        return self.clock - float(self.state["born_at"]) < WARM_UP
 
     @property
     def first_serial(self) -> int:

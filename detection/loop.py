@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from detection.compiled import compiled, fixed, inner
+from detection.compiled import compiled, fixed, inlined
 from detection.counts.bursts import MAX_SEGMENTS, follow_excess, pass_time, review_daily
 from detection.counts.daily import Weights, count_author, count_terms, enter_thread, field_key, turn_day
 from detection.counts.heat import is_warming_up, set_clock
@@ -63,7 +63,7 @@ def run(
     return end, DONE
 
 
-@inner
+@inlined
 def _take(memory: Memory, scratch: Scratch, batch: Batch, number: int, rules: Rules) -> int:
     state, finding, created_at = memory.state[0], scratch.finding[0], batch.posts[number].created_at
     post_id, is_new = intern(memory.post_ids, field_key(batch, number, ID))
@@ -88,7 +88,7 @@ def _take(memory: Memory, scratch: Scratch, batch: Batch, number: int, rules: Ru
     return _watch(memory, scratch, finding.post, rules.tuning) if rules.is_live else DONE
 
 
-@inner
+@inlined
 def _watch(memory: Memory, scratch: Scratch, row: int, tuning: Tuning) -> int:
     """The live method's three triggers."""
     state, post = memory.state[0], memory.posts.rows[row]
@@ -128,7 +128,7 @@ def room_needed(batch: Batch, number: int) -> Room:
     return Room(features, 1, 1, spellings, 1, terms, 1, terms, names + 2 * EXCERPT_BYTES, SIGNATURE_TERMS)
 
 
-@inner
+@inlined
 def _has_room(memory: Memory, scratch: Scratch, batch: Batch, number: int) -> bool:
     room = room_needed(batch, number)
     return (

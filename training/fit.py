@@ -14,7 +14,7 @@ from sklearn.feature_extraction import DictVectorizer
 from sklearn.linear_model import LogisticRegression
 
 from detection.records import Post
-from detection.text import Splitter
+from detection.text import Splitter, pack
 from detection.text.distress import GRAVE, PADDING, UNITS_READ, kind_token
 from detection.text.lexicon import units_of
 from detection.text.vocabulary import Kind
@@ -63,7 +63,7 @@ def fit_both(drill_files: Iterable[Path]) -> dict[str, complex]:
 def features(post: Post, splitter: Splitter) -> dict[str, float]:
     tokens = [token for text in (post.title, post.text) for token in _tokens(text)]
     counts: Counter[str] = Counter(tokens)
-    batch = splitter.split([post])
+    batch = splitter.split(pack([post]))
     for phrase in batch.phrases[batch.mentions["phrase"][: batch.posts["end_mention"][0]]]:
         counts.update([kind_token(Kind(int(phrase["kind"]))), *[GRAVE] * int(phrase["is_grave"])])
     return {token: count * scale(token) / sqrt(len(tokens) + PADDING) for token, count in counts.items()}

@@ -6,7 +6,7 @@ and the close of a day scales all counts down. So counting a use takes four addi
 
 from math import exp, log
 
-from detection.compiled import inner
+from detection.compiled import inlined, inner
 from detection.records import DAY, HOUR
 from detection.tables import Row
 
@@ -103,7 +103,7 @@ def surprise(observed: float, expected: float) -> float:
     return observed * log(observed / expected) - observed + expected if observed > expected else 0.0
 
 
-@inner
+@inlined
 def burst_strength(state: Row, feature: Row) -> float:
     """G: the feature's surprise over the last hour or the last day, whichever is greater."""
     share = usual_share(state, feature)

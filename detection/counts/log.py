@@ -4,7 +4,7 @@ A voice is an author, except that a near copy of a recent post speaks with that 
 pasted from twenty accounts is one voice, and a voice warms a term only once in six hours.
 """
 
-from detection.compiled import inner
+from detection.compiled import inlined, inner
 from detection.counts.heat import update_mean, warm
 from detection.memory import (
     ASKS,
@@ -37,7 +37,7 @@ _COPY_DEPTH = 6
 _COPY_WINDOW = DAY
 
 
-@inner
+@inlined
 def log_post(
     memory: Memory,
     scratch: Scratch,
@@ -85,7 +85,7 @@ def _asks(prose: Rows, start: int, end: int) -> bool:
     return False
 
 
-@inner
+@inlined
 def _voice(posts: Rows, tokens: Rows, post: Row, shared: Sums) -> int:
     """The voice of the recent post that this one copies, or else its author."""
     voice: int = post.author
@@ -101,7 +101,7 @@ def _voice(posts: Rows, tokens: Rows, post: Row, shared: Sums) -> int:
     return voice
 
 
-@inner
+@inlined
 def _most_shared(posts: Rows, tokens: Rows, post: Row, shared: Sums, depth: int) -> int:
     """Among the last `depth` users of each of the body's terms, the recent post that is there most often."""
     clear(shared)
@@ -133,7 +133,7 @@ def _is_copy(tokens: Rows, post: Row, original: Row, terms: Sums) -> bool:
     return both >= _COPY_TERMS and both >= _COPY_OVERLAP * either
 
 
-@inner
+@inlined
 def _keep_text(memory: Memory, batch: Batch, number: int, post: Row) -> None:
     bounds, source = batch.bounds, batch.posts[number]
     post.text = append_bytes(memory.texts, batch.raw, bounds[number, ID], bounds[number, TITLE])
@@ -153,7 +153,7 @@ def _keep_text(memory: Memory, batch: Batch, number: int, post: Row) -> None:
         post.lengths[field] = cut - start
 
 
-@inner
+@inlined
 def warm_terms(memory: Memory, scratch: Scratch, post: Row) -> None:
     """Warms the terms that the post's voice has not used lately, and leaves just those in `scratch.terms`."""
     state, posts, tokens = memory.state[0], memory.posts.rows, memory.tokens.rows
@@ -185,7 +185,7 @@ def warm_terms(memory: Memory, scratch: Scratch, post: Row) -> None:
         _visit(memory, post)
 
 
-@inner
+@inlined
 def _visit(memory: Memory, post: Row) -> None:
     post.flags |= NEW_TO_THREAD
     thread = memory.threads.rows[post.thread]

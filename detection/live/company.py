@@ -2,7 +2,7 @@
 
 from math import exp
 
-from detection.compiled import inner
+from detection.compiled import inlined, inner
 from detection.counts.heat import update_mean
 from detection.counts.log import VOICE_PAUSE
 from detection.memory import OPENS
@@ -17,7 +17,7 @@ def usual_in_thread(state: Row, thread: Row) -> Row:
     return state.usual_thread_company if thread.key else state.usual_threadless_company
 
 
-@inner
+@inlined
 def keep_company(state: Row, posts: Rows, post: Row, thread: Row) -> None:
     fading = exp((state.company_at - post.at) / HOUR)
     state.company *= fading

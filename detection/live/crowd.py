@@ -6,7 +6,7 @@ high if it sounds troubled, writes in the same thread or in the same words, and 
 
 from math import exp, log
 
-from detection.compiled import inner
+from detection.compiled import inlined, inner
 from detection.counts.heat import is_warming_up
 from detection.live.company import usual_in_thread
 from detection.live.heads import HALF, WEIGHT_STEP, add_context, add_head, head_dot
@@ -42,7 +42,7 @@ _REGULAR_POSTS, _REGULAR_SHARE = 4.0, 0.01
 _REGULAR, _ECHOING_REGULAR = 0.13, 0.55
 
 
-@inner
+@inlined
 def mark(memory: Memory, post: Row) -> None:
     """Sets how much likelier the post is in an incident than usually, and whether a regular wrote it."""
     state = memory.state[0]
@@ -53,15 +53,19 @@ def mark(memory: Memory, post: Row) -> None:
     post.flags |= BY_REGULAR * (is_regular and not post.flags & OPENS)
 
 
-@inner
+@inlined
 def scan(memory: Memory, scratch: Scratch, row: int, tuning: Tuning) -> bool:
     """Says whether the post completes a crowd that reports trouble, and leaves it in `scratch.crowd`."""
     state, post = memory.state[0], memory.posts.rows[row]
     if post.mark < 1 or not _credit(memory, post):
         return False
     _compare(memory, scratch.terms, scratch.posts, row)
-    _rank_by_odds(memory, scratch, post)
-    if scratch.ranked.size[0] < _LEAST_VOICES - 1:
+    _find_odds(memory, scratch, post)
+    bar = max(tuning.crowd_bar, _PEAK_MARGIN * _usual_peak(state))
+    todays_peak = state.crowd_peaks[state.today % _PEAK_DAYS]
+    # A crowd matters only if it may be heard, or may raise the bar of the next days.
+    least = min(_LEAST_STANDING * bar, max(todays_peak, tuning.crowd_bar / _PEAK_MARGIN))
+    if not _may_reach(memory.posts.rows, scratch.other_terms, post, least):
         return False
     _one_for_each_voice(memory, scratch, row)
     best, best_span = 0.0, 0.0
@@ -74,8 +78,7 @@ def scan(memory: Memory, scratch: Scratch, row: int, tuning: Tuning) -> bool:
     _gather(memory.posts.rows, scratch, row, best_span)
     if scratch.crowd.size[0] < _LEAST_VOICES:
         return False
-    state.crowd_peaks[state.today % _PEAK_DAYS] = max(state.crowd_peaks[state.today % _PEAK_DAYS], best)
-    bar = max(tuning.crowd_bar, _PEAK_MARGIN * _usual_peak(state))
+    state.crowd_peaks[state.today % _PEAK_DAYS] = max(todays_peak, best)
     standing = best / bar / (_WARM_UP_MARGIN if is_warming_up(state) else 1)
     if standing < _LEAST_STANDING:
         return False
@@ -106,7 +109,7 @@ def _usual_peak(state: Row) -> float:
     return third
 
 
-@inner
+@inlined
 def _credit(memory: Memory, post: Row) -> float:
     """How much a post counts as a witness. Regulars mostly answer, unless they say "same here"."""
     if post.flags & TOLD or memory.threads.rows[post.thread].is_told:
@@ -116,7 +119,7 @@ def _credit(memory: Memory, post: Row) -> float:
     return 1.0
 
 
-@inner
+@inlined
 def _compare(memory: Memory, head: Sums, likeness: Sums, row: int) -> None:
     """Finds the recent posts that could be with this one, each with its likeness to it."""
     posts, tokens, since = memory.posts.rows, memory.tokens.rows, memory.state[0].clock - REACH
@@ -143,11 +146,10 @@ def _compare(memory: Memory, head: Sums, likeness: Sums, row: int) -> None:
         other = posts[other].previous_in_thread
 
 
-@inner
-def _rank_by_odds(memory: Memory, scratch: Scratch, post: Row) -> None:
-    """Turns each likeness in `scratch.posts` into odds, and ranks the posts, recent ones first."""
+@inlined
+def _find_odds(memory: Memory, scratch: Scratch, post: Row) -> None:
+    """Turns each likeness in `scratch.posts` into odds in `scratch.other_terms`."""
     state, posts, found = memory.state[0], memory.posts.rows, scratch.posts
-    scratch.ranked.size[0] = 0
     odds = scratch.other_terms
     clear(odds)
     for row in found.members[: found.size[0]]:
@@ -167,13 +169,32 @@ def _rank_by_odds(memory: Memory, scratch: Scratch, post: Row) -> None:
         its_odds = other.mark * link * _credit(memory, other)
         if its_odds > 0.01:
             add(odds, row, its_odds)
-            rank(scratch.ranked, _CANDIDATES, row, its_odds / max(post.at - other.at, HOUR / 2))
+
+
+@inner
+def _may_reach(posts: Rows, odds: Sums, post: Row, least: float) -> bool:
+    """A bound that spares most posts the search: at best, a span's odds lie evenly on its best voices."""
+    if odds.size[0] < _LEAST_VOICES - 1:
+        return False
+    needed = exp(least + _INCIDENT_VOICES) / post.mark
+    for span in _SPANS:
+        total, count = 0.0, 0
+        for row in odds.members[: odds.size[0]]:
+            is_within = post.at - posts[row].at <= span * HOUR
+            total, count = total + odds.values[row] * is_within, count + is_within
+        voices = min(count, _MOST_VOICES)
+        if voices and (1 + total * _INCIDENT_VOICES / span / voices) ** voices >= needed:
+            return True
+    return False
 
 
 @inner
 def _one_for_each_voice(memory: Memory, scratch: Scratch, own: int) -> None:
-    posts, ranked, kept = memory.posts.rows, scratch.ranked, scratch.voices
-    kept.size[0] = 0
+    """Ranks the posts with odds in `scratch.voices`, recent ones first."""
+    posts, odds, ranked, kept = memory.posts.rows, scratch.other_terms, scratch.ranked, scratch.voices
+    ranked.size[0] = kept.size[0] = 0
+    for row in odds.members[: odds.size[0]]:
+        rank(ranked, _CANDIDATES, row, odds.values[row] / max(posts[own].at - posts[row].at, HOUR / 2))
     for entry in ranked.rows[: ranked.size[0]]:
         if has_voice(posts, kept, posts[entry.row].voice):
             continue

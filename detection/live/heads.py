@@ -2,7 +2,7 @@
 
 from math import log, sqrt
 
-from detection.compiled import inner
+from detection.compiled import inlined, inner
 from detection.counts.heat import usual_share
 from detection.memory import IN_TITLE, OPENS, Memory, Scratch
 from detection.tables import NONE, Row, Rows, Sums, add
@@ -17,7 +17,7 @@ _PADDING = 10.0
 HALF = 0.7
 
 
-@inner
+@inlined
 def weigh_head(memory: Memory, scratch: Scratch, post: Row) -> None:
     state, features = memory.state[0], memory.features.rows
     tokens = memory.tokens.rows[post.first_token : post.first_token + post.token_count]
@@ -33,7 +33,7 @@ def weigh_head(memory: Memory, scratch: Scratch, post: Row) -> None:
         token.weight = int(weights[place] * scale + 0.5)
 
 
-@inner
+@inlined
 def add_head(to: Sums, tokens: Rows, post: Row, factor: float) -> None:
     for token in tokens[post.first_token : post.first_token + post.token_count]:
         if token.weight:
@@ -48,7 +48,7 @@ def head_dot(vector: Sums, tokens: Rows, post: Row) -> float:
     return total * WEIGHT_STEP
 
 
-@inner
+@inlined
 def add_context(to: Sums, memory: Memory, row: int) -> None:
     """Adds a post's head and, since "same here" says nothing alone, that of the post that it answers."""
     posts, tokens = memory.posts.rows, memory.tokens.rows

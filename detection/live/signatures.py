@@ -2,7 +2,7 @@
 
 from math import log, sqrt
 
-from detection.compiled import inner
+from detection.compiled import inlined, inner
 from detection.counts.heat import usual_share
 from detection.memory import IN_BODY, IN_TITLE, NEW_FROM_VOICE, Memory, Scratch
 from detection.tables import NONE, Row, Sums, Table, add, append, clear, rank
@@ -75,7 +75,7 @@ def add_signature(to: Sums, signatures: Table, thread: Row, factor: float) -> No
         add(to, weight.feature, weight.weight * factor)
 
 
-@inner
+@inlined
 def signature_dot(vector: Sums, signatures: Table, thread: Row) -> float:
     total = 0.0
     for weight in signatures.rows[thread.signature : thread.signature + thread.signature_length]:

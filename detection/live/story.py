@@ -2,7 +2,7 @@
 
 from math import exp, inf, log
 
-from detection.compiled import inner
+from detection.compiled import inlined, inner
 from detection.counts.heat import burst_strength, earlier_posts, is_warming_up
 from detection.counts.log import WINDOW
 from detection.live.signatures import add_signature, sign, signature_dot, signature_holds
@@ -32,7 +32,7 @@ _MOST_LONE_REPLIERS = 32
 _LEAST_HISTORY = 50
 
 
-@inner
+@inlined
 def is_due(memory: Memory, post: Row) -> bool:
     """Whether the post brings a live thread to 0, 1, 2, 3, 4, 6, 8, 12... 256 repliers."""
     thread = memory.threads.rows[post.thread]

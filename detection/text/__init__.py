@@ -1,6 +1,7 @@
 """From posts as they arrive to sets of terms and trouble phrases, with no setting and no download."""
 
 from detection.text.lexicon import term_key
-from detection.text.splitter import Splitter
+from detection.text.packing import PackedPosts, pack
+from detection.text.splitter import Batch, Splitter
 
-__all__ = ["Splitter", "term_key"]
+__all__ = ["Batch", "PackedPosts", "Splitter", "pack", "term_key"]

@@ -1,6 +1,7 @@
 """Lays the fields of many posts end to end as UTF-8, with next to no Python for each post."""
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 from msgspec import msgpack
@@ -18,8 +19,17 @@ _SHORT_STRING, _STRING_8 = 0xA0, 0xD9
 _encode = msgpack.Encoder().encode
 
 
-def pack(posts: Sequence[Post]) -> tuple[Bytes, NDArray[np.int64]]:
-    """The bytes, and for each post where its fields start."""
+class PackedPosts(NamedTuple):
+    raw: Bytes
+    # For each post, where its fields start, and its time.
+    bounds: NDArray[np.int64]
+    times: NDArray[np.float64]
+
+    def pick(self, numbers: NDArray[np.int64] | slice) -> "PackedPosts":
+        return PackedPosts(self.raw, self.bounds[numbers], self.times[numbers])
+
+
+def pack(posts: Sequence[Post]) -> PackedPosts:
     fields = [(post.id, post.thread_id, post.author, post.url, post.title, post.text) for post in posts]
     try:
         packed = _encode(fields)
@@ -27,7 +37,8 @@ def pack(posts: Sequence[Post]) -> tuple[Bytes, NDArray[np.int64]]:
         packed = _encode([[field.encode(errors="replace").decode() for field in post] for post in fields])
     list_header = 1 if len(posts) < 16 else 3 if len(posts) < 1 << 16 else 5
     raw, bounds = np.empty(len(packed), np.uint8), np.empty((len(posts), END + 1), np.int64)
-    return raw[: _drop_headers(np.frombuffer(packed, np.uint8), list_header, raw, bounds)], bounds
+    raw = raw[: _drop_headers(np.frombuffer(packed, np.uint8), list_header, raw, bounds)]
+    return PackedPosts(raw, bounds, np.array([post.created_at for post in posts], np.float64))
 
 
 @compiled

@@ -1,20 +1,18 @@
 """Splits a batch of posts, of any boards, into arrays that the compiled loop reads."""
 
-from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from detection.compiled import compiled, fixed
-from detection.records import Post
 from detection.tables import NONE, Keyed, Rows, Table, has_room, keyed, reserve, table, used
 from detection.text.alphabet import alphabet
 from detection.text.cleaning import MAX_PROSE_BYTES, clean
 from detection.text.distress import Model, model_for, weigh
 from detection.text.lexicon import WORD, Meanings, phrase_table
 from detection.text.markup import DROPS
-from detection.text.packing import AUTHOR, END, ID, TEXT, THREAD_ID, TITLE, URL, pack
+from detection.text.packing import AUTHOR, END, ID, TEXT, THREAD_ID, TITLE, URL, PackedPosts
 from detection.text.terms import MENTION, TERM, collect_terms, find_phrases, language_of
 from detection.text.unspaced import PLACE, chinese_dictionary, dictionary
 from detection.text.vocabulary import MAX_LANGUAGES, vocabulary
@@ -61,11 +59,11 @@ class Splitter:
         self._run = np.empty(MAX_PROSE_BYTES, PLACE)
         self._buffers: dict[str, Rows] = {}
 
-    def split(self, posts: Sequence[Post]) -> Batch:
-        raw, bounds = pack(posts)
-        rows = np.zeros(len(posts), POST)
-        rows["created_at"] = [post.created_at for post in posts]
-        prose = self._buffer("prose", np.uint8, len(raw) + 4).rows
+    def split(self, posts: PackedPosts) -> Batch:
+        raw, bounds, times = posts
+        rows = np.zeros(len(times), POST)
+        rows["created_at"] = times
+        prose = self._buffer("prose", np.uint8, (bounds[:, END] - bounds[:, ID]).sum() + 4).rows
         prose = prose[: _clean_all(raw, bounds, prose, rows)]
         reader = self._read(prose, rows)
         terms = self._buffer("terms", TERM, reader.occurrences.size[0])

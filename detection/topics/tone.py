@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from detection.compiled import compiled, inner
+from detection.compiled import compiled, inlined, inner
 from detection.counts.heat import update_mean
 from detection.memory import IS_CALM, IS_GRAVE, NEW_TO_THREAD, OPENS, SAYS_ME_TOO, Memory, Scratch
 from detection.records import HOUR
@@ -37,7 +37,7 @@ class Tone(NamedTuple):
     pace: float
 
 
-@inner
+@inlined
 def hear(state: Row, batch: Batch, number: int, post: Row) -> None:
     """Notes how one post sounds, and learns the board's usual sound. A repeated title is not heard."""
     source, opens = batch.posts[number], post.flags & OPENS

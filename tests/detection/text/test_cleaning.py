@@ -3,7 +3,7 @@ import random
 import pytest
 
 from detection.records import Post
-from detection.text import Splitter
+from detection.text import Splitter, pack
 from detection.text.cleaning import MAX_PROSE_BYTES
 from detection.text.markup import RULES
 
@@ -19,7 +19,7 @@ def cleaned():
     splitter = Splitter()
 
     def clean(*texts, field="text"):
-        batch = splitter.split([Post("1", "board", 0, **{field: text}) for text in texts])
+        batch = splitter.split(pack([Post("1", "board", 0, **{field: text}) for text in texts]))
         return [
             batch.prose[post["title_start"] : post["body_end"]].tobytes().decode() for post in batch.posts
         ]

@@ -3,7 +3,7 @@ from pathlib import Path
 import pytest
 
 from detection.records import Post
-from detection.text import Splitter
+from detection.text import Splitter, pack
 from detection.text.distress import weights
 from training import fit
 from training.drills import read_drills
@@ -12,7 +12,7 @@ SPLITTER = Splitter()
 
 
 def distress(text, title=""):
-    return complex(SPLITTER.split([Post("1", "b", 0.0, text, title)]).posts["distress"][0])
+    return complex(SPLITTER.split(pack([Post("1", "b", 0.0, text, title)])).posts["distress"][0])
 
 
 def test_compiled_code_scores_the_features_that_were_fitted():

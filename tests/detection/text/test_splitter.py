@@ -4,7 +4,7 @@ from itertools import pairwise
 import pytest
 
 from detection.records import Post
-from detection.text import Splitter, term_key
+from detection.text import Splitter, pack, term_key
 from detection.text import splitter as splitter_module
 from detection.text.vocabulary import Kind
 
@@ -34,7 +34,7 @@ def mentions_of(batch, number=0):
 
 
 def results(splitter, posts):
-    batch = splitter.split(posts)
+    batch = splitter.split(pack(posts))
     fields = ["key", "prior", "in_title", "in_body", "in_head", "is_soft"]
     return [
         ([(word, term[fields].item()) for word, term in terms_of(batch, at).items()], mentions_of(batch, at))
@@ -71,14 +71,14 @@ def random_posts(seed, count):
     ],
 )
 def test_terms_are_the_telling_words_as_written(splitter, text, words):
-    assert list(terms_of(splitter.split([post(text)]))) == words.split()
+    assert list(terms_of(splitter.split(pack([post(text)])))) == words.split()
 
 
 @pytest.mark.parametrize(
     "spellings", ["crash Crashes CRASHING ｃｒａｓｈ", "Ann’s ann", "台湾 臺灣", "l'orage orage", "ÜBEL übel"]
 )
 def test_spellings_of_a_word_are_one_term(splitter, spellings):
-    [term] = terms_of(splitter.split([post(spellings)])).values()
+    [term] = terms_of(splitter.split(pack([post(spellings)]))).values()
     assert term["in_body"] == len(spellings.split())
     assert {term_key(word) for word in spellings.split()} == {term["key"]}
 
@@ -88,7 +88,9 @@ def test_keys_never_change_because_they_are_stored():
 
 
 def test_a_term_knows_where_it_stood_and_how_common_it_is(splitter):
-    terms = terms_of(splitter.split([post("printer " * 100 + "zyzzyva 问题", title="Printer earthquake")]))
+    terms = terms_of(
+        splitter.split(pack([post("printer " * 100 + "zyzzyva 问题", title="Printer earthquake")]))
+    )
     assert terms["Printer"][["in_title", "in_body", "in_head"]].item() == (1, 100, True)
     assert not terms["zyzzyva"]["in_head"]
     assert terms["问题"]["prior"] > terms["Printer"]["prior"] > terms["zyzzyva"]["prior"] == 0
@@ -106,16 +108,16 @@ def test_a_term_knows_where_it_stood_and_how_common_it_is(splitter):
     ],
 )
 def test_trouble_is_looked_for_in_the_first_lines(splitter, text, kinds):
-    assert mentions_of(splitter.split([post(text)])) == [(kind, False) for kind in kinds]
+    assert mentions_of(splitter.split(pack([post(text)]))) == [(kind, False) for kind in kinds]
 
 
 def test_no_phrase_runs_from_the_title_into_the_text(splitter):
-    assert mentions_of(splitter.split([post("down", title="Earthquake is")])) == [(Kind.DANGER, True)]
+    assert mentions_of(splitter.split(pack([post("down", title="Earthquake is")]))) == [(Kind.DANGER, True)]
 
 
 def test_a_board_adds_its_own_words():
     own = Splitter(stop_words=("Acme", "earthquake"), trouble_words=("not purple", "Red Screen"))
-    batch = own.split([post("ACME earthquake: red screens"), post("it isn't purple")])
+    batch = own.split(pack([post("ACME earthquake: red screens"), post("it isn't purple")]))
     assert list(terms_of(batch)) == ["red", "screens"]
     assert mentions_of(batch, 0) == mentions_of(batch, 1) == [(Kind.OUTAGE, False)]
 
@@ -123,14 +125,14 @@ def test_a_board_adds_its_own_words():
 @pytest.mark.parametrize("count", [0, 1, 15, 16, 70_000])
 def test_fields_of_any_length_are_laid_end_to_end(splitter, count):
     last = Post("é" * 15, "board", 1.5, "t" * 70_000, "t" * 256, "h" * 31, "a" * 32, "u" * 255)
-    batch = splitter.split([*[post("")] * count, last])
+    batch = splitter.split(pack([*[post("")] * count, last]))
     fields = [batch.raw[start:end].tobytes().decode() for start, end in pairwise(batch.bounds[-1])]
     assert fields == [last.id, last.thread_id, last.author, last.url, last.title, last.text]
     assert batch.posts["created_at"].tolist() == [0] * count + [1.5]
 
 
 def test_an_empty_batch(splitter):
-    assert len(splitter.split([]).posts) == 0
+    assert len(splitter.split(pack([])).posts) == 0
 
 
 def test_a_post_splits_alike_in_any_batch_and_after_any_history(splitter, monkeypatch):
@@ -146,7 +148,7 @@ def test_a_post_splits_alike_in_any_batch_and_after_any_history(splitter, monkey
 
 def test_a_flood_of_new_words_keeps_every_one(splitter):
     words = [f"w{number}" for number in range(200_000)]
-    batch = splitter.split([post(" ".join(words[at : at + 2000])) for at in range(0, len(words), 2000)])
+    batch = splitter.split(pack([post(" ".join(words[at : at + 2000])) for at in range(0, len(words), 2000)]))
     keys = batch.terms["key"][: batch.posts["end_term"][-1]]
     assert len(set(keys.tolist())) == len(words)
     assert keys[-1] == term_key(words[-1])
@@ -154,5 +156,5 @@ def test_a_flood_of_new_words_keeps_every_one(splitter):
 
 def test_every_character_is_read(splitter):
     codes = [*range(0x10000), 0x10000, 0x10FFFF]
-    batch = splitter.split([post(f"{chr(code) * 2} x{chr(code)}y printer") for code in codes])
+    batch = splitter.split(pack([post(f"{chr(code) * 2} x{chr(code)}y printer") for code in codes]))
     assert (batch.terms["key"][batch.posts["end_term"] - 1] == term_key("printer")).sum() > len(codes) - 5
