@@ -56,8 +56,6 @@ class KafkaBroker:
             group_id=f"{self._cluster.prefix}.{group}",
             # An automatic reset would skip lost records in silence.
             auto_offset_reset="none",
-            # A fetch leaves out partitions with unread records, so their next ones wait until it returns.
-            fetch_max_wait_ms=120,
             session_timeout_ms=8_000,
             heartbeat_interval_ms=1_000,
             rebalance_timeout_ms=30_000,
