@@ -1,35 +1,27 @@
-"""Judges what the triggers find: is it a new topic or an old one, and is there news to tell?"""
-
-from collections.abc import Callable, Iterable
+"""Acts on what the triggers find: opens a topic or grows one, and reports when there is news to tell."""
 
 import numpy as np
 
+from detection.live.kinship import AFTERMATH, GROWING, HOT, YOUNG, continuable, same_story, same_trouble
 from detection.live.pins import pin
 from detection.live.rituals import REMEMBERED, forerunners
 from detection.live.tuning import tuning
 from detection.loop import CROWD, STORY
-from detection.memory import TOLD
+from detection.memory import OPENS, TOLD
 from detection.records import DAY, HOUR
 from detection.tables import used
 from detection.topics.tone import probability, topic_cue
-from detection.topics.tracked import Birth, Tracked, Vector, similarity
+from detection.topics.tracked import Birth, Tracked, Vector
 from detection.topics.tracker import Tracker
 from detection.topics.vectors import Numbers, centre_of, packed, unpacked
 
-# A topic is growing until it has gained no member for this long. Its series is followed for longer.
-_GROWING = 2 * DAY
-# Less than a week, so that each round of a weekly ritual is seen as one.
-_RESTING = 5 * DAY
-# The similarity at which a finding continues a topic: any topic, a young one, a young emergency, and
-# one that has grown in the last hours.
-_SAME_SAGA, _SAME_STORY, _SAME_TROUBLE, _SAME_HOT_TROUBLE = 0.4, 0.15, 0.07, 0.03
-_YOUNG, _YOUNG_TROUBLE, _HOT = 2 * DAY, DAY, 3 * HOUR
 # For this long, a new crowd in the same thread is the same incident.
 _CROWD_LASTS = 12 * HOUR
-# For this long after an alert, a second incident must show itself in so many threads or tied posts.
-_AFTERMATH = HOUR
+# Just after an alert, a second incident must show itself in so many threads or tied posts.
 _SECOND_INCIDENT = 4
 _MAX_OTHER_WORDS = 90
+# A flare is several threads, opened within this time, whose cue is at least this clear.
+_FLARE_SPAN, _FLARE_CUE = 2 * HOUR, 1.0
 # A topic reports again when it has grown by this factor or, if it is still active, after this time.
 _GROWTH = 1.25
 _PAUSE, _TROUBLED_PAUSE = 6 * HOUR, HOUR / 4
@@ -60,7 +52,7 @@ class LiveMethod:
             if birth.number in register.open:
                 birth.grew_at = register.open[birth.number].grew_at
         for topic in register.open.values():
-            if topic.is_troubled and _GROWING <= ledger.clock - topic.grew_at < _GROWING + 2 * DAY:
+            if topic.is_troubled and GROWING <= ledger.clock - topic.grew_at < GROWING + 2 * DAY:
                 threads = used(ledger.memory.threads)
                 threads["is_told"][threads["topic"] == topic.number] = False
         if ledger.memory.pins.size[0]:
@@ -68,16 +60,17 @@ class LiveMethod:
 
     def _judge_story(self, threads: Numbers, topic: Tracked | None, cue: float) -> None:
         if topic is None:
-            centre = self._centre(threads)
-            topic = (cue >= 0 and self._same_trouble(centre)) or self._same_story(centre)
+            now, centre, topics = self._ledger.clock, self._centre(threads), self._continuable(threads, cue)
+            topic = (cue >= 0 and same_trouble(centre, topics, now)) or same_story(centre, topics, now)
             if topic is None and cue >= 0 and len(threads) < _SECOND_INCIDENT and self._holds_back(centre):
                 return
             topic = topic or self._begin(threads, centre)
         self._grow(topic, threads, cue)
 
     def _judge_crowd(self, posts: Numbers, tied: int, cue: float) -> None:
-        now, centre = self._ledger.clock, self._centre(posts)
-        topic = self._in_same_place(posts) or self._same_trouble(centre) or self._same_story(centre)
+        now, centre, topics = self._ledger.clock, self._centre(posts), self._continuable(posts, cue)
+        topic = self._in_same_place(posts, topics) or same_trouble(centre, topics, now)
+        topic = topic or same_story(centre, topics, now)
         if topic is None and tied < _SECOND_INCIDENT and self._holds_back(centre):
             return
         self._grow(topic or self._begin(posts, centre), posts, cue).crowded_at = now
@@ -85,7 +78,7 @@ class LiveMethod:
     def _holds_back(self, centre: Vector) -> bool:
         """Just after an alert, a little more trouble is most likely the same incident in other words."""
         for topic in self._growing():
-            if self._ledger.clock - topic.alerted_at < _AFTERMATH:
+            if self._ledger.clock - topic.alerted_at < AFTERMATH:
                 topic.other_words = dict(list((centre | topic.other_words).items())[:_MAX_OTHER_WORDS])
                 return True
         return False
@@ -94,53 +87,26 @@ class LiveMethod:
         return unpacked(centre_of(self._ledger.memory, self._ledger.scratch, posts))
 
     def _growing(self) -> list[Tracked]:
-        since = self._ledger.clock - _GROWING
+        since = self._ledger.clock - GROWING
         return [topic for topic in self._tracker.register.open.values() if topic.grew_at > since]
 
-    def _continuable(self) -> list[Tracked]:
-        """Trouble that has rested and comes back is a new incident. A mere subject may rest for longer."""
-        now, topics = self._ledger.clock, self._tracker.register.open.values()
-        return [
-            topic for topic in topics if now - topic.grew_at < (_GROWING if topic.is_troubled else _RESTING)
-        ]
+    def _continuable(self, posts: Numbers, cue: float) -> list[Tracked]:
+        now, rows = self._ledger.clock, self._ledger.memory.posts.rows[posts]
+        is_sudden = len(posts) > 1 and (rows["flags"] & OPENS).all() and now - rows["at"].min() <= _FLARE_SPAN
+        return continuable(self._tracker.register.open.values(), now, is_sudden and cue >= _FLARE_CUE)
 
-    def _same_story(self, centre: Vector) -> Tracked | None:
-        """An older topic must match closely, so that a new turn of a saga gets a topic of its own."""
-        young = self._ledger.clock - _YOUNG
-
-        def match(topic: Tracked) -> float:
-            least = _SAME_STORY if topic.opened_at > young else _SAME_SAGA
-            return similarity(centre, topic.signature) / least
-
-        return _best(self._continuable(), match)
-
-    def _same_trouble(self, centre: Vector) -> Tracked | None:
-        """Little likeness is asked, because a second alert for one incident is the worse mistake."""
-        hot, young = self._ledger.clock - _HOT, self._ledger.clock - _YOUNG_TROUBLE
-
-        def match(topic: Tracked) -> float:
-            if topic.opened_at < young:
-                return similarity(centre, topic.centre) / _SAME_SAGA
-            least = _SAME_HOT_TROUBLE if topic.grew_at > hot else _SAME_TROUBLE
-            # What was held back, and never showed itself to be another incident, was this one.
-            is_settled = self._ledger.clock - topic.alerted_at >= _AFTERMATH
-            words = topic.other_words | topic.centre if is_settled else topic.centre
-            return similarity(centre, words) / least
-
-        return _best([topic for topic in self._growing() if topic.is_troubled], match)
-
-    def _in_same_place(self, posts: Numbers) -> Tracked | None:
+    def _in_same_place(self, posts: Numbers, topics: list[Tracked]) -> Tracked | None:
         """The topic that lately had a crowd in one of these posts' threads, or else has such a thread."""
         memory, tracker = self._ledger.memory, self._tracker
         thread_of = memory.posts.rows["thread"]
         threads = memory.threads.rows[thread_of[posts]]
         # Comments without a thread are all one place, which says much less.
-        lasts = _CROWD_LASTS if threads["key"].all() else _HOT
+        lasts = _CROWD_LASTS if threads["key"].all() else HOT
         for topic in self._growing():
             is_fresh = self._ledger.clock - topic.crowded_at < lasts
             if is_fresh and np.isin(thread_of[tracker.members(topic)], thread_of[posts]).any():
                 return topic
-        return next((topic for topic in self._continuable() if topic.number in threads["topic"]), None)
+        return next((topic for topic in topics if topic.number in threads["topic"]), None)
 
     def _begin(self, posts: Numbers, centre: Vector) -> Tracked:
         births, now = self._tracker.register.births, self._ledger.clock
@@ -164,11 +130,11 @@ class LiveMethod:
         is_due = turns_troubled or self._is_due(topic)
         if is_due or topic.size > size:
             topic.centre = self._centre(members)
-        if turns_troubled and (emergency := self._same_trouble(topic.centre)):
-            tracker.close(topic)
-            self._pin()
-            return self._grow(emergency, members, cue)
         if turns_troubled:
+            if emergency := same_trouble(topic.centre, self._continuable(posts, cue), ledger.clock):
+                tracker.close(topic)
+                self._pin()
+                return self._grow(emergency, members, cue)
             topic.alerted_at = ledger.clock
         if topic.forerunners < 2:
             topic.cue = max(topic.cue, probability(cue))
@@ -195,14 +161,8 @@ class LiveMethod:
     def _pin(self) -> None:
         """Lets single threads join the young topics."""
         ledger = self._ledger
-        young = [topic for topic in self._growing() if ledger.clock - topic.opened_at < _YOUNG]
+        young = [topic for topic in self._growing() if ledger.clock - topic.opened_at < YOUNG]
         ledger.memory.pins.size[0] = 0
         ledger.make_room({"pins": sum(len(topic.signature) for topic in young)})
         for topic in young:
             pin(ledger.memory, topic.number, packed(topic.signature))
-
-
-def _best(topics: Iterable[Tracked], match: Callable[[Tracked], float]) -> Tracked | None:
-    """The topic that matches best, if its match is at least 1."""
-    best = max(topics, key=match, default=None)
-    return best if best and match(best) >= 1 else None

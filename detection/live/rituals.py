@@ -7,19 +7,24 @@ from detection.topics.tracked import Birth, Vector, similarity
 REMEMBERED = 63 * DAY
 _ALIKE = 0.4
 _LEEWAY = 6 * HOUR
-# "The first of the month" and "the last Friday" come back after so many days.
-_MONTHS = (*range(28, 32), *range(59, 63))
+# The days from one round to the next. "The first of the month" and "the last Friday" vary.
+_ONE_ROUND = (7, 14, *range(28, 32), 35)
+_TWO_MONTHS = range(59, 63)
 
 
 def forerunners(signature: Vector, now: float, births: list[Birth]) -> int:
-    return sum(
-        birth.grew_at - birth.at < DAY
+    """A single match from several rounds ago is chance: one in eight returning subjects has one."""
+    ages = [
+        round((now - birth.at) / DAY)
+        for birth in births
+        if birth.grew_at - birth.at < DAY
         and _is_on_schedule(now - birth.at)
         and similarity(signature, birth.signature) >= _ALIKE
-        for birth in births
-    )
+    ]
+    return len(ages) if len(ages) != 1 or ages[0] in _ONE_ROUND else 0
 
 
 def _is_on_schedule(age: float) -> bool:
     days = round(age / DAY)
-    return days > 0 and abs(age - days * DAY) <= _LEEWAY and (days % 7 == 0 or days in _MONTHS)
+    is_round = days % 7 == 0 or days in _ONE_ROUND or days in _TWO_MONTHS
+    return days > 0 and abs(age - days * DAY) <= _LEEWAY and is_round

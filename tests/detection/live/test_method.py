@@ -154,6 +154,11 @@ def test_a_ritual_is_told_once(days):
     assert [topic.at.timestamp() < NOW + DAY for topic in topics if topic.change == "opened"] == [True]
 
 
+def test_a_subject_that_returns_by_chance_three_weeks_later_to_the_hour_is_no_ritual():
+    later = threads(*RELEASE, start=21 * DAY, name="later")
+    assert len(ids(play(threads(*RELEASE) + later).topics)) == 2
+
+
 def test_sensitivity_and_a_boards_own_words_turn_what_is_found():
     pair = threads(*RELEASE[:2], every=600)
     assert not play(pair, sensitivity=0.25).topics
