@@ -157,7 +157,7 @@ def begin(states: Rows, now: float, today: int, midnight: float, next_midnight: 
     # First guesses, each worth 20 values.
     for mean, guess in (
         (state.news, -1.5),
-        (state.witness, 0.3),
+        (state.witness, -0.5),
         (state.usual_company, 1.0),
         (state.usual_opening_company, 1.0),
         (state.usual_thread_company, 1.0),

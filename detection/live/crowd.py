@@ -26,6 +26,8 @@ _MOST_VOICES = 9
 # A crowd needs so many voices, or one more if fewer than three are tied by threads or words.
 _LEAST_VOICES, _LEAST_LOOSE, _LEAST_TIED = 4, 5, 3
 _LEAST_COMPANY = 0.2
+# Only a post that sounds this much likelier in an incident looks for a crowd.
+_LEAST_MARK = 3.0
 # Unrelated threads that open this close together were released from a moderation queue.
 _QUEUE_SECONDS = 90
 # A crowd must beat the third best of the last days by this margin.
@@ -35,7 +37,7 @@ _INCIDENT_VOICES = 4.0
 # In another thread, a post's odds start low and grow with its likeness, up to a point.
 _STRANGER, _LIKENESS_GAIN, _LIKENESS_CAP = 0.4, 50.0, 0.3
 # Whatever it sounds like, a crowd below this share of the bar is not heard.
-_LEAST_STANDING = 0.7
+_LEAST_STANDING = 0.5
 _WARM_UP_MARGIN = 1.5
 # A regular has written this many posts in a month, and this share of the board's.
 _REGULAR_POSTS, _REGULAR_SHARE = 4.0, 0.01
@@ -57,7 +59,7 @@ def mark(memory: Memory, post: Row) -> None:
 def scan(memory: Memory, scratch: Scratch, row: int, tuning: Tuning) -> bool:
     """Says whether the post completes a crowd that reports trouble, and leaves it in `scratch.crowd`."""
     state, post = memory.state[0], memory.posts.rows[row]
-    if post.mark < 1 or not _credit(memory, post):
+    if post.mark < _LEAST_MARK or not _credit(memory, post):
         return False
     _compare(memory, scratch.terms, scratch.posts, row)
     _find_odds(memory, scratch, post)
@@ -90,7 +92,7 @@ def scan(memory: Memory, scratch: Scratch, row: int, tuning: Tuning) -> bool:
         tone = tone_around(memory, scratch)
     elif voices < _LEAST_LOOSE:
         return False
-    finding.crowd_cue = crowd_cue(tone, standing) + tuning.cue_shift
+    finding.crowd_cue = crowd_cue(tone, standing, finding.tied) + tuning.cue_shift
     return bool(finding.crowd_cue >= 0)
 
 
@@ -138,6 +140,10 @@ def _compare(memory: Memory, head: Sums, likeness: Sums, row: int) -> None:
         if posts[other].at < since:
             break
         add(likeness, other, 1e-9)
+    # On a busy board, the latest threads lie further back than the latest posts.
+    for thread in memory.threads.rows[max(0, memory.threads.size[0] - _DEPTH) : memory.threads.size[0]]:
+        if thread.opening != NONE and posts[thread.opening].at >= since:
+            add(likeness, thread.opening, 1e-9)
     other = posts[row].previous_in_thread
     for _ in range(2 * _DEPTH):
         if other == NONE or posts[other].at < since:

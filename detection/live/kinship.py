@@ -14,7 +14,7 @@ _LULL = 15 * HOUR
 # The similarity at which a finding continues a topic: any topic, a young one, a young emergency, and
 # one that has grown in the last hours.
 _SAME_SAGA, _SAME_STORY, _SAME_TROUBLE, _SAME_HOT_TROUBLE = 0.4, 0.15, 0.07, 0.03
-YOUNG, _YOUNG_TROUBLE, HOT = 2 * DAY, DAY, 3 * HOUR
+YOUNG, _YOUNG_TROUBLE, HOT = 2 * DAY, DAY, 6 * HOUR
 # The larger a young topic, the more sides it is told from. It needs this similarity over its size.
 _SAME_GIANT = 2.5
 # For this long after an alert, a little more trouble is held back.

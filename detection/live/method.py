@@ -15,8 +15,10 @@ from detection.topics.tracked import Birth, Tracked, Vector
 from detection.topics.tracker import Tracker
 from detection.topics.vectors import Numbers, centre_of, packed, unpacked
 
-# For this long, a new crowd in the same thread is the same incident.
-_CROWD_LASTS = 12 * HOUR
+# For this long after a crowd, one in its thread is the same incident, and one elsewhere needs this cue.
+_CROWD_LASTS, _SECOND_CUE = 18 * HOUR, 3.0
+# A story with at least this cue may be part of an emergency, though it could not start one.
+_UNEASY = -1.5
 # Just after an alert, a second incident must show itself in so many threads or tied posts.
 _SECOND_INCIDENT = 4
 _MAX_OTHER_WORDS = 90
@@ -61,8 +63,8 @@ class LiveMethod:
     def _judge_story(self, threads: Numbers, topic: Tracked | None, cue: float) -> None:
         if topic is None:
             now, centre, topics = self._ledger.clock, self._centre(threads), self._continuable(threads, cue)
-            topic = (cue >= 0 and same_trouble(centre, topics, now)) or same_story(centre, topics, now)
-            if topic is None and cue >= 0 and len(threads) < _SECOND_INCIDENT and self._holds_back(centre):
+            topic = (cue >= _UNEASY and same_trouble(centre, topics, now)) or same_story(centre, topics, now)
+            if topic is None and cue >= _UNEASY and self._holds_back(centre, len(threads)):
                 return
             topic = topic or self._begin(threads, centre)
         self._grow(topic, threads, cue)
@@ -71,14 +73,17 @@ class LiveMethod:
         now, centre, topics = self._ledger.clock, self._centre(posts), self._continuable(posts, cue)
         topic = self._in_same_place(posts, topics) or same_trouble(centre, topics, now)
         topic = topic or same_story(centre, topics, now)
-        if topic is None and tied < _SECOND_INCIDENT and self._holds_back(centre):
+        is_straggling = cue < _SECOND_CUE and any(
+            AFTERMATH <= now - other.crowded_at < _CROWD_LASTS for other in topics
+        )
+        if topic is None and (self._holds_back(centre, tied) or is_straggling):
             return
         self._grow(topic or self._begin(posts, centre), posts, cue).crowded_at = now
 
-    def _holds_back(self, centre: Vector) -> bool:
+    def _holds_back(self, centre: Vector, size: int) -> bool:
         """Just after an alert, a little more trouble is most likely the same incident in other words."""
         for topic in self._growing():
-            if self._ledger.clock - topic.alerted_at < AFTERMATH:
+            if size < _SECOND_INCIDENT and self._ledger.clock - topic.alerted_at < AFTERMATH:
                 topic.other_words = dict(list((centre | topic.other_words).items())[:_MAX_OTHER_WORDS])
                 return True
         return False
@@ -135,6 +140,8 @@ class LiveMethod:
                 tracker.close(topic)
                 self._pin()
                 return self._grow(emergency, members, cue)
+            if topic.version and self._holds_back(topic.centre, topic.size):
+                return topic
             topic.alerted_at = ledger.clock
         if topic.forerunners < 2:
             topic.cue = max(topic.cue, probability(cue))

@@ -17,7 +17,6 @@ _LINK, _JOIN = 0.155, 0.3
 # A thread's strongest terms, of which a story must share one.
 _SEEDS = 5
 _GROUP = 10
-_FOCUS_TERMS = 30
 _NEIGHBOURS = 40
 # These bound the search on a busy board.
 _SEED_DEPTH = 300
@@ -182,9 +181,4 @@ def _hear_alone(memory: Memory, voices: Sums, thread: Row) -> float:
     clear(voices)
     add_thread_voices(voices, memory, thread.opening)
     tone = tone_of(memory, voices)
-    if tone.pace < _LEAST_PACE:
-        return -inf
-    weights, squares = memory.signatures.rows[_strongest(thread, _FOCUS_TERMS)], 0.0
-    for entry in weights:
-        squares += entry.weight**2
-    return thread_cue(tone, weights[0].weight ** 2 / squares)
+    return thread_cue(tone, thread.repliers) if tone.pace >= _LEAST_PACE else -inf

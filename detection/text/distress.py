@@ -6,6 +6,7 @@ Each is a linear model of the first words, stop words included, and of the kinds
 `training/fit.py` fits the weights.
 """
 
+from collections.abc import Callable
 from functools import cache
 from importlib.resources import files
 from math import sqrt
@@ -26,8 +27,6 @@ UNITS_READ = 48
 # Added to the number of features, so that one word alone cannot score high.
 PADDING = 4
 GRAVE = "<grave>"
-# In a language whose words have no weights, the listed phrases must say it all.
-_FOREIGN_GAIN = 2.0
 _LIMIT = 4.0
 
 # Both readings travel as one complex number: news is the real part, and witness the imaginary.
@@ -40,14 +39,22 @@ class Model(NamedTuple):
     of_key: Keyed
     of_character: Rows
     of_phrase: Rows
+    # In a language whose words have no weights, the listed phrases must say it all.
+    of_phrase_alone: Rows
 
 
 def model_for(phrases: Rows) -> Model:
-    return Model(weight_table(), character_weights(), phrase_weights(phrases))
+    return Model(
+        weight_table(), character_weights(), phrase_weights(phrases, str), phrase_weights(phrases, alone)
+    )
 
 
 def kind_token(kind: Kind) -> str:
     return f"<{kind.name}>".lower()
+
+
+def alone(kind: str) -> str:
+    return f"{kind}alone"
 
 
 @cache
@@ -80,10 +87,10 @@ def character_weights() -> Rows:
     return by_code
 
 
-def phrase_weights(phrases: Rows) -> Rows:
-    of_kind = {int(kind): weights()[kind_token(kind)] for kind in Kind}
+def phrase_weights(phrases: Rows, token: Callable[[str], str]) -> Rows:
+    of_kind = {int(kind): weights().get(token(kind_token(kind)), 0j) for kind in Kind}
     by_kind = np.array([of_kind.get(kind, 0j) for kind in phrases["kind"].tolist()])
-    return by_kind + phrases["is_grave"] * weights()[GRAVE]  # type: ignore[no-any-return]
+    return by_kind + phrases["is_grave"] * weights().get(token(GRAVE), 0j)  # type: ignore[no-any-return]
 
 
 @inlined
@@ -116,14 +123,14 @@ def weigh(post: Row, units: Rows, words: Rows, languages: int, mentions: Rows, m
     """Sets the distress of the post's title, of its body, and of both."""
     title, in_title = _read(units, post.first_unit, post.body_unit, words, model)
     body, in_body = _read(units, post.body_unit, post.end_unit, words, model)
-    gain = 1.0
+    of_phrase = model.of_phrase
     if languages != ALWAYS:
-        title, body, gain = 0j, 0j, _FOREIGN_GAIN
+        title, body, of_phrase = 0j, 0j, model.of_phrase_alone
     for mention in mentions[post.first_mention : post.end_mention]:
         if mention.in_title:
-            title += gain * model.of_phrase[mention.phrase]
+            title += of_phrase[mention.phrase]
         else:
-            body += gain * model.of_phrase[mention.phrase]
+            body += of_phrase[mention.phrase]
     post.title_distress = _scaled(title, in_title)
     post.body_distress = _scaled(body, in_body)
     post.distress = _scaled(title + body, in_title + in_body)

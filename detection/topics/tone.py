@@ -24,15 +24,16 @@ _MOST_EXCESS = 8.0
 
 
 class Tone(NamedTuple):
-    # Mean distress in its two readings, and how far its sum stands above the board's usual.
-    news: float
+    # Mean distress: as witnesses, and as news in the titles.
     witness: float
-    news_excess: float
-    witness_excess: float
     title_news: float
-    # Shares of the voices.
+    # How far the sum of their distress as news stands above the board's usual.
+    news_excess: float
+    # Shares of the voices: with a grave phrase, a calm one, one like "same here"; and opening a thread.
     grave: float
     calm: float
+    echo: float
+    opening: float
     # Voices of about the last hour.
     pace: float
 
@@ -74,23 +75,23 @@ def add_thread_voices(to: Sums, memory: Memory, member: int) -> None:
 @inner
 def tone_of(memory: Memory, voices: Sums) -> Tone:
     state, count = memory.state[0], voices.size[0]
-    news = witness = title_news = titles = grave = calm = pace = 0.0
+    news = witness = title_news = titles = grave = calm = echo = pace = 0.0
     for row in voices.members[:count]:
         post = memory.posts.rows[row]
         news, witness = news + post.news, witness + post.witness
         title_news, titles = title_news + post.title_news, titles + (post.flags & OPENS > 0)
         grave, calm = grave + (post.flags & IS_GRAVE > 0), calm + (post.flags & IS_CALM > 0)
-        pace += exp((post.at - state.clock) / HOUR)
+        echo, pace = echo + (post.flags & SAYS_ME_TOO > 0), pace + exp((post.at - state.clock) / HOUR)
     # One imagined neutral voice keeps a few voices from sounding sure.
     heard = count + 1
     return Tone(
-        news / heard,
         witness / heard,
-        min(_MOST_EXCESS, (news - count * state.news.value) / sqrt(heard)),
-        min(_MOST_EXCESS, (witness - count * state.witness.value) / sqrt(heard)),
         title_news / max(titles, 1.0),
+        min(_MOST_EXCESS, (news - count * state.news.value) / sqrt(heard)),
         grave / heard,
         calm / heard,
+        echo / heard,
+        titles / count,
         pace,
     )
 
@@ -103,25 +104,24 @@ def story_cue(tone: Tone, standing: float, hours: float) -> float:
 
 
 @inner
-def thread_cue(tone: Tone, focus: float) -> float:
-    """Of one thread. `focus` is the share of its signature that its strongest term makes up."""
-    words = 0.5 * tone.witness_excess + 0.72 * tone.news_excess + 0.44 * tone.title_news
-    # Talk of games and films has the words of news, but no witnesses.
-    doubt = 3 * max(0.0, 0.35 - tone.witness)
-    return words + 3.4 * sqrt(tone.grave) - 11 * tone.calm + 3.2 * focus - doubt - 6.7
+def thread_cue(tone: Tone, repliers: int) -> float:
+    """Of one thread: either grave news that draws many, or a report that others confirm."""
+    words = 1.26 * tone.title_news + 9.7 * sqrt(tone.grave) - 14 * tone.calm + 1.4 * tone.witness
+    as_news = words + 0.9 * log(tone.pace) + 1.7 * log(repliers) - 13.5
+    return max(as_news, 2.0 * tone.witness + 6.5 * tone.echo - 6.8)
 
 
 @inner
-def crowd_cue(tone: Tone, standing: float) -> float:
+def crowd_cue(tone: Tone, standing: float, tied: int) -> float:
     """Of a crowd. A large one still has to sound like witnesses, so the weaker half decides."""
-    together = 4.0 * min(log(standing), 0.7) + 2.66 * tone.witness + 0.52 * tone.news - 4.5
-    return min(together, 8 * (tone.witness + 0.3 * max(tone.news, 0.0) - 0.9))
+    support = 2.4 * min(log(standing), 0.7) + 1.4 * log(tied) + 3.0 * tone.opening
+    return min(support + 3.75 * tone.witness - 7.6, 8 * (tone.witness - 0.5))
 
 
 @inner
 def chorus_cue(tone: Tone) -> float:
     """Of the voices that use one bursting term."""
-    return 0.5 * tone.witness_excess + 0.72 * tone.news_excess + 3.4 * sqrt(tone.grave) - 11 * tone.calm - 7.9
+    return 2.75 * tone.witness + 0.8 * tone.news_excess + 6.1 * tone.echo - 8.9
 
 
 @compiled

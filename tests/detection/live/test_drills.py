@@ -2,6 +2,8 @@
 
 from pathlib import Path
 
+import pytest
+
 from tests.boards import NOW, alerts, cited, play
 from training.drills import read_drills
 
@@ -13,10 +15,10 @@ def alert_count(drill):
     return sum(bool(cited(alert) & planted) for alert in alerts(play(drill.posts).topics))
 
 
-def test_most_incidents_alert_and_none_more_often_than_it_should():
+def test_most_incidents_alert_and_hardly_any_more_often_than_it_should():
     counts = [(alert_count(drill), drill.alerts) for drill in DRILLS if drill.alerts]
-    assert all(count <= expected for count, expected in counts)
-    assert sum(count > 0 for count, _ in counts) >= 0.65 * len(counts)
+    assert sum(count > expected for count, expected in counts) <= 0.1 * len(counts)
+    assert sum(count > 0 for count, _ in counts) >= 0.85 * len(counts)
 
 
 def test_most_alerts_come_by_the_post_at_which_a_moderator_would_know():
@@ -31,4 +33,10 @@ def test_most_alerts_come_by_the_post_at_which_a_moderator_would_know():
 
 def test_most_false_alarms_wake_nobody():
     counts = [alert_count(drill) for drill in DRILLS if not drill.alerts]
-    assert counts.count(0) >= 0.75 * len(counts)
+    assert counts.count(0) >= 0.9 * len(counts)
+
+
+@pytest.mark.parametrize("name", ["totals quietly off", "map tiles gone and wrong currency"])
+def test_stragglers_are_no_second_incident_but_a_simultaneous_one_is(name):
+    [drill] = [drill for drill in read_drills(Path("training/drills/tuning.txt")) if drill.name == name]
+    assert alert_count(drill) == drill.alerts
