@@ -117,27 +117,38 @@ def first_slot(key: Key, slot_count: int) -> int:
 
 
 @inner
-def _slot(within: Keyed, key: Key) -> int:
-    slot = first_slot(key, len(within.slots))
-    while within.slots[slot] != NONE and within.rows[within.slots[slot]].key != key:
-        slot = (slot + 1) & (len(within.slots) - 1)
-    return slot
+def _tag(key: Key, slot_count: int) -> int:
+    """More bits of the key's hash, in the part of a slot that no row number reaches."""
+    return np.int64((key * _SPREAD) & np.uint64(0x7FFFFFFF)) & -slot_count  # type: ignore[return-value]
+
+
+@inner
+def _search(within: Keyed, key: Key) -> tuple[int, int]:
+    """The key's slot and its row, or a free slot and NONE. Tags spare fetching the rows of other keys."""
+    count = len(within.slots)
+    slot, tag = first_slot(key, count), _tag(key, count)
+    while within.slots[np.uint64(slot)] != NONE:
+        row = within.slots[np.uint64(slot)] ^ tag
+        if row < count and within.rows[np.uint64(row)].key == key:
+            return slot, row
+        slot = (slot + 1) & (count - 1)
+    return slot, NONE
 
 
 @inner
 def find(within: Keyed, key: Key) -> int:
-    return np.int64(within.slots[_slot(within, key)])  # type: ignore[return-value]
+    return _search(within, key)[1]
 
 
 @inner
 def intern(within: Keyed, key: Key) -> tuple[int, bool]:
     """The key's row, and whether it was just added. A new row is all zeros but for the key."""
-    slot = _slot(within, key)
-    is_new = within.slots[slot] == NONE
-    if is_new:
-        within.slots[slot] = append(within)
-        within.rows[within.slots[slot]].key = key
-    return np.int64(within.slots[slot]), is_new  # type: ignore[return-value]
+    slot, row = _search(within, key)
+    if row != NONE:
+        return row, False
+    row = append(within)
+    within.slots[slot], within.rows[row].key = row | _tag(key, len(within.slots)), key
+    return row, True
 
 
 @compiled
@@ -147,7 +158,7 @@ def index(slots: NDArray[np.int32], keys: NDArray[np.uint64]) -> None:
         slot = first_slot(keys[row], len(slots))
         while slots[slot] != NONE:
             slot = (slot + 1) & (len(slots) - 1)
-        slots[slot] = row
+        slots[slot] = row | _tag(keys[row], len(slots))
 
 
 @inlined
