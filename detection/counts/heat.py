@@ -59,10 +59,10 @@ def warm(heat: Row, use: Row) -> None:
 @inner
 def rescale(heat: Row, use: Row) -> None:
     """Brings a count to the scale of the present, at which a use adds 1."""
-    # Arithmetic on numbers too small for a float's exponent is very slow.
-    heat.hour = heat.hour / use.hour if heat.hour > 1 else 0
-    heat.day = heat.day / use.day if heat.day > 1e-6 else 0
-    heat.three_days = heat.three_days / use.three_days if heat.three_days > 1e-6 else 0
+    # Arithmetic on numbers too small for a float's exponent is very slow, so they become 0, with no branch.
+    heat.hour = heat.hour * (heat.hour > 1) / use.hour
+    heat.day = heat.day * (heat.day > 1e-6) / use.day
+    heat.three_days = heat.three_days * (heat.three_days > 1e-6) / use.three_days
     heat.month /= use.month
 
 

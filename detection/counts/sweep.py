@@ -5,7 +5,7 @@ from numpy.typing import NDArray
 
 from detection.compiled import compiled, inner
 from detection.memory import IN_DAILY_BURST, IN_EXCESS, IS_TERM, Memory
-from detection.tables import NONE, Keyed, Row, Table, index
+from detection.tables import NONE, Keyed, Row, Table, append_bytes, index
 
 # Each is several times what a board of 100,000 posts a day needs.
 MAX_FEATURES = 2_000_000
@@ -159,12 +159,11 @@ def _compact(of: Keyed, keep: NDArray[np.bool_]) -> NDArray[np.int32]:
 
 @compiled
 def _compact_spellings(memory: Memory) -> None:
-    old, size = memory.spellings.rows[: memory.spellings.size[0]].copy(), 0
+    old = memory.spellings.rows[: memory.spellings.size[0]].copy()
+    memory.spellings.size[0] = 0
     for feature in memory.features.rows[: memory.features.size[0]]:
-        for offset in range(feature.spelling_length):
-            memory.spellings.rows[size + offset] = old[feature.spelling + offset]
-        feature.spelling, size = size, size + feature.spelling_length
-    memory.spellings.size[0] = size
+        end = feature.spelling + feature.spelling_length
+        feature.spelling = append_bytes(memory.spellings, old, feature.spelling, end)
 
 
 @inner
