@@ -7,7 +7,7 @@ Detectors share buffers, so use them all from one thread.
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 from functools import lru_cache
-from itertools import accumulate
+from itertools import accumulate, pairwise
 from typing import Any
 
 import numpy as np
@@ -24,8 +24,6 @@ from detection.snapshot import Snapshot
 from detection.text import Batch, PackedPosts, Splitter, pack
 
 MAX_BOARDS = 20_000
-# Posts that are split at once: few enough for the processor's cache.
-_SLICE = 2000
 
 _splitter = lru_cache(maxsize=32)(Splitter)
 
@@ -95,16 +93,10 @@ class Detector:
     ) -> None:
         """One board after another, so that each one's tables are fetched from memory once."""
         in_turn = np.concatenate(list(places.values()))
-        posts = _packed(records, in_turn)
-        done = start = stop = 0
-        for name, end in zip(places, accumulate(map(len, places.values())), strict=True):
-            while done < end:
-                if done == stop:
-                    start, stop = stop, stop + _SLICE
-                    batch = splitter.split(posts.pick(slice(start, stop)))
-                    its_places = in_turn[start:stop].tolist()
-                self._take_run(name, batch, done - start, min(end, stop) - start, its_places, output)
-                done = min(end, stop)
+        batch, its_places = splitter.split(_packed(records, in_turn)), in_turn.tolist()
+        runs = pairwise(accumulate(map(len, places.values()), initial=0))
+        for name, (first, end) in zip(places, runs, strict=True):
+            self._take_run(name, batch, first, end, its_places, output)
 
     def _take_run(
         self, name: str, batch: Batch, first: int, end: int, places: list[int], output: Output

@@ -25,7 +25,7 @@ class PackedPosts(NamedTuple):
     bounds: NDArray[np.int64]
     times: NDArray[np.float64]
 
-    def pick(self, numbers: NDArray[np.int64] | slice) -> "PackedPosts":
+    def pick(self, numbers: NDArray[np.int64]) -> "PackedPosts":
         return PackedPosts(self.raw, self.bounds[numbers], self.times[numbers])
 
 
