@@ -27,7 +27,7 @@ SILENCE_SECONDS = 5
 MISSING_TOPIC_SECONDS = 30
 # A live stream is polled no more often than this, or each post would be a batch of its own.
 GATHER_SECONDS = 0.03
-POLL_BYTES = 12_000_000
+POLL_BYTES = 8_000_000
 HELPING_RECORDS = 250
 # About what a record takes in memory besides its payload.
 RECORD_OVERHEAD_BYTES = 300
