@@ -98,10 +98,11 @@ async def serve(pipeline: Pipeline, settings: Settings, *jobs: Job) -> None:
 
 def prepare(settings: Settings) -> Classifier:
     """Loads the model and the compiled code, so that the first batch need not wait for them."""
+    # What has been loaded stays, so the collector need not walk through it, now or later.
+    gc.freeze()
     classifier = Classifier(load_model(settings.model))
     if is_cold():
         terminal.note("Compiling the detector. This takes about a minute, and only the first time.")
     warm_up()
-    # What has been loaded stays, so the collector need not walk through it again and again.
     gc.freeze()
     return classifier
