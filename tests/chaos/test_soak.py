@@ -91,7 +91,8 @@ def test_memory_follows_the_retention_and_not_the_age(request, new_server, kafka
             play(deployment, copies)
             sent += len(posts) * boards // ORIGINALS
             report(f"day {min(days, (number + 1) * days_a_round):.0f}")
-        steady = stored[len(stored) // 3 :]
+        # A weekly sweep shrinks each board, so only whole rounds, which end on the same weekday, compare.
+        steady = stored[len(stored) // 3 : days // days_a_round]
 
         play(deployment, [list(flood(flooding, START + days * DAY))])
         sent += flooding
