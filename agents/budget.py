@@ -9,7 +9,7 @@ from state.store import StoreUnavailable
 
 # Only live traffic gets the whole budget, because there each reload delays an event. A backlog's batches need
 # room of their own and are large enough to be worth a reload, and an idle agent needs none.
-FRUGAL_SHARE = 0.2
+FRUGAL_SHARE = 0.25
 # Room to spare after shedding, or the very next batch would need another checkpoint.
 SLACK = 0.25
 

@@ -79,21 +79,20 @@ class Splitter:
             self._lexicon = keyed(WORD)
         most = len(prose) + 2 * len(rows)
         occurrences = self._buffer("occurrences", OCCURRENCE, most)
-        new_words = self._buffer("new_words", np.uint8, 3 * most)
         units = self._buffer("units", np.int32, most)
-        known, done = self._lexicon.size[0], 0
+        done = 0
         while True:
+            known, new_words = self._lexicon.size[0], self._buffer("new_words", np.uint8, 3 * most)
             reader = Reader(
                 alphabet(), self._dictionary, self._lexicon, self._run, occurrences, new_words, units
             )
             done = _read_all(reader, prose, rows, done)
+            # In each round, so that a flood of new words never becomes Python strings all at once.
+            if words := used(new_words).tobytes().decode().split():
+                self._meanings.describe(words, used(self._lexicon)[known:], self._dictionary.words)
             if done == len(rows):
-                break
+                return reader
             self._lexicon = reserve(self._lexicon, 3 * MAX_PROSE_BYTES)
-        if new_words.size[0]:
-            words = used(new_words).tobytes().decode().split()
-            self._meanings.describe(words, used(self._lexicon)[known:], self._dictionary.words)
-        return reader
 
     def _buffer(self, name: str, dtype: np.typing.DTypeLike, room: int) -> Table:
         if name not in self._buffers or len(self._buffers[name]) < room:
