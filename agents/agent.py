@@ -73,6 +73,7 @@ class Agent(Generic[T]):
         self._store = store
         self._processor_for = processor_for
         self._budget_bytes = budget_bytes
+        self._has_shed = False
         self._storing, self._turn = asyncio.Lock(), asyncio.Lock()
         # The partitions whose last call to the store failed.
         self._waiting_for_store: set[int] = set()
@@ -90,6 +91,10 @@ class Agent(Generic[T]):
             await self._look_around()
         if not (batches := await self._feed.poll()):
             await self._keep_within_budget(budget.FRUGAL_SHARE)
+            # Only when idle, since a busy agent would fill the same pages again at once.
+            if self._has_shed:
+                budget.return_freed_memory()
+                self._has_shed = False
         return batches
 
     async def handle(self, batches: list[Batch[T]]) -> None:
@@ -197,7 +202,7 @@ class Agent(Generic[T]):
     async def _keep_within_budget(self, share: float) -> None:
         if self._budget_bytes is not None:
             processors = {partition: held.processor for partition, held in self.held.items()}
-            await budget.keep_within(share * self._budget_bytes, processors, self._save)
+            self._has_shed |= await budget.keep_within(share * self._budget_bytes, processors, self._save)
 
     async def _place(self, partitions: list[int]) -> None:
         for partition in partitions:

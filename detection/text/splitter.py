@@ -69,14 +69,14 @@ class Splitter:
         terms = self._buffer("terms", TERM, reader.occurrences.size[0])
         mentions = self._buffer("mentions", MENTION, reader.units.size[0])
         _collect_all(rows, reader, self._phrases, terms, mentions, self._model)
+        if self._lexicon.size[0] > _MAX_LEXICON:
+            self._lexicon = keyed(WORD)
         return Batch(rows, raw, bounds, prose, terms.rows, mentions.rows, self._phrases.rows)
 
     def _read(self, prose: NDArray[np.uint8], rows: Rows) -> Reader:
         # The dictionary is loaded with the first byte that can start a Chinese character.
         if not self._dictionary.words.size[0] and (prose - 0xE3).min(initial=0xFF) <= 0xE9 - 0xE3:
             self._dictionary = chinese_dictionary()
-        if self._lexicon.size[0] > _MAX_LEXICON:
-            self._lexicon = keyed(WORD)
         most = len(prose) + 2 * len(rows)
         occurrences = self._buffer("occurrences", OCCURRENCE, most)
         units = self._buffer("units", np.int32, most)

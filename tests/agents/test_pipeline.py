@@ -8,6 +8,7 @@ import time
 import pytest
 from aiohttp.test_utils import TestClient, TestServer
 
+from agents import budget
 from agents.burst import BurstProcessor
 from agents.endpoints import endpoints
 from burstwatch.demo.stories import forum
@@ -125,6 +126,24 @@ def test_boards_beyond_the_budget_wait_in_the_store_and_give_the_same_results(wa
 
     assert 0 < max(watch.run(script, budget_bytes=1_000_000)) <= 1_000_000
     assert watch.results() == expected
+
+
+@pytest.mark.parametrize(("budget_bytes", "returns"), [(100_000, 1), (10**9, 0)])
+def test_memory_goes_back_to_the_system_once_after_boards_are_dropped(
+    watch, posts, monkeypatch, budget_bytes, returns
+):
+    calls, real = [], budget.return_freed_memory
+    monkeypatch.setattr(budget, "return_freed_memory", lambda: calls.append(real()))
+    monkeypatch.setattr("streams.local.POLL_SECONDS", 0.01)
+
+    async def script(_):
+        await watch.send(posts[:1000])
+        # Many polls that find nothing.
+        for _ in range(20):
+            await asyncio.sleep(0.02)
+
+    watch.run(script, budget_bytes=budget_bytes)
+    assert len(calls) == returns
 
 
 def test_a_stop_leaves_nothing_to_repeat_and_an_empty_journal(watch, posts):
