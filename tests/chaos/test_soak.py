@@ -91,8 +91,9 @@ def test_memory_follows_the_retention_and_not_the_age(request, new_server, kafka
             play(deployment, copies)
             sent += len(posts) * boards // ORIGINALS
             report(f"day {min(days, (number + 1) * days_a_round):.0f}")
-        # A weekly sweep shrinks each board, so only whole rounds, which end on the same weekday, compare.
-        steady = stored[len(stored) // 3 : days // days_a_round]
+        steady = stored[len(stored) // 3 :]
+        # A weekly sweep shrinks each board, so the floor comes from whole rounds, which end on one weekday.
+        floor = min(stored[len(stored) // 3 : days // days_a_round])
 
         play(deployment, [list(flood(flooding, START + days * DAY))])
         sent += flooding
@@ -101,5 +102,5 @@ def test_memory_follows_the_retention_and_not_the_age(request, new_server, kafka
 
         assert worker.metric("burstwatch_posts_total") == [sent]
         assert not deployment.messages(DEAD_LETTERS)
-        assert max(steady) < 1.2 * min(steady)
+        assert max(steady) < 1.2 * floor
         assert peak_megabytes(pid) < CAP_MEGABYTES
