@@ -63,10 +63,7 @@ class Explanation(Struct, kw_only=True):
 
 def term_keys(ledger: Ledger, text: str) -> dict[str, int]:
     """The terms that the board would count in a post of this text, as written, with their keys."""
-    settings = ledger.settings
-    batch = Splitter(settings.stop_words, settings.trouble_words).split(
-        pack([Post("0", ledger.board, 0.0, text)])
-    )
+    batch = Splitter(ledger.settings.stop_words).split(pack([Post("0", ledger.board, 0.0, text)]))
     terms = batch.terms[batch.posts[0]["first_term"] : batch.posts[0]["end_term"]]
     return {batch.prose[term["start"] : term["end"]].tobytes().decode(): int(term["key"]) for term in terms}
 
@@ -101,7 +98,8 @@ def _only_term(ledger: Ledger, text: str) -> int:
     keys = term_keys(ledger, text[:MAX_NAME_LENGTH])
     if not keys:
         raise BurstwatchError(
-            f"{text!r} is not counted: stop words, links, whole numbers and single letters are no terms"
+            f"{text!r} is not counted: stop words, links and single letters are no terms, and a whole number"
+            " is one only if it could be an error code: 3 to 6 digits, and no year, price or round amount"
         )
     if len(keys) > 1:
         raise BurstwatchError(f"{text!r} is counted as several terms; ask for one of: {', '.join(keys)}")

@@ -1,4 +1,4 @@
-"""From posts as they arrive to sets of terms and trouble phrases, with no setting and no download."""
+"""From posts as they arrive to sets of terms, with no setting and no download."""
 
 from detection.text.lexicon import term_key
 from detection.text.packing import PackedPosts, pack

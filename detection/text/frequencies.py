@@ -1,4 +1,7 @@
-"""How common words are in general language, from the data of Robyn Speer's wordfreq."""
+"""How common words are in general language, from the data of Robyn Speer's wordfreq.
+
+It has no Thai. That list comes from PyThaiNLP, by way of `training/thai_words.py`.
+"""
 
 import gzip
 from importlib.util import find_spec
@@ -7,13 +10,24 @@ from typing import Any
 
 import msgspec
 
+THAI_FILE = Path(__file__).with_name("thai.msgpack.gz")
 
-def _read(name: str) -> Any:
+
+def _wordfreq_folder() -> Path:
     # Importing wordfreq takes ten times as long as reading its files.
     package = find_spec("wordfreq")
     assert package and package.origin
-    path = Path(package.origin).with_name("data") / f"{name}.msgpack.gz"
+    return Path(package.origin).with_name("data")
+
+
+def _read(name: str) -> Any:
+    path = THAI_FILE if name == "small_th" else _wordfreq_folder() / f"{name}.msgpack.gz"
     return msgspec.msgpack.decode(gzip.decompress(path.read_bytes()))
+
+
+def listed_languages() -> list[str]:
+    names = (path.name.partition(".")[0] for path in _wordfreq_folder().glob("small_*"))
+    return sorted(["th", *(name.removeprefix("small_") for name in names)])
 
 
 def word_frequencies(language: str) -> tuple[list[str], list[float]]:

@@ -14,28 +14,35 @@ from detection.keys import word_keys
 from detection.tables import NONE, Keyed, Rows, find, read_only
 from detection.text.alphabet import fold
 from detection.text.frequencies import word_frequencies
-from detection.text.unspaced import ENTRY
-from detection.text.vocabulary import ALWAYS, SOFT, Vocabulary
+from detection.text.unspaced import ENTRY, JAPANESE_SCRIPT, THAI_SCRIPT
+from detection.text.vocabulary import ALWAYS, CHINESE, ENGLISH, JAPANESE, VOTED, is_latin, shipped_stop_words
 
-# `key` is the word's and `term` its stem's. `prior` is the stem's share of general language.
+# `key` finds the row, and `term` is the key of the word's stem. `prior` is its share of general language.
+# `english` is the evidence that a post is English, or is not, and `vote` that for the languages in `stop_in`.
+# `is_pair` marks two lone characters, each of which has an occurrence of its own too.
 WORD = np.dtype(
     [
         ("key", "u8"),
         ("term", "u8"),
-        ("distress", "c8"),
+        ("stop_in", "i8"),
         ("prior", "f4"),
-        ("stop_in", "u2"),
-        ("is_soft", "?"),
-        ("starts_phrase", "?"),
+        ("english", "i1"),
+        ("vote", "i1"),
+        ("script", "u1"),
+        ("is_pair", "?"),
     ]
 )
-# The keys of a phrase's first unit, first two units and so on. Only the whole phrase has a `kind`.
-PHRASE = np.dtype([("key", "u8"), ("languages", "u4"), ("kind", "u2"), ("is_grave", "?")], align=True)
 
-# A phrase's units are stems or, in unspaced scripts, characters.
-_UNIT = re.compile(r"[\u0e00-\u0eff\u3040-\u30ff\u3400-\u9fff]|[\w']+(?:\.\d+)*")
 _ELISION = re.compile(r"^(?:[cdjlmnst]|qu|dell|nell|all)'(?=\w\w)")
 _CONTRACTED_NOT = re.compile(r"^\w+n't$")
+_HIRAGANA = re.compile(r"[ぁ-ゟー]+")
+# Short or common words in hiragana alone are endings, particles and auxiliaries.
+_GRAMMAR_SHARE = 2e-5
+# Shares of English text: of "war" and "die", of ordinary words, and of names and borrowed words.
+_CORE_ENGLISH, _COMMON_IN_ENGLISH, _KNOWN_IN_ENGLISH = 1e-4, 1e-5, 2e-6
+_ROUND_CODES = (400, 500, 550)
+# In the Gregorian and the Thai calendar.
+_YEARS = (range(1900, 2100), range(2540, 2600))
 _stem = Stemmer.Stemmer("english", 0).stemWords
 
 
@@ -50,12 +57,6 @@ def term_key(word: str) -> int:
     return int(word_keys(_stem(_plain([" ".join(word.split())])))[0])
 
 
-def units_of(text: str) -> list[str]:
-    """The stems and unspaced characters of plain text, as compiled code reads them."""
-    units: list[str] = _stem(_plain(_UNIT.findall(fold(text))))
-    return list(filter(None, units))
-
-
 @cache
 def _english_priors() -> Keyed:
     words, shares = word_frequencies("en")
@@ -65,61 +66,61 @@ def _english_priors() -> Keyed:
     return read_only(rows)
 
 
+def _may_be_code(digits: str) -> bool:
+    """Whether a whole number could be an error code: it is no count, year, round amount or price."""
+    if not 3 <= len(digits) <= 6:
+        return False
+    number = int(digits)
+    is_amount = number % 50 == 0 or number % 100 == 99
+    return number in _ROUND_CODES or not (is_amount or any(number in years for years in _YEARS))
+
+
+def _is_fragment(word: str, script: int, prior: float) -> bool:
+    """Whether a Japanese or Thai word is grammar, a drawn-out sound or what a wrong cut has left over."""
+    if script == THAI_SCRIPT:
+        return not prior and len(set(word)) < 3
+    if _HIRAGANA.fullmatch(word):
+        return len(word) < 3 or not 0 < prior < _GRAMMAR_SHARE
+    return not prior and len(set(word) - {"ー"}) < 2
+
+
 class Meanings:
-    def __init__(self, vocabulary: Vocabulary, phrases: Keyed, distress: Keyed) -> None:
-        self._phrases, self._distress = phrases, distress
-        self._stop_words = vocabulary.stop_words
-        # A word means the same in every post, and the French "attention" is no alarm in English.
-        common = [phrase for phrase in vocabulary.phrases if phrase.language == ALWAYS]
-        self._soft = _term_set([phrase.text for phrase in common if phrase.kind & SOFT])
+    def __init__(self, stop_words: tuple[str, ...]) -> None:
+        shipped = shipped_stop_words()
+        own = [fold(word).strip() for word in stop_words]
+        self._stop_words = shipped | {word: shipped.get(word, 0) | ALWAYS for word in own}
 
-    def describe(self, words: list[str], rows: Rows, dictionary: Keyed) -> None:
-        """Fills in the WORD rows of words that are met for the first time."""
+    def describe(self, words: list[str], rows: Rows) -> None:
+        """Completes the WORD rows of words that are met for the first time."""
         plain = _plain(words)
-        stop_in = self._stop_words.get
         rows["term"] = word_keys(_stem(plain))
-        rows["stop_in"] = [
-            ALWAYS if len(word) < 2 or word.isdecimal() else stop_in(word.partition("'")[0], 0)
-            for word in plain
-        ]
-        _look_up_terms(rows, dictionary, _english_priors(), self._soft, self._phrases, self._distress)
+        rows["stop_in"] = list(map(self._stop_in, plain, rows["script"].tolist(), rows["prior"].tolist()))
+        # Letters, numbers and other scripts say nothing on which language a post's Latin words are in.
+        rows["vote"] = [len(word) > 1 and word[0].isalpha() and is_latin(word) for word in plain]
+        _weigh_against_english(rows, _english_priors())
 
-
-def _term_set(words: list[str]) -> Keyed:
-    return read_only(np.unique(word_keys(_stem(_plain(words)))).view([("key", "u8")]))
+    def _stop_in(self, word: str, script: int, prior: float) -> int:
+        if len(word) < 2 or (word.isdecimal() and not _may_be_code(word)):
+            return ALWAYS
+        stop_in = self._stop_words.get(word.partition("'")[0], 0)
+        if script in (JAPANESE_SCRIPT, THAI_SCRIPT):
+            return ALWAYS if stop_in & (ALWAYS | JAPANESE) or _is_fragment(word, script, prior) else 0
+        return ALWAYS if stop_in & CHINESE else stop_in & ~JAPANESE
 
 
 @compiled
-def _look_up_terms(
-    words: Rows, chinese: Keyed, english: Keyed, soft: Keyed, phrases: Keyed, distress: Keyed
-) -> None:
+def _weigh_against_english(words: Rows, english: Keyed) -> None:
     for word in words:
-        for language in (english, chinese):
-            entry = find(language, word.term)
-            if entry != NONE:
-                word.prior = language.rows[entry].share
-        word.is_soft = find(soft, word.term) != NONE
-        word.starts_phrase = find(phrases, word.term) != NONE
-        entry = find(distress, word.term)
-        if entry != NONE:
-            word.distress = distress.rows[entry].weight
-
-
-def phrase_table(vocabulary: Vocabulary) -> Keyed:
-    texts = fold("\n".join(" ".join(phrase.text.split()) for phrase in vocabulary.phrases)).split("\n")
-    units = [_UNIT.findall(text) for text in texts]
-    keys = iter(word_keys(_stem(_plain([unit for phrase in units for unit in phrase]))).tolist())
-    rows: dict[int, tuple[int, int, bool]] = {}
-    for phrase, its_units in zip(vocabulary.phrases, units, strict=True):
-        key = 0
-        for _ in its_units:
-            key = phrase_key(key, next(keys))
-            rows.setdefault(key, (0, 0, False))
-        if its_units:
-            rows[key] = (rows[key][0] | phrase.language, phrase.kind, rows[key][2] or phrase.is_grave)
-    return read_only(np.array([(key, *row) for key, row in rows.items()], PHRASE))
-
-
-def phrase_key(so_far: int, unit: int) -> int:
-    """Twin of the step in `terms.find_phrases`. A one-word phrase gets the key of its term."""
-    return (so_far * 31 + unit) % 2**64
+        entry = find(english, word.term)
+        if entry != NONE and not word.script:
+            word.prior = english.rows[entry].share
+        if not word.vote:
+            continue
+        is_known = word.prior >= _KNOWN_IN_ENGLISH
+        if word.stop_in & ENGLISH:
+            # "In" and "was" are German too.
+            word.english, word.vote = 0 if word.stop_in & VOTED else 2, 0
+        elif word.stop_in & VOTED:
+            word.english, word.vote = (0, 1 + (word.prior < _CORE_ENGLISH)) if is_known else (-2, 3)
+        else:
+            word.english, word.vote = int(word.prior >= _COMMON_IN_ENGLISH) - int(not is_known), 0

@@ -6,30 +6,33 @@ import numpy as np
 from numpy.typing import NDArray
 
 from detection.compiled import compiled, fixed
-from detection.tables import NONE, Keyed, Rows, Table, has_room, keyed, reserve, table, used
+from detection.tables import NONE, Rows, Table, has_room, keyed, reserve, table, used
 from detection.text.alphabet import alphabet
 from detection.text.cleaning import MAX_PROSE_BYTES, clean
-from detection.text.distress import Model, model_for, weigh
-from detection.text.lexicon import WORD, Meanings, phrase_table
+from detection.text.lexicon import WORD, Meanings
 from detection.text.markup import DROPS
 from detection.text.packing import AUTHOR, END, ID, TEXT, THREAD_ID, TITLE, URL, PackedPosts
-from detection.text.terms import MENTION, TERM, collect_terms, find_phrases, language_of
-from detection.text.unspaced import PLACE, chinese_dictionary, dictionary
-from detection.text.vocabulary import MAX_LANGUAGES, vocabulary
+from detection.text.terms import TERM, collect_terms, language_of
+from detection.text.unspaced import (
+    CHINESE_SCRIPT,
+    JAPANESE_SCRIPT,
+    PLACE,
+    SPACED,
+    THAI_SCRIPT,
+    dictionary,
+    scripts_in,
+)
+from detection.text.vocabulary import MAX_LANGUAGES
 from detection.text.words import OCCURRENCE, Reader, read_words
 
 __all__ = ["AUTHOR", "END", "ID", "TEXT", "THREAD_ID", "TITLE", "URL", "Batch", "Splitter"]
 
-# People say what is wrong in the title and the first lines, so only those are searched for trouble.
+# People say what is wrong in the title and the first lines.
 HEAD_BYTES = 500
 
-# A post's stretches of the prose, of the reader's tables, and of the batch's terms and mentions.
-_STRETCHES = "title_start body_start head_end body_end first_word end_word first_unit body_unit end_unit"
-_RESULTS = "first_term end_term first_mention end_mention"
-POST = np.dtype(
-    [("created_at", "f8"), *((name, "c8") for name in ("distress", "title_distress", "body_distress"))]
-    + [(name, "i8") for name in f"{_STRETCHES} {_RESULTS}".split()]
-)
+# A post's stretches of the prose, of the reader's occurrences, and of the batch's terms.
+_STRETCHES = "title_start body_start head_end body_end first_word end_word first_term end_term"
+POST = np.dtype([("created_at", "f8"), ("scripts", "i8"), *((name, "i8") for name in _STRETCHES.split())])
 
 _MAX_LEXICON = 300_000
 _SEEN_SLOTS = 1 << MAX_PROSE_BYTES.bit_length()
@@ -42,20 +45,14 @@ class Batch(NamedTuple):
     bounds: NDArray[np.int64]
     prose: NDArray[np.uint8]
     terms: Rows
-    mentions: Rows
-    phrases: Rows
 
 
 class Splitter:
     """Keeps its buffers from call to call, so a Batch is valid only until the next `split`."""
 
-    def __init__(self, stop_words: tuple[str, ...] = (), trouble_words: tuple[str, ...] = ()) -> None:
-        words = vocabulary(stop_words, trouble_words)
-        self._phrases = phrase_table(words)
-        self._model = model_for(self._phrases.rows)
-        self._meanings = Meanings(words, self._phrases, self._model.of_key)
+    def __init__(self, stop_words: tuple[str, ...] = ()) -> None:
+        self._meanings = Meanings(stop_words)
         self._lexicon = keyed(WORD)
-        self._dictionary = dictionary({})
         self._run = np.empty(MAX_PROSE_BYTES, PLACE)
         self._buffers: dict[str, Rows] = {}
 
@@ -67,29 +64,29 @@ class Splitter:
         prose = prose[: _clean_all(raw, bounds, prose, rows)]
         reader = self._read(prose, rows)
         terms = self._buffer("terms", TERM, reader.occurrences.size[0])
-        mentions = self._buffer("mentions", MENTION, reader.units.size[0])
-        _collect_all(rows, reader, self._phrases, terms, mentions, self._model)
+        _collect_all(rows, reader, terms)
         if self._lexicon.size[0] > _MAX_LEXICON:
             self._lexicon = keyed(WORD)
-        return Batch(rows, raw, bounds, prose, terms.rows, mentions.rows, self._phrases.rows)
+        return Batch(rows, raw, bounds, prose, terms.rows)
 
     def _read(self, prose: NDArray[np.uint8], rows: Rows) -> Reader:
-        # The dictionary is loaded with the first byte that can start a Chinese character.
-        if not self._dictionary.words.size[0] and (prose - 0xE3).min(initial=0xFF) <= 0xE9 - 0xE3:
-            self._dictionary = chinese_dictionary()
+        # A dictionary is loaded with the first post that needs it.
+        needed = int(np.bitwise_or.reduce(rows["scripts"]))
+        dictionaries = tuple(
+            dictionary(script if needed >> script & 1 else SPACED)
+            for script in (CHINESE_SCRIPT, JAPANESE_SCRIPT, THAI_SCRIPT)
+        )
         most = len(prose) + 2 * len(rows)
         occurrences = self._buffer("occurrences", OCCURRENCE, most)
-        units = self._buffer("units", np.int32, most)
         done = 0
         while True:
-            known, new_words = self._lexicon.size[0], self._buffer("new_words", np.uint8, 3 * most)
-            reader = Reader(
-                alphabet(), self._dictionary, self._lexicon, self._run, occurrences, new_words, units
-            )
+            # A lone character of three bytes may be new by itself and in a pair, which takes eleven.
+            known, new_words = self._lexicon.size[0], self._buffer("new_words", np.uint8, 4 * most)
+            reader = Reader(alphabet(), dictionaries, self._lexicon, self._run, occurrences, new_words)
             done = _read_all(reader, prose, rows, done)
             # In each round, so that a flood of new words never becomes Python strings all at once.
             if words := used(new_words).tobytes().decode().split():
-                self._meanings.describe(words, used(self._lexicon)[known:], self._dictionary.words)
+                self._meanings.describe(words, used(self._lexicon)[known:])
             if done == len(rows):
                 return reader
             self._lexicon = reserve(self._lexicon, 3 * MAX_PROSE_BYTES)
@@ -116,6 +113,7 @@ def _clean_all(
             )
         post.body_end = end
         post.head_end = min(end, post.body_start + HEAD_BYTES)
+        post.scripts = scripts_in(prose, post.title_start, end)
     return end
 
 
@@ -126,24 +124,19 @@ def _read_all(reader: Reader, prose: NDArray[np.uint8], posts: Rows, first: int)
         post = posts[number]
         if not has_room(reader.lexicon, post.body_end - post.title_start):
             return number
-        post.first_word, post.first_unit = reader.occurrences.size[0], reader.units.size[0]
-        read_words(reader, prose, post.title_start, post.body_start, post.head_end)
-        post.body_unit = reader.units.size[0]
-        read_words(reader, prose, post.body_start, post.body_end, post.head_end)
-        post.end_word, post.end_unit = reader.occurrences.size[0], reader.units.size[0]
+        post.first_word = reader.occurrences.size[0]
+        read_words(reader, prose, post.title_start, post.body_start, post.scripts)
+        read_words(reader, prose, post.body_start, post.body_end, post.scripts)
+        post.end_word = reader.occurrences.size[0]
     return len(posts)
 
 
 @compiled
-def _collect_all(
-    posts: Rows, reader: Reader, phrases: Keyed, terms: Table, mentions: Table, model: Model
-) -> None:
+def _collect_all(posts: Rows, reader: Reader, terms: Table) -> None:
     seen = np.full(_SEEN_SLOTS, NONE, np.int32)
-    kept = np.empty(MAX_PROSE_BYTES + 2, np.int32)
+    kept = np.empty(2 * MAX_PROSE_BYTES, np.int32)
     votes = np.zeros(MAX_LANGUAGES, np.int64)
     words = reader.lexicon.rows
     for post in posts:
         languages = language_of(reader.occurrences.rows, post.first_word, post.end_word, words, votes)
         collect_terms(post, reader.occurrences.rows, words, languages, terms, seen, kept)
-        find_phrases(post, reader.units.rows, words, languages, phrases, mentions)
-        weigh(post, reader.units.rows, words, languages, mentions.rows, model)

@@ -1,13 +1,11 @@
-"""Turns a post's words into its distinct terms and trouble phrases."""
+"""Turns a post's words into its distinct terms."""
 
 import numpy as np
 from numpy.typing import NDArray
 
 from detection.compiled import inlined
-from detection.keys import EMPTY_KEY, Key, extend
-from detection.tables import NONE, Keyed, Row, Rows, Table, append, find, first_slot
-from detection.text.vocabulary import ALWAYS, MAX_LANGUAGES
-from detection.text.words import BREAK
+from detection.tables import NONE, Row, Rows, Table, append, first_slot
+from detection.text.vocabulary import ALWAYS, FIRST_VOTED, MAX_LANGUAGES
 
 # A distinct term of a post. `start` and `end` give one spelling of it in the prose.
 TERM = np.dtype(
@@ -19,35 +17,46 @@ TERM = np.dtype(
         ("in_title", "u2"),
         ("in_body", "u2"),
         ("in_head", "?"),
-        ("is_soft", "?"),
     ]
 )
-# A trouble phrase in the title or the head of a post: its row in the phrase table.
-MENTION = np.dtype([("phrase", "i4"), ("in_title", "?")])
 
 # As many as stay in the processor's fastest cache.
 _FEW_SLOTS = 2048
+# One function word that English lacks is enough. A post whose words are mostly not English needs a vote less.
+_LEAST_VOTES = 3
 
 
 @inlined
 def language_of(occurrences: Rows, first: int, end: int, words: Rows, votes: NDArray[np.int64]) -> int:
-    """ALWAYS, with the bit of another language if that one's stop words are the commonest here."""
-    usual = foreign = 0
+    """ALWAYS, with the bits of the languages that have the most function words here, if they have enough."""
+    english = foreign = 0
     for at in range(first, end):
-        stop_in = words[occurrences[at].word].stop_in
-        usual += stop_in & ALWAYS & (occurrences[at].end - occurrences[at].start > 1)
-        foreign += stop_in > ALWAYS
-    if foreign <= usual:
+        word = words[occurrences[at].word]
+        english, foreign = english + word.english, foreign + word.vote
+    # The more English a post looks, the more votes it takes.
+    if english >= 0:
+        least = _LEAST_VOTES + 1 + english
+    else:
+        least = _LEAST_VOTES - (english <= -2 and -2 * english >= end - first)
+    if foreign < least:
         return ALWAYS
     votes[:] = 0
+    previous = NONE
     for at in range(first, end):
-        for language in range(1, MAX_LANGUAGES):
-            votes[language] += words[occurrences[at].word].stop_in >> language & 1
-    best = 0
-    for language in range(1, MAX_LANGUAGES):
-        if votes[language] > max(1, usual, votes[best]):
-            best = language
-    return ALWAYS | 1 << best
+        word = words[occurrences[at].word]
+        # A headline's "war" is no more German for being said again.
+        if word.vote and occurrences[at].word != previous:
+            previous = occurrences[at].word
+            for language in range(FIRST_VOTED, MAX_LANGUAGES):
+                votes[language] += word.vote * (word.stop_in >> language & 1)
+    # A short post often cannot tell close languages apart, so all that tie apply.
+    languages, most = ALWAYS, least
+    for language in range(FIRST_VOTED, MAX_LANGUAGES):
+        if votes[language] > most:
+            languages, most = ALWAYS, votes[language]
+        if votes[language] == most:
+            languages |= 1 << language
+    return languages
 
 
 @inlined
@@ -77,42 +86,9 @@ def collect_terms(
                 occurrence.start,
                 occurrence.end,
             )
-            term.is_soft = word.is_soft
             term.in_title, term.in_body, term.in_head = 0, 0, occurrence.start < post.head_end
         if occurrence.start < post.body_start:
             terms.rows[seen[slot]].in_title += 1
         else:
             terms.rows[seen[slot]].in_body += 1
     post.end_term = terms.size[0]
-
-
-@inlined
-def find_phrases(
-    post: Row, units: Rows, words: Rows, languages: int, phrases: Keyed, mentions: Table
-) -> None:
-    """Appends the longest listed phrase at each place. The words of a phrase start no other."""
-    post.first_mention = mentions.size[0]
-    start = post.first_unit
-    while start < post.end_unit:
-        if units[start] >= 0 and not words[units[start]].starts_phrase:
-            start += 1
-            continue
-        key, longest, at, after = np.uint64(0), NONE, start, start + 1
-        while units[at] != BREAK:
-            key = key * np.uint64(31) + unit_key(units[at], words)
-            phrase = find(phrases, key)
-            if phrase == NONE:
-                break
-            at += 1
-            if phrases.rows[phrase].languages & languages:
-                longest, after = phrase, at
-        if longest != NONE:
-            mention = mentions.rows[append(mentions)]
-            mention.phrase, mention.in_title = longest, start < post.body_unit
-        start = after
-    post.end_mention = mentions.size[0]
-
-
-@inlined
-def unit_key(unit: int, words: Rows) -> Key:
-    return words[unit].term if unit >= 0 else extend(EMPTY_KEY, -unit)

@@ -6,50 +6,44 @@ import numpy as np
 
 from detection.compiled import fixed, inlined, inner
 from detection.keys import EMPTY_KEY, Key, extend
-from detection.tables import NONE, Keyed, Rows, Table, append, append_bytes, intern
+from detection.tables import NONE, Keyed, Rows, Table, append, append_bytes, find, intern
 from detection.text.alphabet import DIGIT, JOINER, LETTER, UNSPACED, Alphabet
 from detection.text.scanning import SPACE, Bytes, decode
-from detection.text.unspaced import Dictionary, cut, term_end
+from detection.text.unspaced import CHINESE_SCRIPT, Dictionary, cut, script_of, starts_pair
 
-# A stretch of the prose, and its row in the lexicon.
+# A stretch of the prose, and its row in the lexicon. Every word has one, in the order of the text.
 OCCURRENCE = np.dtype([("word", "i4"), ("start", "i4"), ("end", "i4")])
-# As a unit, a word is its row and an unspaced character is minus its code. No phrase spans a BREAK.
-BREAK = -1
 
-# Longer runs of letters are hashes and pasted data.
+# Longer runs of letters are hashes and pasted data. They all share the row of a stop word that no text has.
 _MAX_WORD_BYTES = 48
+_MAX_UNSPACED_LETTERS = 32
+_OVERLONG = ord("_")
 
 
 @fixed
 class Reader(NamedTuple):
     alphabet: Alphabet
-    dictionary: Dictionary
+    # Chinese, Japanese and Thai. One that the batch does not need is empty.
+    dictionaries: tuple[Dictionary, ...]
     lexicon: Keyed
     run: Rows
     occurrences: Table
     # The words that `Meanings.describe` has yet to see, each followed by a space.
     new_words: Table
-    units: Table
 
 
 @inlined
-def read_words(reader: Reader, text: Bytes, at: int, end: int, head_end: int) -> None:
-    """Appends the words of text[at:end] to the occurrences, and those before `head_end` to the units."""
+def read_words(reader: Reader, text: Bytes, at: int, end: int, scripts: int) -> None:
+    """Appends the words of text[at:end] to the occurrences. `scripts` is `scripts_in` of the whole post."""
     kinds = reader.alphabet.kinds
     while at < end:
         character, after = decode(text, at)
         if kinds[np.uint64(character)] >= LETTER:
             key, after = _spaced_word(reader.alphabet, text, at, end)
-            if after - at <= _MAX_WORD_BYTES:
-                word = _note(reader, text, key, at, after)
-                if at < head_end:
-                    reader.units.rows[append(reader.units)] = word
+            _note(reader, text, key, at, after, after - at > _MAX_WORD_BYTES)
         elif kinds[np.uint64(character)] == UNSPACED:
-            after = _unspaced_run(reader, text, at, end, head_end)
-        elif at < head_end and character not in (ord(" "), ord("-")):
-            reader.units.rows[append(reader.units)] = BREAK
+            after = _unspaced_run(reader, text, at, end, scripts)
         at = after
-    reader.units.rows[append(reader.units)] = BREAK
 
 
 @inlined
@@ -73,36 +67,54 @@ def _spaced_word(alphabet: Alphabet, text: Bytes, at: int, end: int) -> tuple[Ke
 
 
 @inner
-def _unspaced_run(reader: Reader, text: Bytes, at: int, end: int, head_end: int) -> int:
+def _unspaced_run(reader: Reader, text: Bytes, at: int, end: int, scripts: int) -> int:
     run, length = reader.run, 0
+    script = script_of(decode(text, at)[0], scripts)
     while at < end:
         character, after = decode(text, at)
-        if reader.alphabet.kinds[np.uint64(character)] != UNSPACED:
+        if reader.alphabet.kinds[np.uint64(character)] != UNSPACED or script_of(character, scripts) != script:
             break
         run[length].character, run[length].at = reader.alphabet.folded[character], at
-        if at < head_end:
-            reader.units.rows[append(reader.units)] = -run[length].character
         at, length = after, length + 1
     run[length].at = at
-    cut(run, length, reader.dictionary)
+    dictionary = reader.dictionaries[script - CHINESE_SCRIPT]
+    cut(run, length, dictionary, script)
     start = 0
     while start < length:
-        stop = term_end(run, length, start)
-        if stop != NONE:
-            key = EMPTY_KEY
-            for place in range(start, stop):
-                key = extend(key, run[place].character)
-            _note(reader, text, key, run[start].at, run[stop].at)
+        _note_unspaced(reader, text, dictionary.words, script, start, run[start].word_end)
+        if starts_pair(run, length, start):
+            # The same two characters are never cut as one word, so the row is a pair's alone.
+            pair = _note_unspaced(reader, text, dictionary.words, script, start, start + 2)
+            reader.lexicon.rows[pair].is_pair = True
         start = run[start].word_end
     return at
 
 
 @inlined
-def _note(reader: Reader, text: Bytes, key: Key, start: int, end: int) -> int:
-    word, is_new = intern(reader.lexicon, key)
+def _note_unspaced(reader: Reader, text: Bytes, listed: Keyed, script: int, start: int, end: int) -> int:
+    run, key = reader.run, EMPTY_KEY
+    for place in range(start, end):
+        key = extend(key, run[place].character)
+    is_overlong = end - start > _MAX_UNSPACED_LETTERS
+    # Chinese and Japanese give the same characters different priors, so each has a row of its own.
+    word, is_new = _note(reader, text, extend(key, script), run[start].at, run[end].at, is_overlong)
+    if is_new and not is_overlong:
+        reader.lexicon.rows[word].script = script
+        entry = find(listed, key)
+        if entry != NONE:
+            reader.lexicon.rows[word].prior = listed.rows[entry].share
+    return word
+
+
+@inlined
+def _note(reader: Reader, text: Bytes, key: Key, start: int, end: int, is_overlong: bool) -> tuple[int, bool]:
+    word, is_new = intern(reader.lexicon, extend(EMPTY_KEY, _OVERLONG) if is_overlong else key)
     occurrence = reader.occurrences.rows[append(reader.occurrences)]
     occurrence.word, occurrence.start, occurrence.end = word, start, end
     if is_new:
-        append_bytes(reader.new_words, text, start, end)
+        if is_overlong:
+            reader.new_words.rows[append(reader.new_words)] = _OVERLONG
+        else:
+            append_bytes(reader.new_words, text, start, end)
         reader.new_words.rows[append(reader.new_words)] = SPACE
-    return word
+    return word, is_new

@@ -6,10 +6,10 @@ import pytest
 from detection.records import Post
 from detection.text import Splitter, pack, term_key
 from detection.text import splitter as splitter_module
-from detection.text.vocabulary import Kind
 
 WORDS = """the server is down not can't Crashes crashing 5.7 404 l'eau der und nicht die Überlauf сервер
-地震 服务器 的 臺灣 魑魅 魍 ไฟไหม้ サーバー 😀 <b> &amp; , . ' _ - İ ß ａｂｃ \ud800""".split()  # noqa: SIM905
+地震 服务器 的 臺灣 魑魅 魍 ไฟไหม้ サーバー が 問題 通信 ー ລາວ ที่ ๆ yang dan
+😀 <b> &amp; , . ' _ - İ ß ａｂｃ \ud800""".split()  # noqa: SIM905
 
 
 @pytest.fixture(scope="module")
@@ -27,17 +27,11 @@ def terms_of(batch, number=0):
     return {batch.prose[term["start"] : term["end"]].tobytes().decode(): term for term in terms}
 
 
-def mentions_of(batch, number=0):
-    source = batch.posts[number]
-    mentions = batch.mentions[source["first_mention"] : source["end_mention"]]
-    return [(Kind(int(batch.phrases[phrase]["kind"])), in_title) for phrase, in_title in mentions.tolist()]
-
-
 def results(splitter, posts):
     batch = splitter.split(pack(posts))
-    fields = ["key", "prior", "in_title", "in_body", "in_head", "is_soft"]
+    fields = ["key", "prior", "in_title", "in_body", "in_head"]
     return [
-        ([(word, term[fields].item()) for word, term in terms_of(batch, at).items()], mentions_of(batch, at))
+        [(word, term[fields].item()) for word, term in terms_of(batch, at).items()]
         for at in range(len(posts))
     ]
 
@@ -65,7 +59,7 @@ def random_posts(seed, count):
         ("我们的服务器在上海", "服务器 上海"),
         ("更新iPhone失败", "更新 iPhone 失败"),
         ("魑魅", "魑魅"),
-        ("ไฟไหม", "ไฟ ฟไ ไห หม"),
+        ("ລາວ", "ລາ າວ"),
         ("outage😀again", "outage"),
         ("", ""),
     ],
@@ -96,30 +90,31 @@ def test_a_term_knows_where_it_stood_and_how_common_it_is(splitter):
     assert terms["问题"]["prior"] > terms["Printer"]["prior"] > terms["zyzzyva"]["prior"] == 0
 
 
-@pytest.mark.parametrize(
-    ("text", "kinds"),
-    [
-        ("The site is down", [Kind.OUTAGE]),
-        ("Here it is. Down the road", []),
-        ("It returns 503", [Kind.OUTAGE]),
-        ("发生了地震", [Kind.DANGER]),
-        ("> an earthquake\nhello", []),
-        ("hello " * 100 + "earthquake", []),
-    ],
-)
-def test_trouble_is_looked_for_in_the_first_lines(splitter, text, kinds):
-    assert mentions_of(splitter.split(pack([post(text)]))) == [(kind, False) for kind in kinds]
+def test_a_board_adds_its_own_stop_words():
+    batch = Splitter(stop_words=("Acme", "障害")).split(pack([post("ACME: red screens, 障害が発生")]))
+    assert list(terms_of(batch)) == ["red", "screens", "発生"]
 
 
-def test_no_phrase_runs_from_the_title_into_the_text(splitter):
-    assert mentions_of(splitter.split(pack([post("down", title="Earthquake is")]))) == [(Kind.DANGER, True)]
+def test_every_word_is_an_occurrence_in_order(splitter, monkeypatch):
+    readers = []
+    monkeypatch.setattr(splitter_module, "_collect_all", lambda posts, reader, terms: readers.append(reader))
+    texts = ["I can't 42 " + "f" * 64, "我的魑魍", "アプリが落ちた", "ระบบไม่ล่มๆ"]
+    batch = splitter.split(pack([post(text) for text in texts]))
+    [reader] = readers
+    found = [
+        (batch.prose[start:end].tobytes().decode(), reader.lexicon.rows[word])
+        for word, start, end in reader.occurrences.rows[: batch.posts["end_word"][-1]].tolist()
+    ]
+    assert (
+        " ".join(text for text, _ in found) == f"{texts[0]} 我 的 魑 魑魍 魍 アプリ が 落ち た ระบบ ไม่ ล่ม ๆ"
+    )
+    assert [text for text, row in found if row["is_pair"]] == ["魑魍"]
+    assert " ".join(text for text, row in found if not row["stop_in"]) == "魑魍 アプリ 落ち ระบบ ล่ม"
 
 
-def test_a_board_adds_its_own_words():
-    own = Splitter(stop_words=("Acme", "earthquake"), trouble_words=("not purple", "Red Screen"))
-    batch = own.split(pack([post("ACME earthquake: red screens"), post("it isn't purple")]))
-    assert list(terms_of(batch)) == ["red", "screens"]
-    assert mentions_of(batch, 0) == mentions_of(batch, 1) == [(Kind.OUTAGE, False)]
+def test_a_post_of_new_lone_characters_fits():
+    text = "".join(map(chr, range(0x3400, 0x4400)))
+    assert len(terms_of(Splitter().split(pack([post(text)])))) > 3900
 
 
 @pytest.mark.parametrize("count", [0, 1, 15, 16, 70_000])
@@ -138,7 +133,7 @@ def test_an_empty_batch(splitter):
 def test_a_post_splits_alike_in_any_batch_and_after_any_history(splitter, monkeypatch):
     posts = random_posts(seed=1, count=500)
     together = results(splitter, posts)
-    assert all(map(any, zip(*together, strict=True)))
+    assert any(together)
 
     fresh = Splitter()
     assert [results(fresh, [one])[0] for one in reversed(posts)] == together[::-1]
