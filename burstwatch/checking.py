@@ -10,6 +10,7 @@ from pathlib import Path
 from burstwatch.servers import kafka_cluster, open_store
 from burstwatch.settings import Settings
 from detection.errors import BurstwatchError
+from detection.models import load_models
 from state.boards import board_names
 from streams.models import load_model
 from streams.sinks import wording
@@ -39,6 +40,7 @@ async def findings(
 
 async def _settings(settings: Settings) -> str:
     load_model(settings.model)
+    load_models([settings, *settings.boards.values()])
     return "the settings are valid" + ("" if settings.notify.destinations else ", and notify nobody")
 
 

@@ -29,6 +29,7 @@ FLAGS: dict[str, dict[str, Any]] = {
     "timezone": {"metavar": "ZONE", "help": "Where days begin, such as Europe/Berlin.  [default: UTC]"},
     "sensitivity": {"type": float, "help": "From 0.25 to 4; higher finds more topics.  [default: 1]"},
     "model": {"metavar": "NAME|FILE", "help": "The classifier's model, such as a file from `train`."},
+    "detector_model": {"metavar": "FOLDER", "help": "The detector's models, from `fit`."},
 }
 
 report_option = click.option(

@@ -16,6 +16,7 @@ from detection.classifier import Classifier
 from detection.compiled import is_cold
 from detection.detector import warm_up
 from detection.errors import BurstwatchError
+from detection.models import load_models
 from detection.records import Record
 from state.journal import StoredJournal
 from state.sqlite import SqliteStore
@@ -97,10 +98,11 @@ async def serve(pipeline: Pipeline, settings: Settings, *jobs: Job) -> None:
 
 
 def prepare(settings: Settings) -> Classifier:
-    """Loads the model and the compiled code, so that the first batch need not wait for them."""
+    """Loads the models and the compiled code, so that the first batch need not wait for them."""
     # What has been loaded stays, so the collector need not walk through it, now or later.
     gc.freeze()
     classifier = Classifier(load_model(settings.model))
+    load_models([settings, *settings.boards.values()])
     if is_cold():
         terminal.note("Compiling the detector. This takes about a minute, and only the first time.")
     warm_up()

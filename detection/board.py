@@ -16,8 +16,8 @@ from detection.counts.segments import score
 from detection.counts.sweep import sweep
 from detection.errors import BurstwatchError
 from detection.ledger import Ledger
+from detection.live.candidate import Candidate, take_candidates
 from detection.live.method import LiveMethod
-from detection.live.tuning import tuning
 from detection.memory import Memory, empty_memory
 from detection.messages import BurstyTerm, utc
 from detection.output import Output
@@ -29,6 +29,8 @@ from detection.tables import used
 from detection.text.splitter import Batch
 from detection.topics.tracked import Register
 from detection.topics.tracker import Tracker
+from detection.tuning import TUNING
+from detection.upgrade import read_log
 
 _CHANGES: tuple[Literal["opened", "updated", "closed"], ...] = ("opened", "updated", "closed")
 _SWEEP_EVERY_DAYS = 7
@@ -37,23 +39,31 @@ _SWEEP_EVERY_DAYS = 7
 class Method(Protocol):
     """Decides what makes a topic. All that it remembers lies in the ledger and the tracker."""
 
-    def judge(self, found: int) -> None:
-        """The loop has found a STORY or a CROWD."""
+    def consider(self, candidate: Candidate) -> None:
+        """A trigger has proposed this, at the latest post."""
 
     def close_day(self) -> None:
         """The day's counts are complete. The topics have not yet sent their daily update."""
 
 
-_METHODS: dict[str, Callable[[Tracker], Method]] = {"live": LiveMethod, "paper": PaperMethod}
+MethodMaker = Callable[[Tracker], Method]
+_METHODS: dict[str, MethodMaker] = {"live": LiveMethod, "paper": PaperMethod}
 
 
 class Board:
-    def __init__(self, name: str, settings: BoardSettings, memory: Memory, topics: Register) -> None:
+    def __init__(
+        self,
+        name: str,
+        settings: BoardSettings,
+        memory: Memory,
+        topics: Register,
+        method: MethodMaker | None = None,
+    ) -> None:
         self.ledger = Ledger(name, settings, memory)
         self.tracker = Tracker(self.ledger, topics)
         # Silent for its whole retention, so that nothing is left of it.
         self.has_lapsed = False
-        self._method = _METHODS[settings.method](self.tracker)
+        self._method = (method or _METHODS[settings.method])(self.tracker)
         paper = settings.paper
         weights = Weights(
             paper.title_weight,
@@ -69,27 +79,31 @@ class Board:
             float(paper.term_sum),
             float(paper.term_dev),
             weights,
-            tuning(float(settings.sensitivity)),
+            TUNING.search,
         )
 
     @classmethod
-    def born(cls, name: str, settings: BoardSettings, at: float) -> "Board":
+    def born(
+        cls, name: str, settings: BoardSettings, at: float, method: MethodMaker | None = None
+    ) -> "Board":
         memory, calendar = empty_memory(), Calendar(settings.timezone)
         # Rows hold days without a sign, and west of Greenwich the first hours of Unix time fall on day -1.
         at = max(at, calendar.start(0))
         today = calendar.day(at)
         loop.begin(memory.state, at, today, calendar.start(today), calendar.start(today + 1))
-        return cls(name, settings, memory, Register())
+        return cls(name, settings, memory, Register(), method)
 
     @classmethod
     def restored(cls, name: str, settings: BoardSettings, payload: bytes) -> "Board":
-        working, memory = unpack(name, payload)
-        if working.timezone != settings.timezone:
+        timezone, memory, topics = unpack(name, payload)
+        if timezone != settings.timezone:
             raise BurstwatchError(
-                f"the days of board {name!r} are stored in {working.timezone}, so its timezone cannot become "
+                f"the days of board {name!r} are stored in {timezone}, so its timezone cannot become "
                 f"{settings.timezone}; set it back, or forget the board first"
             )
-        return cls(name, settings, memory, working.topics)
+        board = cls(name, settings, memory, topics)
+        read_log(board.ledger)
+        return board
 
     def working(self) -> bytes:
         settings = self.ledger.settings
@@ -130,8 +144,9 @@ class Board:
                 days, clock = ledger.settings.retention_days, f"{utc(self.clock):%Y-%m-%d %H:%M} UTC"
                 why = f"too_old: over {days} days older than the board's clock, {clock}"
                 output.rejected.append((places[first - 1], why))
-            elif reason:
-                self._method.judge(reason)
+            elif reason == loop.CANDIDATES:
+                for candidate in take_candidates(ledger.scratch):
+                    self._method.consider(candidate)
                 output.add_topics(places[first - 1], self.tracker.outbox)
         return first
 
@@ -152,7 +167,7 @@ class Board:
         changes.count_today(ledger)
         counted = np.count_nonzero(used(ledger.memory.features)["today"])
         ledger.make_room({"tallies": int(counted), "segments": min(int(counted), MAX_SEGMENTS)})
-        loop.close_day(ledger.memory, ledger.scratch.notices, self._rules)
+        loop.close_day(ledger.memory, ledger.scratch, self._rules)
         state["due"] = ledger.calendar.start(ledger.today + 1)
         self._collect(changes, output)
         self.has_lapsed = ledger.today - state["posted_on"] > ledger.settings.retention_days

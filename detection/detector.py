@@ -6,17 +6,17 @@ Detectors share buffers, so use them all from one thread.
 
 from collections import defaultdict
 from collections.abc import Callable, Sequence
-from functools import lru_cache
 from itertools import accumulate, pairwise
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from detection.board import Board
+from detection.board import Board, MethodMaker
 from detection.calendar import date_of
 from detection.changes import Changes
 from detection.keys import name_key
+from detection.models import splitter_for
 from detection.output import Output
 from detection.records import DAY, Forget, Post, Record, Tick
 from detection.settings import BoardSettings, PaperSettings
@@ -25,16 +25,23 @@ from detection.text import Batch, PackedPosts, Splitter, pack
 
 MAX_BOARDS = 20_000
 
-_splitter = lru_cache(maxsize=32)(Splitter)
-
 
 class Detector:
-    def __init__(self, settings_of: Callable[[str], BoardSettings], keep_days: bool = True) -> None:
-        """Without `keep_days`, snapshots hold no day counts, and need never be taken."""
+    def __init__(
+        self,
+        settings_of: Callable[[str], BoardSettings],
+        keep_days: bool = True,
+        method: MethodMaker | None = None,
+    ) -> None:
+        """Without `keep_days`, snapshots hold no day counts, and need never be taken.
+
+        `method` hears the candidates of new boards, in place of the method that their settings name.
+        """
         self.boards: dict[str, Board] = {}
         # Boards that exist but are not in memory. Restore them before their records come.
         self.released: set[str] = set()
         self.settings_of = settings_of
+        self._method = method
         self._changes: defaultdict[str, Changes] = defaultdict(lambda: Changes(keep_days))
 
     def process(self, records: Sequence[Record]) -> Output:
@@ -81,12 +88,12 @@ class Detector:
         )
 
     def _take_posts(self, records: Sequence[Record], places: dict[str, list[int]], output: Output) -> None:
-        by_vocabulary: defaultdict[tuple[tuple[str, ...], ...], list[str]] = defaultdict(list)
+        by_splitter: defaultdict[Splitter, list[str]] = defaultdict(list)
         for name in places:
             settings = self.boards[name].ledger.settings if name in self.boards else self.settings_of(name)
-            by_vocabulary[settings.stop_words, settings.trouble_words].append(name)
-        for vocabulary, names in by_vocabulary.items():
-            self._take_boards(_splitter(*vocabulary), records, {name: places[name] for name in names}, output)
+            by_splitter[splitter_for(settings)].append(name)
+        for splitter, names in by_splitter.items():
+            self._take_boards(splitter, records, {name: places[name] for name in names}, output)
 
     def _take_boards(
         self, splitter: Splitter, records: Sequence[Record], places: dict[str, list[int]], output: Output
@@ -108,7 +115,7 @@ class Detector:
                     output.rejected += [(place, why) for place in places[first:end]]
                     return
                 born_at = float(batch.posts["created_at"][first])
-                self.boards[name] = Board.born(name, self.settings_of(name), born_at)
+                self.boards[name] = Board.born(name, self.settings_of(name), born_at, self._method)
             first = self.boards[name].take(batch, first, end, places, self._changes[name], output)
             if self.boards[name].has_lapsed:
                 self._erase(name)

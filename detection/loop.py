@@ -9,21 +9,20 @@ from detection.counts.heat import is_warming_up, set_clock
 from detection.counts.log import EXCERPT_BYTES, log_post, warm_terms
 from detection.counts.segments import trajectories
 from detection.counts.sweep import is_overfull
-from detection.live.chorus import hear_chorus
-from detection.live.company import keep_company
-from detection.live.crowd import forget_old_peak, mark, scan
-from detection.live.heads import weigh_head
-from detection.live.signatures import SIGNATURE_TERMS
-from detection.live.story import is_due, look
-from detection.live.tuning import Tuning
 from detection.memory import IS_TERM, Memory, Scratch
 from detection.records import HOUR
-from detection.tables import NONE, Rows, Table, has_room, intern
+from detection.search.candidates import review_peaks
+from detection.search.heads import weigh_head
+from detection.search.likeness import note_meaning
+from detection.search.reports import age_sample, note_scores, sample
+from detection.search.signatures import SIGNATURE_TERMS
+from detection.search.triggers import run_triggers
+from detection.tables import Rows, Table, has_room, intern
 from detection.text.splitter import ID, TITLE, Batch
-from detection.topics.tone import hear
+from detection.tuning import Search
 
 # Why the loop stopped before a post, or what it found in the post that it has just taken.
-DONE, TIMER_DUE, NEEDS_ROOM, OVERFULL, TOO_OLD, STORY, CROWD = 0, 1, 2, 4, 8, 16, 32
+DONE, TIMER_DUE, NEEDS_ROOM, OVERFULL, TOO_OLD, CANDIDATES = range(6)
 
 # A post that is further behind the clock adds to its day's counts and to nothing else.
 GRACE = 6 * HOUR
@@ -39,7 +38,7 @@ class Rules(NamedTuple):
     term_sum: float
     term_dev: float
     weights: Weights
-    tuning: Tuning
+    search: Search
 
 
 @compiled
@@ -57,19 +56,19 @@ def run(
             return number, OVERFULL
         if not _has_room(memory, scratch, batch, number):
             return number, NEEDS_ROOM
-        found = _take(memory, scratch, batch, number, rules)
-        if found:
-            return number + 1, found
+        _take(memory, scratch, batch, number, rules)
+        if scratch.candidates.size[0]:
+            return number + 1, CANDIDATES
     return end, DONE
 
 
 @inlined
-def _take(memory: Memory, scratch: Scratch, batch: Batch, number: int, rules: Rules) -> int:
-    state, finding, created_at = memory.state[0], scratch.finding[0], batch.posts[number].created_at
+def _take(memory: Memory, scratch: Scratch, batch: Batch, number: int, rules: Rules) -> None:
+    state, created_at = memory.state[0], batch.posts[number].created_at
     post_id, is_new = intern(memory.post_ids, field_key(batch, number, ID))
     if not is_new:
         scratch.skipped[0] += 1
-        return DONE
+        return
     memory.post_ids.rows[post_id].day = state.posted_on = state.today
     pass_time(memory, scratch.notices, created_at)
 
@@ -78,28 +77,18 @@ def _take(memory: Memory, scratch: Scratch, batch: Batch, number: int, rules: Ru
     author = count_author(memory, batch, number, opens, rules.weights, scratch.late)
     if created_at < state.clock - GRACE:
         scratch.skipped[1] += 1
-        return DONE
+        return
 
-    finding.post = log_post(memory, scratch, batch, number, thread, author, opens, scratch.features)
-    post = memory.posts.rows[finding.post]
-    warm_terms(memory, scratch, post)
-    hear(state, batch, number, post)
-    weigh_head(memory, scratch, post)
-    return _watch(memory, scratch, finding.post, rules.tuning) if rules.is_live else DONE
-
-
-@inlined
-def _watch(memory: Memory, scratch: Scratch, row: int, tuning: Tuning) -> int:
-    """The live method's three triggers."""
-    state, post = memory.state[0], memory.posts.rows[row]
-    term = NONE if is_warming_up(state) else follow_excess(memory, scratch.notices, scratch.terms)
-    keep_company(state, memory.posts.rows, post, memory.threads.rows[post.thread])
-    mark(memory, post)
-    is_story = is_due(memory, post) and look(memory, scratch, post, tuning)
-    is_crowd = scan(memory, scratch, row, tuning) or (
-        term != NONE and hear_chorus(memory, scratch, term, tuning)
-    )
-    return STORY * is_story | CROWD * is_crowd
+    row = log_post(memory, scratch, batch, number, thread, author, opens, scratch.features)
+    warm_terms(memory, scratch, memory.posts.rows[row])
+    weigh_head(memory, scratch, memory.posts.rows[row])
+    note_scores(memory, batch, number, row, rules.search)
+    note_meaning(memory, scratch, batch, number, row, rules.search)
+    if rules.is_live:
+        sample(memory, row)
+        if not is_warming_up(state):
+            follow_excess(memory, scratch.notices, scratch.terms)
+        run_triggers(memory, scratch, row, rules.search)
 
 
 class Room(NamedTuple):
@@ -115,6 +104,8 @@ class Room(NamedTuple):
     tokens: int
     texts: int
     signatures: int
+    meanings: int
+    past: int
 
 
 @compiled
@@ -125,7 +116,9 @@ def room_needed(batch: Batch, number: int) -> Room:
     features = terms + 1
     # Overlapping pairs of Chinese characters spell some bytes twice.
     spellings = 2 * (post.body_end - post.title_start) + names
-    return Room(features, 1, 1, spellings, 1, terms, 1, terms, names + 2 * EXCERPT_BYTES, SIGNATURE_TERMS)
+    return Room(
+        features, 1, 1, spellings, 1, terms, 1, terms, names + 2 * EXCERPT_BYTES, SIGNATURE_TERMS, 1, 1
+    )
 
 
 @inlined
@@ -142,6 +135,8 @@ def _has_room(memory: Memory, scratch: Scratch, batch: Batch, number: int) -> bo
         and has_room(memory.tokens, room.tokens)
         and has_room(memory.texts, room.texts)
         and has_room(memory.signatures, room.signatures)
+        and has_room(memory.meanings, room.meanings)
+        and has_room(memory.past, room.past)
         and has_room(scratch.notices, 2 * MAX_SEGMENTS + room.segments)
         and has_room(scratch.late, room.features)
     )
@@ -154,16 +149,6 @@ def begin(states: Rows, now: float, today: int, midnight: float, next_midnight: 
     state.today = state.posted_on = state.swept_on = today
     state.midnight, state.due = midnight, next_midnight
     set_clock(state, now)
-    # First guesses, each worth 20 values.
-    for mean, guess in (
-        (state.news, -1.5),
-        (state.witness, -0.5),
-        (state.usual_company, 1.0),
-        (state.usual_opening_company, 1.0),
-        (state.usual_thread_company, 1.0),
-        (state.usual_threadless_company, 0.4),
-    ):
-        mean.value, mean.count = guess, 20
 
 
 @compiled
@@ -173,10 +158,12 @@ def idle(memory: Memory, notices: Table, until: float) -> None:
 
 
 @compiled
-def close_day(memory: Memory, notices: Table, rules: Rules) -> None:
+def close_day(memory: Memory, scratch: Scratch, rules: Rules) -> None:
     """Moves the clock to the end of the day, and closes it."""
-    pass_time(memory, notices, memory.state[0].due)
+    pass_time(memory, scratch.notices, memory.state[0].due)
     turn_day(memory, rules.span)
-    forget_old_peak(memory.state[0])
+    if rules.is_live:
+        review_peaks(memory.state[0], scratch.ranked)
+    age_sample(memory, min(rules.search.past, rules.retention))
     terms = trajectories(memory, IS_TERM, rules.span, rules.term_sum)
-    review_daily(memory, notices, terms, rules.term_sum, rules.term_dev)
+    review_daily(memory, scratch.notices, terms, rules.term_sum, rules.term_dev)

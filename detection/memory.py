@@ -1,7 +1,7 @@
 """All that compiled code knows of one board: a few tables of fixed-width rows.
 
 Days are counted from 1970-01-01 in the board's time zone. Times are Unix seconds.
-These rows are stored as they are, so a change here needs a new stored format version.
+These rows are stored as they are. So a change here needs a new stored format, and a step in `upgrade`.
 """
 
 from typing import NamedTuple
@@ -10,6 +10,8 @@ import numpy as np
 
 from detection.compiled import fixed
 from detection.tables import Keyed, Rows, Sums, Table, keyed, sums, table
+from detection.text.meaning import DIMENSIONS
+from detection.text.reader import SCORES
 
 
 def _row(**fields: object) -> np.dtype[np.void]:
@@ -21,6 +23,8 @@ _HEAT = {"hour": "f4", "day": "f4", "three_days": "f4", "month": "f4"}
 HEAT = _row(**_HEAT)
 # A mean over about the last thousand values.
 MEAN = _row(value="f8", count="i8")
+
+MAX_TRIGGERS, PEAK_DAYS = 8, 42
 
 STATE = _row(
     clock="f8",
@@ -37,19 +41,19 @@ STATE = _row(
     # The factors that turn a HEAT into its count before the present burst could have begun.
     earlier=HEAT,
     terms_per_post=MEAN,
-    news=MEAN,
-    witness=MEAN,
-    # The voices heard in the last hour: on the board, and opening threads.
-    company="f8",
-    opening_company="f8",
-    company_at="f8",
-    # The company that a new voice usually finds: on the board, among openings, in its thread, or in none.
-    usual_company=MEAN,
-    usual_opening_company=MEAN,
-    usual_thread_company=MEAN,
-    usual_threadless_company=MEAN,
-    # The best crowd of each of the last 30 days, by day modulo 30.
-    crowd_peaks=("f4", 30),
+    # Means over the last few thousand posts, and how many there have been. See `search.reports`.
+    posts_read="i8",
+    usual_alarm="f8",
+    reply_share="f8",
+    usual_vector=("f4", DIMENSIONS),
+    # Of all reports so far, one in 2 ** thinning enters `past`, whose rows are counted here by hour (UTC).
+    reports="i8",
+    thinning="i8",
+    by_hour=("f4", 24),
+    # Each trigger's strongest candidate on each of the last days, by day modulo their number.
+    peaks=("f4", (MAX_TRIGGERS, PEAK_DAYS)),
+    peak_days="i8",
+    usual_peaks=("f4", MAX_TRIGGERS),
     # Rows that sweeps have taken off the front of `posts`. A post's serial is this plus its row.
     swept_posts="i8",
     kept_posts="i8",
@@ -61,6 +65,8 @@ FEATURE = _row(
     key="u8",
     **_HEAT,
     prior="f4",
+    # A term's strength when the term trigger last proposed it.
+    proposed="f4",
     today="u4",
     # A term's latest token, or a user's latest post.
     latest="i4",
@@ -98,15 +104,13 @@ THREAD = _row(
     signature="i4",
     signature_length="u1",
     is_opened="?",
-    # Its topic has been reported as trouble.
-    is_told="?",
     repliers="u2",
+    # Two of the reader's scores, of its title alone.
+    title_report="f4",
+    title_disaster="f4",
     last_day="u2",
-    topic="i4",
 )
 WEIGHT = _row(feature="i4", weight="f4")
-# A term of a growing topic's signature.
-PIN = _row(feature="i4", weight="f4", topic="i4")
 
 # The log of recent posts. `at` never goes backwards. `voice` is the author or, for a copy, the original's.
 POST = _row(
@@ -122,17 +126,22 @@ POST = _row(
     # Id, thread id, author, URL, title and excerpt, one after another in `texts`.
     text="i4",
     lengths=("u2", 6),
-    # Its distress, as `text.distress` reads it, and the weight that this gives it in a crowd.
-    news="f4",
-    title_news="f4",
-    witness="f4",
-    mark="f4",
-    company="f4",
+    # What the reader made of it, and its alarm: as a chance, and as a logarithm above the board's usual.
+    scores=("f4", SCORES),
+    alarm="f4",
+    level="f4",
+    # The share of a voice that it counts for in a crowd. A post with any is a report.
+    weight="f4",
+    # The logarithm of its voice's posts in about a month.
+    habit="f4",
     flags="u2",
 )
-OPENS, NEW_TO_THREAD, BY_REGULAR, ERASED, TOLD = 1, 2, 4, 8, 16
-# Its title has a question mark; it has a grave phrase, a calm one, a soft one.
-ASKS, IS_GRAVE, IS_CALM, SAYS_ME_TOO = 32, 64, 128, 256
+# ASKS: its title has a question mark.
+OPENS, NEW_TO_THREAD, ERASED, ASKS = 1, 2, 8, 32
+# Of the post in the same row. They lie apart, since most walks through the log need none.
+MEANING = _row(vector=("i1", DIMENSIONS))
+# A report of the last weeks. Its `weight` includes those that it stands for.
+PAST_REPORT = _row(at="f8", serial="i8", level="f4", weight="f4", vector=("i1", DIMENSIONS))
 
 # A distinct term of a logged post. `previous` chains the term's tokens into an inverted index.
 TOKEN = _row(feature="i4", post="i4", previous="i4", weight="u1", flags="u1")
@@ -153,11 +162,12 @@ class Memory(NamedTuple):
     tokens: Table
     texts: Table
     signatures: Table
-    pins: Table
+    meanings: Table
+    past: Table
 
 
 def empty_memory() -> Memory:
-    plain = (np.uint8, TALLY, VISIT, SEGMENT, POST, TOKEN, np.uint8, WEIGHT, PIN)
+    plain = (np.uint8, TALLY, VISIT, SEGMENT, POST, TOKEN, np.uint8, WEIGHT, MEANING, PAST_REPORT)
     return Memory(np.zeros(1, STATE), *map(keyed, (FEATURE, THREAD, POST_ID)), *map(table, plain))  # type: ignore[arg-type]
 
 
@@ -176,8 +186,13 @@ NOTICE = _row(
 )
 LATE = _row(feature="i4", count="u4", created_at="f8")
 RANKED = _row(row="i8", score="f8")
-FINDING = _row(post="i8", topic="i8", tied="i8", story_cue="f8", crowd_cue="f8")
-MAX_RANKED = 256
+MAX_MEMBERS, MAX_NOTED = 10, 96
+CANDIDATE = _row(
+    trigger="i8", size="i8", posts=("i8", MAX_MEMBERS), feature_count="i8", features=("f8", MAX_NOTED)
+)
+MAX_RANKED, MAX_NEIGHBOURS = 256, 500
+# The shape of a scan's counts. See `search.scan`.
+WINDOWS, RANKINGS, BINS = 5, 3, 32
 _MOST_TERMS = 1 << 15
 
 
@@ -188,14 +203,19 @@ class Scratch(NamedTuple):
     terms: Sums
     other_terms: Sums
     posts: Sums
+    voices: Sums
     # One value for each term of the post in hand.
     features: Rows
     weights: Rows
     ranked: Table
-    story: Table
-    voices: Table
-    crowd: Table
-    finding: Rows
+    # A meaning while it is summed up, and when it is done.
+    vector: Rows
+    centre: Rows
+    neighbours: Table
+    counts: Rows
+    # The posts of the candidate in hand, and the finished ones.
+    members: Table
+    candidates: Table
     # How many posts were duplicates, and how many came too late for the log.
     skipped: Rows
     notices: Table
@@ -207,13 +227,16 @@ def empty_scratch(room: int) -> Scratch:
         sums(room),
         sums(room),
         sums(room),
+        sums(room),
         np.zeros(_MOST_TERMS, np.int64),
         np.zeros(_MOST_TERMS),
         table(RANKED, MAX_RANKED),
-        table(RANKED, MAX_RANKED),
-        table(RANKED, MAX_RANKED),
-        table(RANKED, MAX_RANKED),
-        np.zeros(1, FINDING),
+        np.zeros(DIMENSIONS, np.float32),
+        np.zeros(DIMENSIONS, np.int8),
+        table(RANKED, MAX_NEIGHBOURS),
+        np.zeros((WINDOWS + 2, RANKINGS, BINS), np.float32),
+        table(RANKED, MAX_MEMBERS),
+        table(CANDIDATE, MAX_TRIGGERS),
         np.zeros(2, np.int64),
         table(NOTICE, _MOST_TERMS),
         table(LATE, _MOST_TERMS),

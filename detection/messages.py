@@ -78,6 +78,9 @@ class Topic(Struct, kw_only=True, gc=False):
     series: Series
     cue: float
     community: Community | None
+    # What raised the topic, or last made it an emergency, and the reason in a sentence.
+    trigger: str = ""
+    why: str = ""
 
 
 class Relabel(Struct, gc=False):

@@ -36,6 +36,8 @@ class BoardSettings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=Tru
     sensitivity: Annotated[float, Meta(ge=0.25, le=4)] = 1.0
     stop_words: tuple[str, ...] = ()
     trouble_words: tuple[str, ...] = ()
+    # A folder that `burstwatch fit` wrote, in place of the shipped models.
+    detector_model: str | None = None
     paper: PaperSettings = PaperSettings()
 
     def __post_init__(self) -> None:

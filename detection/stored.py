@@ -4,11 +4,13 @@ from typing import Any
 
 import msgspec
 import numpy as np
+from msgspec import msgpack
 
 from detection.errors import BurstwatchError
 from detection.memory import Memory, empty_memory
 from detection.tables import refilled, used
 from detection.topics.tracked import Register
+from detection.upgrade import is_format_1, upgraded
 
 
 class Working(msgspec.Struct):
@@ -18,7 +20,7 @@ class Working(msgspec.Struct):
     tables: dict[str, memoryview]
     # The fields and types of those rows, so that another layout is refused and never misread.
     layout: dict[str, str]
-    topics: Register
+    topics: msgspec.Raw
 
 
 def _layout(memory: Memory) -> dict[str, str]:
@@ -34,21 +36,30 @@ def pack(timezone: str, method: str, memory: Memory, topics: Register) -> bytes:
         name: (table if name == "state" else used(table)).view(np.uint8).data
         for name, table in memory._asdict().items()
     }
-    return msgspec.msgpack.encode(Working(timezone, method, tables, _LAYOUT, topics))
+    return msgpack.encode(Working(timezone, method, tables, _LAYOUT, msgspec.Raw(msgpack.encode(topics))))
 
 
-def unpack(board: str, payload: bytes) -> tuple[Working, Memory]:
+def unpack(board: str, payload: bytes) -> tuple[str, Memory, Register]:
+    """The time zone of the board's days, its memory and its topics."""
     try:
-        working = msgspec.msgpack.decode(payload, type=Working)
-        if working.layout != _LAYOUT:
-            raise ValueError("its tables have another layout")
-        blank = empty_memory()
-        tables: dict[str, Any] = {
-            name: refilled(table, np.frombuffer(working.tables[name], table.rows.dtype))
-            for name, table in blank._asdict().items()
-            if name != "state"
-        }
-        blank.state[:] = np.frombuffer(working.tables["state"], blank.state.dtype)
+        working = msgpack.decode(payload, type=Working)
+        if is_format_1(working.layout):
+            topics = msgpack.decode(working.topics)
+            memory = upgraded(working.tables, working.layout, topics)
+            return working.timezone, memory, msgspec.convert(topics, Register)
+        return working.timezone, _memory(working), msgpack.decode(working.topics, type=Register)
     except (msgspec.DecodeError, ValueError, KeyError) as error:
         raise BurstwatchError(f"the stored state of board {board!r} is damaged: {error}") from None
-    return working, blank._replace(**tables)
+
+
+def _memory(working: Working) -> Memory:
+    if working.layout != _LAYOUT:
+        raise ValueError("its tables have another layout")
+    blank = empty_memory()
+    tables: dict[str, Any] = {
+        name: refilled(table, np.frombuffer(working.tables[name], table.rows.dtype))
+        for name, table in blank._asdict().items()
+        if name != "state"
+    }
+    blank.state[:] = np.frombuffer(working.tables["state"], blank.state.dtype)
+    return blank._replace(**tables)

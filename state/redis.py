@@ -75,7 +75,7 @@ class RedisStore(Store):
                 connection.pack_commands([("WATCH", key), ("HGET", key, guard.field)])
             )
             await connection.read_response()
-            if await connection.read_response() != guard.value:
+            if not guard.holds(await connection.read_response()):
                 raise Conflict
         packed, size, queued = connection.pack_command("MULTI"), 0, 1
         for table, field, value in changes:

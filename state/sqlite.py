@@ -49,7 +49,7 @@ class SqliteStore(Store):
     async def _write(self, changes: Sealed, guard: Guard | None) -> None:
         with self._reaching(), self._db:
             self._db.execute("BEGIN IMMEDIATE")
-            if guard and self._value(guard.table, guard.field) != guard.value:
+            if guard and not guard.holds(self._value(guard.table, guard.field)):
                 raise Conflict
             for table, field, value in changes:
                 if value is None:

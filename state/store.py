@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from detection.errors import BurstwatchError
 
-FORMAT = 1
+FORMAT = 2
 # Its field "format" is written with every lease, so that an older release stops before it changes anything.
 ABOUT = "about"
 HEADER = struct.Struct("<HI")
@@ -36,6 +36,10 @@ class Guard(NamedTuple):
     table: str
     field: str
     value: bytes | None
+
+    def holds(self, sealed: bytes | None) -> bool:
+        """Whatever the format in its header, which is an earlier one after an upgrade."""
+        return (sealed and sealed[HEADER.size :]) == self.value
 
 
 class Store(ABC):
@@ -62,7 +66,7 @@ class Store(ABC):
             for table, fields in changes.items()
             for field, value in fields.items()
         )
-        await self._write(sealed, guard and guard._replace(value=_seal(guard.value)))
+        await self._write(sealed, guard)
 
     @abstractmethod
     async def fields(self, table: str) -> list[str]: ...
@@ -80,9 +84,9 @@ class Store(ABC):
         value = sealed[HEADER.size :]
         if len(sealed) < HEADER.size or HEADER.unpack_from(sealed)[1] != zlib.crc32(value):
             raise BurstwatchError(f"{self.name}: {table} {field!r} is damaged; it was left as it is")
-        if (version := HEADER.unpack_from(sealed)[0]) != FORMAT:
+        if (version := HEADER.unpack_from(sealed)[0]) > FORMAT:
             raise BurstwatchError(
-                f"{self.name}: {table} {field!r} has format {version} and this release reads format "
+                f"{self.name}: {table} {field!r} has format {version} and this release reads up to format "
                 f"{FORMAT}; upgrade burstwatch"
             )
         return value

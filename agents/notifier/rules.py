@@ -189,6 +189,7 @@ def brief(event: Event, page_url: str | None) -> Brief:
         post_count=event.post_count,
         thread_count=event.thread_count,
         author_count=event.author_count,
+        why=event.why,
         links=list(links.values())[:BRIEF_LINKS],
         url=page_url and wording.safe_link(f"{page_url.rstrip('/')}/#topic={event.topic_id}"),
     )

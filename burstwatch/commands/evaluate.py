@@ -67,7 +67,7 @@ def classifier(
     "--sweep", metavar="SETTING=A,B,...", help="Such as paper.max_cost=1.6,2.4,4 or method=live,paper."
 )
 @json_flag
-@settings_options("method", "timezone", "sensitivity", "model")
+@settings_options("method", "timezone", "sensitivity", "model", "detector_model")
 @file_options
 def detection(
     files: tuple[str, ...],

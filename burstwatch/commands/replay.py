@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 @click.option("--json", "as_json", is_flag=True, help="Print every event as a line of JSON, and no table.")
 @click.option("--top", type=click.IntRange(min=1), default=20, show_default=True, help="Rows of the table.")
 @report_option
-@settings_options("method", "timezone", "sensitivity", "model")
+@settings_options("method", "timezone", "sensitivity", "model", "detector_model")
 @file_options
 def replay(
     files: Sequence[str],

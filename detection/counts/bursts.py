@@ -19,7 +19,6 @@ EXCESS_CLOSES = 5.0
 _LEAST_USES = 5.0
 # A segment is reported again when its sum has grown by this factor.
 _GROWTH = 2.0
-_USES_BETWEEN_HEARINGS = 4
 
 
 @inner
@@ -80,19 +79,13 @@ def _usual_rate(state: Row, feature: Row) -> float:
 
 
 @inlined
-def follow_excess(memory: Memory, notices: Table, warmed: Sums) -> int:
-    """Counts a post's newly warmed terms into their excess segments, and opens those that now burst.
-
-    Returns the hottest term whose segment has just opened or has gained a few more uses, or NONE.
-    """
-    state, hottest, most = memory.state[0], NONE, 0.0
+def follow_excess(memory: Memory, notices: Table, warmed: Sums) -> None:
+    """Counts a post's newly warmed terms into their excess segments, and opens those that now burst."""
+    state = memory.state[0]
     for row in warmed.members[: warmed.size[0]]:
         feature = memory.features.rows[row]
         if feature.flags & IN_EXCESS:
-            segment = memory.segments.rows[feature.segment]
-            segment.sum += 1
-            if segment.sum % _USES_BETWEEN_HEARINGS:
-                continue
+            memory.segments.rows[feature.segment].sum += 1
         elif (
             _may_burst(state, feature)
             and memory.segments.size[0] < MAX_SEGMENTS
@@ -103,11 +96,6 @@ def follow_excess(memory: Memory, notices: Table, warmed: Sums) -> int:
             segment.started_at, segment.sum = _start_of_run(memory, feature, rate)
             segment.usual_sum, segment.usual_at = rate * (state.clock - segment.started_at), state.clock
             _notify(memory, notices, segment, OPENED)
-        else:
-            continue
-        if burst_strength(state, feature) > most:
-            hottest, most = row, burst_strength(state, feature)
-    return hottest
 
 
 @inner

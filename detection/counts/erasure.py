@@ -21,5 +21,5 @@ def erase_user(memory: Memory, key: int) -> None:
         for number in np.flatnonzero(posts["author"] == row).tolist():
             post = posts[number]
             memory.texts.rows[post["text"] : post["text"] + int(post["lengths"].sum())] = 0
-            post["lengths"] = 0
+            post["lengths"] = post["weight"] = memory.meanings.rows["vector"][number] = 0
             post["flags"] |= ERASED

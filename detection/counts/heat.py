@@ -114,6 +114,13 @@ def burst_strength(state: Row, feature: Row) -> float:
     )
 
 
+@inlined
+def lasting_strength(state: Row, feature: Row) -> float:
+    """The same, or that of the last three days, which a slow board needs."""
+    expected = state.volume.three_days / state.use.three_days * usual_share(state, feature) + _LEAST_EXPECTED
+    return max(burst_strength(state, feature), surprise(feature.three_days / state.use.three_days, expected))
+
+
 @inner
 def update_mean(mean: Row, value: float) -> None:
     mean.count = min(mean.count + 1, _MEAN_OVER)

@@ -25,6 +25,8 @@ from detection.text.splitter import ID, TITLE, Batch
 
 # A thread can start or join a topic for this long, and the log reaches back at least as far.
 WINDOW = 3 * DAY
+# On a slow board a story takes longer. This is under a week, or the rounds of a weekly ritual would merge.
+_SLOW_WINDOW, _SLOW_POSTS = 6.5 * DAY, 2000
 VOICE_PAUSE = 6 * HOUR
 EXCERPT_BYTES = 240
 # Bounds the work that a very loud voice can cause.
@@ -35,6 +37,12 @@ _COPY_OVERLAP = 0.33
 _COPY_HINT = 0.15
 _COPY_DEPTH = 6
 _COPY_WINDOW = DAY
+
+
+@inlined
+def is_recent(memory: Memory, row: int) -> bool:
+    age = memory.state[0].clock - memory.posts.rows[row].at
+    return bool(age <= WINDOW or (age <= _SLOW_WINDOW and memory.posts.size[0] - row <= _SLOW_POSTS))
 
 
 @inlined
@@ -62,7 +70,7 @@ def log_post(
             token.feature, token.post, token.previous = found[place], row, feature.latest
             token.flags = IN_TITLE * (opens and term.in_title > 0) | IN_BODY * (term.in_body > 0)
             # Marks the terms of the head, for the live method to weigh.
-            token.weight = term.in_head and not term.is_soft
+            token.weight = term.in_head
             feature.latest = token_row
     post.token_count = memory.tokens.size[0] - post.first_token
     post.voice = _voice(memory.posts.rows, memory.tokens.rows, post, scratch.posts)

@@ -4,7 +4,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from detection.compiled import compiled, inner
+from detection.counts.log import is_recent
 from detection.memory import IN_DAILY_BURST, IN_EXCESS, IS_TERM, Memory
+from detection.records import DAY
 from detection.tables import NONE, Keyed, Row, Table, append_bytes, index
 
 # Each is several times what a board of 100,000 posts a day needs.
@@ -37,6 +39,8 @@ def sweep(memory: Memory, window: float, span: int, retention: int) -> int:
     state, posts = memory.state[0], memory.posts.rows
     old_posts = 0
     while old_posts < memory.posts.size[0] and posts[old_posts].at < state.clock - window:
+        if is_recent(memory, old_posts) and state.clock - posts[old_posts].at < retention * DAY:
+            break
         old_posts += 1
     _drop(memory, old_posts, span, retention, _RARE)
     evicted, rare = 0, _RARE
@@ -96,7 +100,6 @@ def _drop(memory: Memory, old_posts: int, span: int, retention: int, rare: float
     _renumber(memory.segments, feature_rows)
     _renumber(memory.tallies, feature_rows)
     _renumber(memory.visits, feature_rows)
-    _renumber(memory.pins, feature_rows)
 
 
 @inner
@@ -125,6 +128,7 @@ def _cut_log(memory: Memory, posts: int) -> None:
     for thread in memory.threads.rows[: memory.threads.size[0]]:
         thread.signature = max(0, thread.signature - weights)
     _drop_front(memory.posts, posts)
+    _drop_front(memory.meanings, posts)
     _drop_front(memory.tokens, tokens)
     _drop_front(memory.texts, texts)
     _drop_front(memory.signatures, weights)

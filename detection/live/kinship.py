@@ -1,65 +1,84 @@
-"""Old or new: which open topic, if any, a finding continues."""
+"""Old or new: which open topic, if any, a candidate continues."""
 
 from collections.abc import Callable, Iterable
+from functools import cached_property
 
-from detection.records import DAY, HOUR
+import numpy as np
+from numpy.typing import NDArray
+
+from detection.live.policy import Verdict
 from detection.topics.tracked import Tracked, Vector, similarity
+from detection.topics.tracker import Tracker
+from detection.topics.vectors import Numbers, centre_of, unpacked
+from detection.tuning import Policy
 
-# A topic is growing until it has gained no member for this long. Its series is followed for longer.
-GROWING = 2 * DAY
-# Less than a week, so that each round of a weekly ritual is seen as one.
-_RESTING = 5 * DAY
-# Longer than a night, after which one outage is often reported afresh.
-_LULL = 15 * HOUR
-# The similarity at which a finding continues a topic: any topic, a young one, a young emergency, and
-# one that has grown in the last hours.
-_SAME_SAGA, _SAME_STORY, _SAME_TROUBLE, _SAME_HOT_TROUBLE = 0.4, 0.15, 0.07, 0.03
-YOUNG, _YOUNG_TROUBLE, HOT = 2 * DAY, DAY, 6 * HOUR
-# The larger a young topic, the more sides it is told from. It needs this similarity over its size.
-_SAME_GIANT = 2.5
-# For this long after an alert, a little more trouble is held back.
-AFTERMATH = HOUR
+# A topic's number, for each rule, is at least 1 if the candidate continues it.
+Rule = Callable[[Tracked], float]
 
 
-def continuable(topics: Iterable[Tracked], now: float, is_flare: bool = False) -> list[Tracked]:
-    """Trouble that has rested and comes back is a new incident, and sooner if it comes as a sudden flare.
+class Kinship:
+    """Of one candidate. The likenesses take time, so each is worked out only if a rule asks."""
 
-    A mere subject may rest for longer.
-    """
-    troubled = _LULL if is_flare else GROWING
-    return [topic for topic in topics if now - topic.grew_at < (troubled if topic.is_troubled else _RESTING)]
+    def __init__(self, tracker: Tracker, posts: Numbers, policy: Policy) -> None:
+        self._tracker, self._ledger, self._policy = tracker, tracker.ledger, policy
+        self._posts = posts
+        self._now = tracker.ledger.clock
+
+    def topic(self, verdict: Verdict) -> Tracked | None:
+        """The first rule that finds a topic decides."""
+        topics = list(filter(self._is_continuable, self._tracker.register.open.values()))
+        emergencies = [topic for topic in topics if topic.is_troubled]
+        rules: list[tuple[Rule, list[Tracked]]] = [(self._same_posts, topics), (self._same_story, topics)]
+        if verdict is not Verdict.TOPIC:
+            rules = [(self._same_posts, emergencies), (self._same_trouble, emergencies), *rules]
+        for rule, among in rules:
+            if found := _best(among, rule):
+                return found
+        return None
+
+    @cached_property
+    def centre(self) -> Vector:
+        return unpacked(centre_of(self._ledger.memory, self._ledger.scratch, self._posts))
+
+    @cached_property
+    def _meaning(self) -> NDArray[np.float64]:
+        return self._meaning_of(self._posts)
+
+    @cached_property
+    def _places(self) -> list[tuple[int, int]]:
+        """The serial of each post, and the key of its thread."""
+        memory = self._ledger.memory
+        threads = memory.threads.rows["key"][memory.posts.rows["thread"][self._posts]]
+        return list(zip((self._posts + self._ledger.first_serial).tolist(), threads.tolist(), strict=True))
+
+    def _meaning_of(self, posts: Numbers) -> NDArray[np.float64]:
+        total: NDArray[np.float64] = self._ledger.memory.meanings.rows["vector"][posts].sum(0, dtype=float)
+        return total / max(float(np.linalg.norm(total)), 1.0)
+
+    def _is_continuable(self, topic: Tracked) -> bool:
+        policy = self._policy
+        return self._now - topic.grew_at < (policy.trouble_rest if topic.is_troubled else policy.subject_rest)
+
+    def _same_posts(self, topic: Tracked) -> float:
+        held = sum(thread in topic.threads or serial in topic.members for serial, thread in self._places)
+        return held / len(self._places) / self._policy.shared_posts
+
+    def _same_trouble(self, topic: Tracked) -> float:
+        policy = self._policy
+        is_hot = self._now - topic.grew_at < policy.hot
+        if is_hot and topic.size >= policy.large_emergency:
+            return 1.0
+        least = policy.same_hot_trouble if is_hot else policy.same_trouble
+        return float(self._meaning @ self._meaning_of(self._tracker.members(topic))) / least
+
+    def _same_story(self, topic: Tracked) -> float:
+        policy = self._policy
+        least = policy.same_story if self._now - topic.opened_at < policy.young else policy.same_saga
+        return similarity(self.centre, topic.signature) / least
 
 
-def same_story(centre: Vector, topics: list[Tracked], now: float) -> Tracked | None:
-    """An older topic must match closely, so that a new turn of a saga gets a topic of its own."""
-
-    def match(topic: Tracked) -> float:
-        if now - topic.opened_at >= YOUNG:
-            return similarity(centre, topic.signature) / _SAME_SAGA
-        return max(
-            similarity(centre, topic.signature) / _SAME_STORY,
-            similarity(centre, topic.centre) * topic.size / _SAME_GIANT,
-        )
-
-    return _best(topics, match)
-
-
-def same_trouble(centre: Vector, topics: list[Tracked], now: float) -> Tracked | None:
-    """Little likeness is asked, because a second alert for one incident is the worse mistake."""
-
-    def match(topic: Tracked) -> float:
-        if now - topic.opened_at > _YOUNG_TROUBLE:
-            return similarity(centre, topic.centre) / _SAME_SAGA
-        least = _SAME_HOT_TROUBLE if now - topic.grew_at < HOT else _SAME_TROUBLE
-        # What was held back, and never showed itself to be another incident, was this one.
-        is_settled = now - topic.alerted_at >= AFTERMATH
-        words = topic.other_words | topic.centre if is_settled else topic.centre
-        return similarity(centre, words) / least
-
-    return _best([topic for topic in topics if topic.is_troubled], match)
-
-
-def _best(topics: list[Tracked], match: Callable[[Tracked], float]) -> Tracked | None:
-    """The topic that matches best, if its match is at least 1."""
-    best = max(topics, key=match, default=None)
-    return best if best and match(best) >= 1 else None
+def _best(topics: Iterable[Tracked], rule: Rule) -> Tracked | None:
+    match, topic = max(
+        ((rule(topic), topic) for topic in topics), key=lambda pair: pair[0], default=(0, None)
+    )
+    return topic if match >= 1 else None

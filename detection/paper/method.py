@@ -8,12 +8,12 @@ from typing import NamedTuple
 
 import numpy as np
 
+from detection.live.candidate import Candidate
 from detection.memory import ERASED, IS_TERM, OPENS
 from detection.paper.bursty import Bursty, bursty_features
 from detection.paper.grouping import Numbers, Places, group
 from detection.tables import used
 from detection.topics.portrait import MAX_EVIDENCE
-from detection.topics.tone import probability, topic_cue
 from detection.topics.tracked import Tracked, Vector
 from detection.topics.tracker import MAX_OPEN_TOPICS, Tracker
 from detection.topics.vectors import CENTRE_TERMS
@@ -32,8 +32,8 @@ class PaperMethod:
         self._tracker = tracker
         self._ledger = tracker.ledger
 
-    def judge(self, found: int) -> None:
-        """Never called: the loop looks for no stories or crowds under this method."""
+    def consider(self, candidate: Candidate) -> None:
+        """Never called: no trigger runs under this method."""
 
     def close_day(self) -> None:
         ledger, tracker = self._ledger, self._tracker
@@ -59,6 +59,7 @@ class PaperMethod:
         # Last, because on a full board each new topic closes the one that has been idle longest.
         for found in new:
             topic = tracker.begin(self._best_posts(found, min(found.since, yesterday)), found.terms)
+            topic.trigger, topic.why = "paper", "Its terms burst on the same days and in the same posts."
             self._describe(topic)
             tracker.report(topic)
 
@@ -109,5 +110,7 @@ class PaperMethod:
 
     def _describe(self, topic: Tracked) -> None:
         ledger, members = self._ledger, self._tracker.members(topic)
-        topic.cue = max(topic.cue, probability(topic_cue(ledger.memory, ledger.scratch, members, topic.size)))
-        self._tracker.describe(topic)
+        # The paper has no cue. Here it is how alarming the latest posts are, on the whole.
+        alarm = ledger.memory.posts.rows["alarm"][members[-MAX_EVIDENCE:]]
+        topic.cue = max(topic.cue, float(alarm.sum()) / max(len(alarm), 1))
+        self._tracker.describe(topic, members)

@@ -14,12 +14,14 @@ from detection.keys import word_keys
 from detection.tables import NONE, Keyed, Rows, find, read_only
 from detection.text.alphabet import fold
 from detection.text.frequencies import word_frequencies
+from detection.text.meaning import DIMENSIONS, look_up
 from detection.text.unspaced import ENTRY, JAPANESE_SCRIPT, THAI_SCRIPT
 from detection.text.vocabulary import ALWAYS, CHINESE, ENGLISH, JAPANESE, VOTED, is_latin, shipped_stop_words
 
 # `key` finds the row, and `term` is the key of the word's stem. `prior` is its share of general language.
 # `english` is the evidence that a post is English, or is not, and `vote` that for the languages in `stop_in`.
-# `is_pair` marks two lone characters, each of which has an occurrence of its own too.
+# `is_pair` marks two lone characters, each of which has an occurrence of its own too. The reader passes over
+# those, and a board's own stop words. `meaning` explains the last three fields.
 WORD = np.dtype(
     [
         ("key", "u8"),
@@ -30,7 +32,12 @@ WORD = np.dtype(
         ("vote", "i1"),
         ("script", "u1"),
         ("is_pair", "?"),
-    ]
+        ("is_unread", "?"),
+        ("gloss", "u4"),
+        ("ending", "u4"),
+        ("vector", "i1", DIMENSIONS),
+    ],
+    align=True,
 )
 
 _ELISION = re.compile(r"^(?:[cdjlmnst]|qu|dell|nell|all)'(?=\w\w)")
@@ -87,7 +94,8 @@ def _is_fragment(word: str, script: int, prior: float) -> bool:
 class Meanings:
     def __init__(self, stop_words: tuple[str, ...]) -> None:
         shipped = shipped_stop_words()
-        own = [fold(word).strip() for word in stop_words]
+        own = [" ".join(fold(word).split()) for word in stop_words]
+        self._own_stops = word_keys(_stem(own))
         self._stop_words = shipped | {word: shipped.get(word, 0) | ALWAYS for word in own}
 
     def describe(self, words: list[str], rows: Rows) -> None:
@@ -97,7 +105,9 @@ class Meanings:
         rows["stop_in"] = list(map(self._stop_in, plain, rows["script"].tolist(), rows["prior"].tolist()))
         # Letters, numbers and other scripts say nothing on which language a post's Latin words are in.
         rows["vote"] = [len(word) > 1 and word[0].isalpha() and is_latin(word) for word in plain]
+        rows["is_unread"] = rows["is_pair"] | np.isin(rows["term"], self._own_stops)
         _weigh_against_english(rows, _english_priors())
+        look_up(plain, rows)
 
     def _stop_in(self, word: str, script: int, prior: float) -> int:
         if len(word) < 2 or (word.isdecimal() and not _may_be_code(word)):

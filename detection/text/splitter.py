@@ -6,13 +6,16 @@ import numpy as np
 from numpy.typing import NDArray
 
 from detection.compiled import compiled, fixed
+from detection.records import Post
 from detection.tables import NONE, Rows, Table, has_room, keyed, reserve, table, used
 from detection.text.alphabet import alphabet
 from detection.text.cleaning import MAX_PROSE_BYTES, clean
 from detection.text.lexicon import WORD, Meanings
 from detection.text.markup import DROPS
-from detection.text.packing import AUTHOR, END, ID, TEXT, THREAD_ID, TITLE, URL, PackedPosts
+from detection.text.packing import AUTHOR, END, ID, TEXT, THREAD_ID, TITLE, URL, PackedPosts, pack
+from detection.text.reader import PARTS, SCORES, Reader, read_scores
 from detection.text.terms import TERM, collect_terms, language_of
+from detection.text.trouble_words import Phrase, mark_reports
 from detection.text.unspaced import (
     CHINESE_SCRIPT,
     JAPANESE_SCRIPT,
@@ -23,18 +26,21 @@ from detection.text.unspaced import (
     scripts_in,
 )
 from detection.text.vocabulary import MAX_LANGUAGES
-from detection.text.words import OCCURRENCE, Reader, read_words
+from detection.text.words import OCCURRENCE, Tokenizer, read_words
 
 __all__ = ["AUTHOR", "END", "ID", "TEXT", "THREAD_ID", "TITLE", "URL", "Batch", "Splitter"]
 
 # People say what is wrong in the title and the first lines.
 HEAD_BYTES = 500
 
-# A post's stretches of the prose, of the reader's occurrences, and of the batch's terms.
-_STRETCHES = "title_start body_start head_end body_end first_word end_word first_term end_term"
-POST = np.dtype([("created_at", "f8"), ("scripts", "i8"), *((name, "i8") for name in _STRETCHES.split())])
+# A post's stretches of the prose, of the tokenizer's occurrences, and of the batch's terms.
+_STRETCHES = "title_start body_start head_end body_end first_word body_word end_word first_term end_term"
+POST = np.dtype(
+    [("created_at", "f8"), ("scores", "f4", (len(PARTS), SCORES))]
+    + [(name, "i8") for name in ("scripts", *_STRETCHES.split())]
+)
 
-_MAX_LEXICON = 300_000
+_MAX_LEXICON = 200_000
 _SEEN_SLOTS = 1 << MAX_PROSE_BYTES.bit_length()
 
 
@@ -45,16 +51,26 @@ class Batch(NamedTuple):
     bounds: NDArray[np.int64]
     prose: NDArray[np.uint8]
     terms: Rows
+    occurrences: Rows
+    words: Rows
 
 
 class Splitter:
     """Keeps its buffers from call to call, so a Batch is valid only until the next `split`."""
 
-    def __init__(self, stop_words: tuple[str, ...] = ()) -> None:
+    def __init__(
+        self,
+        stop_words: tuple[str, ...] = (),
+        trouble_words: tuple[str, ...] = (),
+        reader: Reader | None = None,
+    ) -> None:
+        """Without a `reader`, all scores are 0."""
         self._meanings = Meanings(stop_words)
         self._lexicon = keyed(WORD)
         self._run = np.empty(MAX_PROSE_BYTES, PLACE)
         self._buffers: dict[str, Rows] = {}
+        self._reader = reader
+        self._trouble = list(filter(None, map(_phrase, trouble_words)))
 
     def split(self, posts: PackedPosts) -> Batch:
         raw, bounds, times = posts
@@ -62,14 +78,19 @@ class Splitter:
         rows["created_at"] = times
         prose = self._buffer("prose", np.uint8, (bounds[:, END] - bounds[:, ID]).sum() + 4).rows
         prose = prose[: _clean_all(raw, bounds, prose, rows)]
-        reader = self._read(prose, rows)
-        terms = self._buffer("terms", TERM, reader.occurrences.size[0])
-        _collect_all(rows, reader, terms)
+        tokenizer = self._read(prose, rows)
+        terms = self._buffer("terms", TERM, tokenizer.occurrences.size[0])
+        _collect_all(rows, tokenizer, terms)
+        occurrences, words = used(tokenizer.occurrences), self._lexicon.rows
+        if self._reader:
+            read_scores(rows, occurrences, words, prose, self._reader)
+        if self._trouble:
+            mark_reports(rows, occurrences, words, prose, self._trouble)
         if self._lexicon.size[0] > _MAX_LEXICON:
             self._lexicon = keyed(WORD)
-        return Batch(rows, raw, bounds, prose, terms.rows)
+        return Batch(rows, raw, bounds, prose, terms.rows, occurrences, words)
 
-    def _read(self, prose: NDArray[np.uint8], rows: Rows) -> Reader:
+    def _read(self, prose: NDArray[np.uint8], rows: Rows) -> Tokenizer:
         # A dictionary is loaded with the first post that needs it.
         needed = int(np.bitwise_or.reduce(rows["scripts"]))
         dictionaries = tuple(
@@ -82,19 +103,26 @@ class Splitter:
         while True:
             # A lone character of three bytes may be new by itself and in a pair, which takes eleven.
             known, new_words = self._lexicon.size[0], self._buffer("new_words", np.uint8, 4 * most)
-            reader = Reader(alphabet(), dictionaries, self._lexicon, self._run, occurrences, new_words)
-            done = _read_all(reader, prose, rows, done)
+            tokenizer = Tokenizer(alphabet(), dictionaries, self._lexicon, self._run, occurrences, new_words)
+            done = _read_all(tokenizer, prose, rows, done)
             # In each round, so that a flood of new words never becomes Python strings all at once.
             if words := used(new_words).tobytes().decode().split():
                 self._meanings.describe(words, used(self._lexicon)[known:])
             if done == len(rows):
-                return reader
+                return tokenizer
             self._lexicon = reserve(self._lexicon, 3 * MAX_PROSE_BYTES)
 
     def _buffer(self, name: str, dtype: np.typing.DTypeLike, room: int) -> Table:
         if name not in self._buffers or len(self._buffers[name]) < room:
             self._buffers[name] = table(dtype, 2 * room).rows
         return Table(self._buffers[name], np.zeros(1, np.int64))
+
+
+def _phrase(text: str) -> Phrase | None:
+    batch = Splitter().split(pack([Post("", "", 0.0, title=text)]))
+    words = batch.words[batch.occurrences["word"]]
+    spelling = text.strip().encode() if words["script"].any() else b""
+    return Phrase(words["term"], spelling) if len(words) else None
 
 
 @compiled
@@ -118,25 +146,26 @@ def _clean_all(
 
 
 @compiled
-def _read_all(reader: Reader, prose: NDArray[np.uint8], posts: Rows, first: int) -> int:
+def _read_all(tokenizer: Tokenizer, prose: NDArray[np.uint8], posts: Rows, first: int) -> int:
     """Reads posts from `first` while the lexicon has room, and returns where it stopped."""
     for number in range(first, len(posts)):
         post = posts[number]
-        if not has_room(reader.lexicon, post.body_end - post.title_start):
+        if not has_room(tokenizer.lexicon, post.body_end - post.title_start):
             return number
-        post.first_word = reader.occurrences.size[0]
-        read_words(reader, prose, post.title_start, post.body_start, post.scripts)
-        read_words(reader, prose, post.body_start, post.body_end, post.scripts)
-        post.end_word = reader.occurrences.size[0]
+        post.first_word = tokenizer.occurrences.size[0]
+        read_words(tokenizer, prose, post.title_start, post.body_start, post.scripts)
+        post.body_word = tokenizer.occurrences.size[0]
+        read_words(tokenizer, prose, post.body_start, post.body_end, post.scripts)
+        post.end_word = tokenizer.occurrences.size[0]
     return len(posts)
 
 
 @compiled
-def _collect_all(posts: Rows, reader: Reader, terms: Table) -> None:
+def _collect_all(posts: Rows, tokenizer: Tokenizer, terms: Table) -> None:
     seen = np.full(_SEEN_SLOTS, NONE, np.int32)
     kept = np.empty(2 * MAX_PROSE_BYTES, np.int32)
     votes = np.zeros(MAX_LANGUAGES, np.int64)
-    words = reader.lexicon.rows
+    words = tokenizer.lexicon.rows
     for post in posts:
-        languages = language_of(reader.occurrences.rows, post.first_word, post.end_word, words, votes)
-        collect_terms(post, reader.occurrences.rows, words, languages, terms, seen, kept)
+        languages = language_of(tokenizer.occurrences.rows, post.first_word, post.end_word, words, votes)
+        collect_terms(post, tokenizer.occurrences.rows, words, languages, terms, seen, kept)

@@ -7,11 +7,12 @@ from detection.compiled import inlined
 from detection.tables import NONE, Row, Rows, Table, append, first_slot
 from detection.text.vocabulary import ALWAYS, FIRST_VOTED, MAX_LANGUAGES
 
-# A distinct term of a post. `start` and `end` give one spelling of it in the prose.
+# A distinct term of a post. `start` and `end` give one spelling of it in the prose, and `word` its lexicon row.
 TERM = np.dtype(
     [
         ("key", "u8"),
         ("prior", "f4"),
+        ("word", "i4"),
         ("start", "i4"),
         ("end", "i4"),
         ("in_title", "u2"),
@@ -86,6 +87,7 @@ def collect_terms(
                 occurrence.start,
                 occurrence.end,
             )
+            term.word = occurrence.word
             term.in_title, term.in_body, term.in_head = 0, 0, occurrence.start < post.head_end
         if occurrence.start < post.body_start:
             terms.rows[seen[slot]].in_title += 1

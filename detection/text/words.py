@@ -21,7 +21,7 @@ _OVERLONG = ord("_")
 
 
 @fixed
-class Reader(NamedTuple):
+class Tokenizer(NamedTuple):
     alphabet: Alphabet
     # Chinese, Japanese and Thai. One that the batch does not need is empty.
     dictionaries: tuple[Dictionary, ...]
@@ -33,16 +33,16 @@ class Reader(NamedTuple):
 
 
 @inlined
-def read_words(reader: Reader, text: Bytes, at: int, end: int, scripts: int) -> None:
+def read_words(tokenizer: Tokenizer, text: Bytes, at: int, end: int, scripts: int) -> None:
     """Appends the words of text[at:end] to the occurrences. `scripts` is `scripts_in` of the whole post."""
-    kinds = reader.alphabet.kinds
+    kinds = tokenizer.alphabet.kinds
     while at < end:
         character, after = decode(text, at)
         if kinds[np.uint64(character)] >= LETTER:
-            key, after = _spaced_word(reader.alphabet, text, at, end)
-            _note(reader, text, key, at, after, after - at > _MAX_WORD_BYTES)
+            key, after = _spaced_word(tokenizer.alphabet, text, at, end)
+            _note(tokenizer, text, key, at, after, after - at > _MAX_WORD_BYTES)
         elif kinds[np.uint64(character)] == UNSPACED:
-            after = _unspaced_run(reader, text, at, end, scripts)
+            after = _unspaced_run(tokenizer, text, at, end, scripts)
         at = after
 
 
@@ -67,54 +67,61 @@ def _spaced_word(alphabet: Alphabet, text: Bytes, at: int, end: int) -> tuple[Ke
 
 
 @inner
-def _unspaced_run(reader: Reader, text: Bytes, at: int, end: int, scripts: int) -> int:
-    run, length = reader.run, 0
+def _unspaced_run(tokenizer: Tokenizer, text: Bytes, at: int, end: int, scripts: int) -> int:
+    run, length = tokenizer.run, 0
     script = script_of(decode(text, at)[0], scripts)
     while at < end:
         character, after = decode(text, at)
-        if reader.alphabet.kinds[np.uint64(character)] != UNSPACED or script_of(character, scripts) != script:
+        if (
+            tokenizer.alphabet.kinds[np.uint64(character)] != UNSPACED
+            or script_of(character, scripts) != script
+        ):
             break
-        run[length].character, run[length].at = reader.alphabet.folded[character], at
+        run[length].character, run[length].at = tokenizer.alphabet.folded[character], at
         at, length = after, length + 1
     run[length].at = at
-    dictionary = reader.dictionaries[script - CHINESE_SCRIPT]
+    dictionary = tokenizer.dictionaries[script - CHINESE_SCRIPT]
     cut(run, length, dictionary, script)
     start = 0
     while start < length:
-        _note_unspaced(reader, text, dictionary.words, script, start, run[start].word_end)
+        _note_unspaced(tokenizer, text, dictionary.words, script, start, run[start].word_end)
         if starts_pair(run, length, start):
             # The same two characters are never cut as one word, so the row is a pair's alone.
-            pair = _note_unspaced(reader, text, dictionary.words, script, start, start + 2)
-            reader.lexicon.rows[pair].is_pair = True
+            pair = _note_unspaced(tokenizer, text, dictionary.words, script, start, start + 2)
+            tokenizer.lexicon.rows[pair].is_pair = True
         start = run[start].word_end
     return at
 
 
 @inlined
-def _note_unspaced(reader: Reader, text: Bytes, listed: Keyed, script: int, start: int, end: int) -> int:
-    run, key = reader.run, EMPTY_KEY
+def _note_unspaced(
+    tokenizer: Tokenizer, text: Bytes, listed: Keyed, script: int, start: int, end: int
+) -> int:
+    run, key = tokenizer.run, EMPTY_KEY
     for place in range(start, end):
         key = extend(key, run[place].character)
     is_overlong = end - start > _MAX_UNSPACED_LETTERS
     # Chinese and Japanese give the same characters different priors, so each has a row of its own.
-    word, is_new = _note(reader, text, extend(key, script), run[start].at, run[end].at, is_overlong)
+    word, is_new = _note(tokenizer, text, extend(key, script), run[start].at, run[end].at, is_overlong)
     if is_new and not is_overlong:
-        reader.lexicon.rows[word].script = script
+        tokenizer.lexicon.rows[word].script = script
         entry = find(listed, key)
         if entry != NONE:
-            reader.lexicon.rows[word].prior = listed.rows[entry].share
+            tokenizer.lexicon.rows[word].prior = listed.rows[entry].share
     return word
 
 
 @inlined
-def _note(reader: Reader, text: Bytes, key: Key, start: int, end: int, is_overlong: bool) -> tuple[int, bool]:
-    word, is_new = intern(reader.lexicon, extend(EMPTY_KEY, _OVERLONG) if is_overlong else key)
-    occurrence = reader.occurrences.rows[append(reader.occurrences)]
+def _note(
+    tokenizer: Tokenizer, text: Bytes, key: Key, start: int, end: int, is_overlong: bool
+) -> tuple[int, bool]:
+    word, is_new = intern(tokenizer.lexicon, extend(EMPTY_KEY, _OVERLONG) if is_overlong else key)
+    occurrence = tokenizer.occurrences.rows[append(tokenizer.occurrences)]
     occurrence.word, occurrence.start, occurrence.end = word, start, end
     if is_new:
         if is_overlong:
-            reader.new_words.rows[append(reader.new_words)] = _OVERLONG
+            tokenizer.new_words.rows[append(tokenizer.new_words)] = _OVERLONG
         else:
-            append_bytes(reader.new_words, text, start, end)
-        reader.new_words.rows[append(reader.new_words)] = SPACE
+            append_bytes(tokenizer.new_words, text, start, end)
+        tokenizer.new_words.rows[append(tokenizer.new_words)] = SPACE
     return word, is_new

@@ -25,7 +25,6 @@ _TELLING_TERMS = 5
 def measure(
     memory: Memory,
     scratch: Scratch,
-    topic: int,
     signature: Packed,
     members: Numbers,
     threads: NDArray[np.uint64],
@@ -34,7 +33,7 @@ def measure(
 ) -> tuple[float, NDArray[np.uint64], int]:
     """The power of the topic's posts in a stretch of time, the keys of their authors, and their number."""
     posts, tokens = memory.posts.rows, memory.tokens.rows
-    _cover(memory, scratch, topic, signature, members, threads, since)
+    _cover(memory, scratch, signature, members, threads, since)
     covered, terms = scratch.posts, scratch.terms
     clear(terms)
     authors, size, count = np.empty(covered.size[0], np.uint64), 0, 0
@@ -56,7 +55,6 @@ def measure(
 def _cover(
     memory: Memory,
     scratch: Scratch,
-    topic: int,
     signature: Packed,
     members: Numbers,
     threads: NDArray[np.uint64],
@@ -75,7 +73,7 @@ def _cover(
         add(covered, row, 1.0)
     for key in threads:
         thread = find(memory.threads, key)
-        if thread != NONE and memory.threads.rows[thread].topic == topic:
+        if thread != NONE:
             row = memory.threads.rows[thread].latest
             while row != NONE and posts[row].at >= since:
                 add(covered, row, 1.0)

@@ -22,27 +22,23 @@ class Term(Struct, gc=False):
 
 class Tracked(Struct, kw_only=True):
     id: str
-    # What the rows of the board's memory call it.
+    # Its key in the register.
     number: int
     # Of the last message. It is 0 while the topic has sent none.
     version: int = 0
     started_at: float
     opened_at: float
     grew_at: float
-    # When it last had a crowd, and when its cue first said trouble.
-    crowded_at: float = 0.0
-    alerted_at: float = 0.0
     reported_at: float = 0.0
     reported_size: int = 0
     # What it was about at birth, and what it is about now.
     signature: Vector
     centre: Vector
-    # Of trouble that came just after its alert and was taken for the same.
-    other_words: Vector = {}
     # Serials of its latest members. An opening post stands for its thread.
     members: list[int] = []
     size: int = 0
-    threads: list[int] = []
+    # The keys of its threads, each with whether all of that thread belongs to it.
+    threads: dict[int, bool] = {}
     # Each author's posts, and all posts, on the closed days.
     authors: dict[int, int] = {}
     post_count: int = 0
@@ -55,6 +51,8 @@ class Tracked(Struct, kw_only=True):
     evidence: list[Evidence] = []
     community: Community | None = None
     cue: float = 0.0
+    trigger: str = ""
+    why: str = ""
     # Earlier topics that it repeats at the same hour of the week or month.
     forerunners: int = 0
 

@@ -31,7 +31,7 @@ MAX_DAYS = 40
 QUIET = 0.05
 DORMANT_AFTER_DAYS = 2
 CLOSED_AFTER_DAYS = 7
-_MEMBERS_KEPT = 40
+_MEMBERS_KEPT = 60
 _MAX_THREADS = 2000
 _MAX_AUTHORS = 20_000
 
@@ -67,16 +67,14 @@ class Tracker:
     def enrol(self, topic: Tracked, posts: Numbers) -> None:
         """Makes posts members. An opening post brings its whole thread, unless another topic has it."""
         memory, first_serial = self.ledger.memory, self.ledger.first_serial
-        for row in posts.tolist():
-            post = memory.posts.rows[row]
-            thread = memory.threads.rows[post["thread"]]
-            is_its_thread = post["flags"] & OPENS and thread["topic"] == topic.number
-            if is_its_thread or first_serial + row in topic.members:
+        log = memory.posts.rows
+        keys = memory.threads.rows["key"][log["thread"][posts]].tolist()
+        for row, key, flags in zip(posts.tolist(), keys, log["flags"][posts].tolist(), strict=True):
+            if topic.threads.get(key) or first_serial + row in topic.members:
                 continue
-            if post["flags"] & OPENS and thread["topic"] not in self.register.open:
-                thread["topic"] = topic.number
-            if (key := int(thread["key"])) and key not in topic.threads and len(topic.threads) < _MAX_THREADS:
-                topic.threads.append(key)
+            if key and (key in topic.threads or len(topic.threads) < _MAX_THREADS):
+                is_free = not any(other.threads.get(key) for other in self.register.open.values())
+                topic.threads[key] = bool(flags & OPENS) and is_free
             topic.members.append(first_serial + row)
             topic.size += 1
             topic.grew_at = self.ledger.clock
@@ -87,18 +85,18 @@ class Tracker:
         first = self.ledger.first_serial
         return np.array([serial - first for serial in topic.members if serial >= first], np.int64)
 
-    def describe(self, topic: Tracked) -> None:
-        """Chooses its evidence, terms and headline anew, by its centre."""
+    def describe(self, topic: Tracked, posts: Numbers) -> None:
+        """Chooses its evidence among these rows, and its terms and headline, by its centre."""
         ledger, memory, centre = self.ledger, self.ledger.memory, packed(topic.centre)
-        rows = choose_evidence(memory, ledger.scratch, self.members(topic), centre)
+        rows = choose_evidence(memory, ledger.scratch, posts, centre)
         features, scores = choose_terms(memory, ledger.scratch, rows, centre)
         texts = [ledger.text(row) for row in rows.tolist()]
         keys = memory.features.rows["key"][features].tolist()
         names = map(ledger.name, features.tolist())
         topic.terms = phrases(list(map(Term, keys, names, scores.round(3).tolist())), texts)
         # A story that has turned into trouble must not keep the title of its happier days.
-        distress = memory.posts.rows["news"][rows] * topic.is_troubled
-        grave = {text.title for text in compress(texts, distress > distress.max(initial=0) / 2)}
+        alarm = memory.posts.rows["alarm"][rows] * topic.is_troubled
+        grave = {text.title for text in compress(texts, alarm > alarm.max(initial=0) / 2)}
         topic.headline, topic.headline_author = headline(topic.terms, texts, grave)
         times = memory.posts.rows["created_at"][rows].tolist()
         topic.evidence = [
@@ -149,6 +147,8 @@ class Tracker:
             series=series,
             cue=round(topic.cue, 3),
             community=topic.community,
+            trigger=topic.trigger,
+            why=topic.why,
         )
         self.outbox.append(message)
 
@@ -156,9 +156,6 @@ class Tracker:
         if topic.version:
             self.report(topic, "closed")
         del self.register.open[topic.number]
-        threads = self.ledger.memory.threads.rows
-        own = np.flatnonzero(threads["topic"] == topic.number)
-        threads["topic"][own] = threads["is_told"][own] = 0
 
     def close_day(self, is_last: bool) -> None:
         """Sends each topic's daily update."""
@@ -199,11 +196,10 @@ class Tracker:
         if not memory.posts.size[0] or memory.posts.rows["at"][memory.posts.size[0] - 1] < since:
             return 0.0, 0, Counter()
         until = ledger.calendar.start(day + 1) if day < ledger.today else inf
-        threads = np.array(topic.threads, np.uint64)
+        threads = np.array([key for key, is_whole in topic.threads.items() if is_whole], np.uint64)
         power, authors, post_count = measure(
             memory,
             ledger.scratch,
-            topic.number,
             packed(topic.signature),
             self.members(topic),
             threads,

@@ -6,9 +6,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from detection.compiled import compiled, inner
-from detection.live.heads import add_head
-from detection.live.signatures import add_signature, norm
 from detection.memory import OPENS, Memory, Scratch
+from detection.search.heads import add_head
+from detection.search.signatures import add_signature, norm
 from detection.tables import NONE, Sums, add, clear, find, rank
 from detection.topics.tracked import Vector
 

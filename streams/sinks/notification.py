@@ -27,6 +27,7 @@ class Brief(Struct, kw_only=True, gc=False):
     links: list[str]
     # The topic on burstwatch's own page, if the address of that is set.
     url: str | None = None
+    why: str = ""
 
 
 class Notification(Struct, kw_only=True):

@@ -32,7 +32,7 @@ def safe_link(url: str | None) -> str | None:
 
 
 def emergency(topic: Brief) -> Notification:
-    lines = [f"{_size(topic)} since {topic.started_at:%d %b %H:%M} UTC."]
+    lines = [f"{_size(topic)} since {topic.started_at:%d %b %H:%M} UTC.", *filter(None, [topic.why])]
     if terms := topic.terms[:SHOWN_TERMS]:
         uses = (f"{inert(term.term)} {term.observed:.0f} (usually {term.expected:.1f})" for term in terms)
         lines.append(f"Uses in a day: {', '.join(uses)}.")

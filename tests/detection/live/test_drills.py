@@ -38,5 +38,5 @@ def test_most_false_alarms_wake_nobody():
 
 @pytest.mark.parametrize("name", ["totals quietly off", "map tiles gone and wrong currency"])
 def test_stragglers_are_no_second_incident_but_a_simultaneous_one_is(name):
-    [drill] = [drill for drill in read_drills(Path("training/drills/tuning.txt")) if drill.name == name]
+    [drill] = [drill for drill in read_drills(Path("training/drills/fitted/mixed.txt")) if drill.name == name]
     assert alert_count(drill) == drill.alerts

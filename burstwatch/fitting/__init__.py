@@ -1,0 +1,1 @@
+"""`burstwatch fit`: the reader and the judge, from labelled boards."""

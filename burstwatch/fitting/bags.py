@@ -1,0 +1,110 @@
+"""Groups candidates as their listener meets them. A story needs one that fires, and noise must have none.
+
+That is multiple-instance learning: a bag's log-odds are a soft maximum of its candidates'.
+"""
+
+from collections.abc import Sequence
+from typing import Literal
+
+import numpy as np
+from numpy.typing import NDArray
+
+from burstwatch.fitting.candidates import Found
+from burstwatch.fitting.sets import UNJUDGED, Story
+from detection.records import DAY
+from detection.search.candidates import Recipe, Trigger
+from detection.search.triggers import TRIGGERS
+
+Question = Literal["topic", "emergency"]
+Floats = NDArray[np.float64]
+
+# The weight of a story that need not be found.
+_OPTIONAL = 0.4
+# This much of a story's weight goes to telling it early, and the rest to telling it within these days.
+_EARLY_SHARE, _LATEST = 0.2, 4 * DAY
+_MOST_IN_A_BAG = 60
+# A set's weight grows slower than its number of stories, so that no board drowns the others.
+_LEAST_STORIES, _DAMPING = 5, 0.3
+_SHARPNESS = 3.0
+
+
+class Bags:
+    """Their members are candidates of any trigger, in the order of the bags."""
+
+    def __init__(self, sets: Sequence[Found], question: Question) -> None:
+        members: list[NDArray[np.intp]] = []
+        labels: list[tuple[bool, float]] = []
+        triggers, features = [], [list[NDArray[np.float32]]() for _ in TRIGGERS]
+        for found in sets:
+            bags = _bags(found, question)
+            members += [rows for rows, _, _ in bags]
+            labels += [(is_story, weight) for _, is_story, weight in bags]
+            rows = np.concatenate([np.zeros(0, np.intp), *(rows for rows, _, _ in bags)])
+            starts = np.cumsum([0, *map(len, found.rows)])
+            triggers.append(starts.searchsorted(rows, "right") - 1)
+            for trigger, its in enumerate(features):
+                its.append(found.features[trigger][rows[triggers[-1] == trigger] - starts[trigger]])
+        self.is_story = np.array([is_story for is_story, _ in labels], bool)
+        self.weights = np.array([weight for _, weight in labels])
+        self.bag_of = np.repeat(np.arange(len(members)), list(map(len, members)))
+        self._starts = np.flatnonzero(np.diff(self.bag_of, prepend=-1))
+        # For each trigger, where its candidates stand among the members, and their features.
+        self.places = [
+            np.flatnonzero(np.concatenate(triggers) == trigger) for trigger in range(len(TRIGGERS))
+        ]
+        self.features = list(map(np.concatenate, features))
+
+    def loss(self, odds: Floats) -> tuple[float, Floats, Floats]:
+        """The bags' log loss, with its gradient and curvature by each member's log-odds."""
+        best = np.maximum.reduceat(odds, self._starts)
+        shares = np.exp(_SHARPNESS * (odds - best[self.bag_of]))
+        totals = np.add.reduceat(shares, self._starts)
+        shares /= totals[self.bag_of]
+        of_bags = best + np.log(totals) / _SHARPNESS
+        chances = (1 + np.tanh(of_bags / 2)) / 2
+        gradient, curvature = self.weights * (chances - self.is_story), self.weights * chances * (1 - chances)
+        loss = self.weights @ (np.logaddexp(0, of_bags) - self.is_story * of_bags)
+        return float(loss), gradient[self.bag_of] * shares, curvature[self.bag_of] * shares
+
+
+def _worth(story: Story, question: Question) -> float:
+    if question == "topic":
+        return 1.0 if story.required else _OPTIONAL
+    return 1.0 if story.is_major_emergency else _OPTIONAL * (story.type == "emergency")
+
+
+def _eligible(trigger: Trigger, features: NDArray[np.float32], question: Question) -> NDArray[np.bool_]:
+    recipe: Recipe | None = getattr(trigger, question)
+    is_eligible = np.full(len(features), recipe is not None)
+    for name, least in recipe.least.items() if recipe else ():
+        is_eligible &= features[:, trigger.features.index(name)] > least
+    return is_eligible
+
+
+def _bags(found: Found, question: Question) -> list[tuple[NDArray[np.intp], bool, float]]:
+    """Each bag's rows among the set's candidates, whether it is a story, and its weight."""
+    rows = np.concatenate(found.rows)
+    is_eligible = np.concatenate(
+        [_eligible(*pair, question) for pair in zip(TRIGGERS, found.features, strict=True)]
+    )
+    worths = [_worth(story, question) for story in found.labelled.truth.stories]
+    weight = (1 + sum(worths) / _LEAST_STORIES) ** -_DAMPING
+    bags, is_noise = [], is_eligible & (rows["story"] != UNJUDGED)
+    for story in np.flatnonzero(worths).tolist():
+        its = np.flatnonzero(is_eligible & (rows["story"] == story))
+        is_noise[its] = False
+        if len(its):
+            its = its[np.argsort(rows["at"][its], kind="stable")]
+            times = rows["at"][its]
+            early = max(found.deadlines[story], times[:3][-1])
+            for until, share in ((early, _EARLY_SHARE), (early + _LATEST, 1 - _EARLY_SHARE)):
+                in_time = its[times <= until]
+                bags.append(
+                    (in_time[:: 1 + len(in_time) // _MOST_IN_A_BAG], True, weight * share * worths[story])
+                )
+    # The policy makes one false topic of a day's candidates in one place.
+    noise = np.flatnonzero(is_noise)
+    keys = (rows["at"][noise] // DAY).astype(np.int64) << 32 | rows["place"][noise]
+    order = np.argsort(keys, kind="stable")
+    parts = np.split(noise[order], np.flatnonzero(np.diff(keys[order])) + 1)
+    return bags + [(part, False, weight) for part in parts if len(part)]

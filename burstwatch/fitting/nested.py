@@ -1,0 +1,91 @@
+"""The whole fit, with nested cross-validation.
+
+A judge must learn from scores as weak as those of an unseen board. So a set's candidates always come from a
+reader that was fitted without it and, for the judge of a fold, without that fold as well.
+"""
+
+from collections import Counter
+from collections.abc import Callable, Sequence
+from concurrent.futures import Executor
+from itertools import combinations, repeat
+from pathlib import Path
+
+from msgspec import Struct
+
+from burstwatch.fitting.candidates import Found, find_candidates
+from burstwatch.fitting.judge import fit_judge
+from burstwatch.fitting.reader import Examples, fit_reader, invented_examples, labels_file, real_examples
+from burstwatch.fitting.scoring import score
+from burstwatch.fitting.sets import LabelledSet
+from detection.errors import BurstwatchError
+from detection.models import load_formulas, load_reader, save_formulas, save_reader
+
+
+class Fit(Struct):
+    sets: Sequence[LabelledSet]
+    folds: Sequence[int]
+    # Folders of labels of single posts, and of invented posts. Without the first, the shipped reader stays.
+    labels: Path | None
+    examples: Path | None
+    # Holds one folder of models for each choice of folds that they have not seen.
+    work: Path
+    pool: Executor
+    say: Callable[[str], None]
+
+    def folder(self, *without: int) -> Path:
+        return self.work / "-".join(["without", *map(str, sorted(set(without)))])
+
+    def run(self) -> None:
+        """Leaves the final models in `folder()`, and those that have not seen a fold in `folder(fold)`."""
+        folds = sorted(set(self.folds))
+        outer = [(), *((fold,) for fold in folds if len(folds) > 1)]
+        self.say("Fitting the readers")
+        self._fit_readers([(), *combinations(folds, 1), *combinations(folds, 2)])
+        self.say("Searching for candidates")
+        found = self._search(outer)
+        self.say("Fitting the judges")
+        taught = [
+            [found[number][without] for number in found if without in found[number]] for without in outer
+        ]
+        for without, formulas in zip(
+            outer, self.pool.map(fit_judge, taught, repeat(load_formulas(None))), strict=True
+        ):
+            save_formulas(formulas, self.folder(*without))
+
+    def score_left_out(self) -> list[dict[str, Counter[str]]]:
+        return list(self.pool.map(score, self.sets, [str(self.folder(fold)) for fold in self.folds]))
+
+    def _fit_readers(self, plans: list[tuple[int, ...]]) -> None:
+        if not self.labels:
+            for without in plans:
+                save_reader(load_reader(None), self.folder(*without))
+            return
+        labelled = {
+            its.posts_file: (its, fold)
+            for its, fold in zip(self.sets, self.folds, strict=True)
+            if labels_file(self.labels, its).exists()
+        }
+        sets, folds = [its for its, _ in labelled.values()], [fold for _, fold in labelled.values()]
+        invented = [invented_examples(self.examples)] if self.examples else []
+        if not sets or (len(set(folds)) < 3 and not invented):
+            raise BurstwatchError(
+                f"{self.labels} needs labels for sets of three folds, or for one set and --examples; "
+                f"the file for {self.sets[0].name} would be {labels_file(self.labels, self.sets[0]).name}"
+            )
+        real = list(self.pool.map(real_examples, sets, repeat(self.labels)))
+        taught: list[list[Examples]] = [
+            invented + [its for its, fold in zip(real, folds, strict=True) if fold not in without]
+            for without in plans
+        ]
+        for without, reader in zip(plans, self.pool.map(fit_reader, taught), strict=True):
+            save_reader(reader, self.folder(*without))
+
+    def _search(self, outer: list[tuple[int, ...]]) -> dict[int, dict[tuple[int, ...], Found]]:
+        """For each set, its candidates for each judge that learns from it."""
+        judges = [[without for without in outer if fold not in without] for fold in self.folds]
+        readers = [
+            [str(self.folder(fold, *without) if self.labels else self.folder()) for without in its]
+            for fold, its in zip(self.folds, judges, strict=True)
+        ]
+        found = self.pool.map(find_candidates, self.sets, readers)
+        return {number: dict(zip(judges[number], its, strict=True)) for number, its in enumerate(found)}

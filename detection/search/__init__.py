@@ -1,0 +1,1 @@
+"""The triggers, which propose candidates and decide nothing."""

@@ -1,0 +1,47 @@
+"""The crowd trigger: many people say the same new, alarming thing, with or without threads and authors."""
+
+from collections.abc import Mapping
+from math import exp
+
+from detection.compiled import inlined
+from detection.memory import Memory, Scratch
+from detection.search.candidates import SHAPE, TONE, Recipe, Trigger, logged, note, propose, stands_out
+from detection.search.scan import SURPRISE, Scan, centre_on, choose_members, scan
+from detection.search.wording import count, within
+from detection.tuning import Search
+
+_LEAST_MEMBERS = 3
+
+
+def _why(features: Mapping[str, float]) -> str:
+    people = max(count(features["log_size"]), count(features["log_voices"]))
+    if people > count(features["log_size"]):
+        features = {**features, "span": features["log_hours"]}
+    times = f"{exp(features['log_lift']):.0f} times what is usual here"
+    return f"{people} people wrote of like trouble {within(features)}, {times}."
+
+
+CROWD = Trigger(
+    "crowd",
+    Scan._fields,
+    _why,
+    topic=None,
+    emergency=Recipe(
+        linear="+strength +third_alarm -reply_share -batched",
+        trees=f"{TONE} {SHAPE} {SURPRISE} reply_share",
+        least={"level": 0.5, "third_alarm": logged(0.12)},
+    ),
+)
+
+
+@inlined
+def find_crowd(memory: Memory, scratch: Scratch, row: int, trigger: int, search: Search) -> None:
+    if memory.posts.rows[row].level < search.crowd_level:
+        return
+    centre_on(memory, scratch, row)
+    found, best = scan(memory, scratch, search)
+    strength = found.by_likeness + found.by_both + found.by_alarm - search.crowd_bar
+    if stands_out(memory.state[0], trigger, strength, search.leeway):
+        choose_members(memory, scratch, best)
+        if scratch.members.size[0] >= _LEAST_MEMBERS:
+            note(propose(memory, scratch, trigger, strength, search), found)

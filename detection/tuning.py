@@ -1,0 +1,94 @@
+"""The numbers of the live method that are chosen and not fitted. Changing one of the search needs a refit."""
+
+from typing import NamedTuple
+
+from detection.records import DAY, HOUR
+
+
+class Search(NamedTuple):
+    # A post's alarm is its `report` score plus these shares of others. Disasters and protests are rarer, and
+    # so tell more. A mere problem tells little, but orders the posts that say nothing else.
+    grave_alarm: float = 1.5
+    confirmation_alarm: float = 0.5
+    problem_alarm: float = 0.05
+    # Replies come in runs, which no Poisson count expects. One in an active thread counts as this share of a
+    # voice, and its logarithm of alarm is this much lower.
+    reply_weight: float = 0.4
+    reply_handicap: float = 1.0
+    # "Same here" says nothing alone, so a reply's meaning takes this much from the post that it answers.
+    context: float = 0.7
+    # Without threads, a post can only answer one of the last hour.
+    chat_reach: float = HOUR
+    # Longer pasts mislead, since boards grow and shrink.
+    past: float = 45 * DAY
+    # With fewer posts in its past, a board has no usual to be surprised against.
+    least_past_posts: float = 30.0
+    # What the past never had is still expected this often, in posts of the past and in any window.
+    unseen_posts: float = 0.3
+    least_expected: float = 0.02
+    # A crowd must surprise both for the time and for the traffic: this is the weight of the first.
+    time_weight: float = 0.6
+    # Below these bars a trigger proposes nothing. They only save time: the judge's lie well above.
+    crowd_level: float = 0.3
+    crowd_bar: float = 5.0
+    report_bar: float = 0.05
+    confirmation_bar: float = 0.03
+    chat_confirmation_bar: float = 0.3
+    story_bar: float = 0.5
+    term_bar: float = 6.0
+    least_repliers: float = 4.0
+    # Nor does it propose what is this far under its usual peak on the board. A busy thread must pass that.
+    leeway: float = 3.0
+    confirmation_leeway: float = 2.0
+    term_leeway: float = 1.0
+    busy_leeway: float = -0.01
+    # A report may wait over a night or a weekend day for those who confirm it.
+    confirmation_reach: float = 2 * DAY
+    # The likeness of signatures at which two threads may be one story.
+    link: float = 0.155
+    # A bursting term is proposed again when its strength has grown by this factor.
+    term_growth: float = 1.2
+    # Unrelated posts this close together were released from a queue.
+    batch_gap: float = 60.0
+
+
+class Policy(NamedTuple):
+    # The chances at which a candidate pages, opens a topic as doubtful trouble, and opens a calm topic.
+    emergency_chance: float = 0.3
+    doubtful_chance: float = 0.05
+    topic_chance: float = 0.27
+    # Doubtful trouble must also come this near its trigger's usual peak, or a busy board would have it daily.
+    doubtful_above_usual: float = -0.3
+    # Twice the sensitivity multiplies all odds by this.
+    sensitivity_odds: float = 3.0
+    # A board that is warming up has little usual to go by, so its odds are divided by this.
+    warm_up_odds: float = 3.0
+    # A candidate with this share of its posts in a topic is more of that topic.
+    shared_posts: float = 0.34
+    # Trouble that comes back after this rest is a new incident. A subject may rest longer, but less than
+    # a week, so that each round of a weekly ritual is seen as one.
+    trouble_rest: float = 2 * DAY
+    subject_rest: float = 5 * DAY
+    # A second alert for one incident is the worse mistake, so trouble needs little likeness of meaning to join
+    # an emergency, and less while that is hot.
+    same_trouble: float = 0.5
+    same_hot_trouble: float = 0.25
+    hot: float = 6 * HOUR
+    # An emergency with so many posts is told in every way, so while it is hot all trouble is more of it.
+    large_emergency: float = 25.0
+    # The likeness of terms that continues a young topic, and an older one, whose saga may take a new turn.
+    same_story: float = 0.15
+    same_saga: float = 0.4
+    young: float = 2 * DAY
+    # A topic reports again when it has grown by this factor or, if it is still active, after a pause.
+    growth: float = 1.25
+    pause: float = 6 * HOUR
+    emergency_pause: float = HOUR / 4
+
+
+class Tuning(NamedTuple):
+    search: Search = Search()
+    policy: Policy = Policy()
+
+
+TUNING = Tuning()
