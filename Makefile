@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: setup demo test chaos soak bench lint lock
+.PHONY: setup demo test chaos soak bench fit lint lock
 
 setup: .venv/installed
 
@@ -32,6 +32,17 @@ soak: .venv/installed-dev
 # FILES="a.jsonl b.csv" measures on your own posts. For BENCH, see `python -m benchmarks --help`.
 bench: setup benchmarks/peers/.venv/installed
 	@$(BIN)/python -m benchmarks $(BENCH) $(FILES)
+
+# Fits the shipped models, in about ten minutes. docs/fitting.md says what the folder BOARDS holds.
+WORK ?= build/fit
+TOGETHER := en-greenlight,en-fi,en-fampay en-calm,en-replika en-kucoin,pt-binance *-firefox id-* ja-* ko-* \
+	slicer* monday* lean*
+fit: .venv/installed-dev
+	$(BIN)/python -m training.plant $(WORK)/drills $(BOARDS)/corpora/slicer.jsonl.gz \
+		$(BOARDS)/yardstick/forums/monday.jsonl.gz $(BOARDS)/yardstick/forums/lean.jsonl.gz
+	$(BIN)/burstwatch fit $(addprefix $(BOARDS)/yardstick/,reviews forums support .) training/stories \
+		$(WORK)/drills --labels training/labels --examples training/examples \
+		$(foreach sets,$(TOGETHER),--together '$(sets)') --left-out $(WORK)/left-out --output detection/fitted
 
 benchmarks/peers/.venv/installed: benchmarks/peers/requirements.txt
 	$(PYTHON) -m venv $(@D)

@@ -34,8 +34,8 @@ def load_reader(folder: str | None) -> Reader:
         raise BurstwatchError(
             f"the model {path} is damaged: it is no archive of weights and biases"
         ) from None
-    kinds = [(array.shape, array.dtype, array.flags.c_contiguous) for array in reader]
-    is_whole = kinds == [((SLOTS, SCORES), np.int8, True), ((SCORES,), np.float32, True)]
+    kinds = [(array.shape, array.dtype.name, array.flags.c_contiguous) for array in reader]
+    is_whole = kinds == [((SLOTS, SCORES), "int8", True), ((SCORES,), "float32", True)]
     if not (is_whole and np.isfinite(reader.biases).all()):
         raise BurstwatchError(f"the model {path} does not suit this release; run `burstwatch fit` again")
     return reader

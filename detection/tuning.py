@@ -55,7 +55,7 @@ class Search(NamedTuple):
 class Policy(NamedTuple):
     # The chances at which a candidate pages, opens a topic as doubtful trouble, and opens a calm topic.
     emergency_chance: float = 0.3
-    doubtful_chance: float = 0.05
+    doubtful_chance: float = 0.08
     topic_chance: float = 0.27
     # Doubtful trouble must also come this near its trigger's usual peak, or a busy board would have it daily.
     doubtful_above_usual: float = -0.3
@@ -69,8 +69,8 @@ class Policy(NamedTuple):
     # a week, so that each round of a weekly ritual is seen as one.
     trouble_rest: float = 2 * DAY
     subject_rest: float = 5 * DAY
-    # A second alert for one incident is the worse mistake, so trouble needs little likeness of meaning to join
-    # an emergency, and less while that is hot.
+    # A second alert for one incident is the worse mistake, so trouble needs little likeness of meaning to
+    # join an emergency, and less while that is hot.
     same_trouble: float = 0.5
     same_hot_trouble: float = 0.25
     hot: float = 6 * HOUR

@@ -21,13 +21,15 @@ from detection.records import DAY, HOUR, Post
 from detection.text.frequencies import word_frequencies
 
 REPLIES_PER_THREAD = 7
+# A thread that drew many more would be a topic.
+PEOPLE_PER_THREAD = 4
 LONGEST_THREAD = 2 * DAY
 JARGON_SHARE = 0.02
 SUBJECT_SHARE = 0.05
 SUBJECT_WORDS = 4
 TITLE_WORDS = 7
-# Rarer words are made up, so that no thread is by chance about a disaster or a person.
-REAL_WORDS = 1000
+# Rarer words are made up, so that no thread is by chance about trouble or a person.
+REAL_WORDS = 100
 SYLLABLES = [consonant + vowel for consonant in "bdfklmnprstvz" for vowel in "aeiou"]
 UNPRINTABLE = "fuck", "shit", "sex", "damn"
 # Words are drawn from a table that holds each in proportion to its frequency.
@@ -85,7 +87,8 @@ def _threads_of_day(board: Board, day: int, posts_a_day: float, seed: int) -> It
     delays = random.lognormal(math.log(HOUR), 1.4, len(thread_of)) % LONGEST_THREAD + 1
     times = np.floor(opened_at[thread_of] + np.where(opens, 0, delays))
     # Log-uniform ranks follow Zipf's law.
-    authors = (20 * (1 + posts_a_day) ** random.random(len(thread_of))).astype(int)
+    people = (20 * (1 + posts_a_day) ** random.random((threads, PEOPLE_PER_THREAD))).astype(int)
+    authors = people[thread_of, np.where(opens, 0, random.integers(PEOPLE_PER_THREAD, size=len(opens)))]
 
     # Long enough that two threads hardly ever share one, which would be a story.
     subjects = _made_up(random, threads * SUBJECT_WORDS, syllables=4).reshape(threads, SUBJECT_WORDS)

@@ -8,7 +8,7 @@ from detection.errors import BurstwatchError
 
 
 def deal(sets: Sequence[LabelledSet], together: Sequence[str], folds: int) -> list[int]:
-    """The fold of each set. Sets of the same posts stay together, and so do those that one pattern list names."""
+    """The fold of each set. Sets of the same posts stay together, and so do those that one list names."""
     group_of = {labelled.posts_file: labelled.posts_file for labelled in sets}
     for listed in together:
         joined = set()

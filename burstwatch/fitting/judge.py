@@ -46,7 +46,7 @@ class Columns(NamedTuple):
 
 
 def fit_judge(sets: Sequence[Found], otherwise: dict[str, Formulas]) -> dict[str, Formulas]:
-    """Where the sets have no story or no noise for a trigger and a question, the formula of `otherwise` stays."""
+    """Where the sets lack stories or noise for a trigger and a question, `otherwise` gives the formula."""
     topics = _fit([found for found in sets if found.labelled.has_calm_stories], "topic")
     emergencies, never, fitted = _fit(sets, "emergency"), Formula(_NEVER), {}
     for number, trigger in enumerate(TRIGGERS):

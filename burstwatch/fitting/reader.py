@@ -25,7 +25,7 @@ NO_LETTER = "x"
 # Labelled posts were picked for being doubtful. One other post in so many restores what is usual, as a post
 # with none of the rare scores. Its common ones are unknown.
 _UNLABELLED_ONE_IN, _RARE = 40, "OCKFAE"
-_RANDOM_POSTS = 700
+_RANDOM_POSTS, _RANDOM_ENGLISH_POSTS = 1000, 6000
 _LEAST_USES = 3
 _STRENGTH, _ITERATIONS = 0.6, 40
 # Features are scaled by how well they alone tell the classes apart (Wang and Manning 2012).
@@ -72,8 +72,8 @@ def _random_words() -> Iterator[str]:
     for language in sorted(wordfreq.available_languages("small")):
         words, shares = word_frequencies(language)
         totals, space = list(accumulate(shares)), "" if language in ("ja", "zh") else " "
-        for _ in range(_RANDOM_POSTS):
-            yield space.join(random.choices(words, cum_weights=totals, k=random.randint(3, 25)))
+        for _ in range(_RANDOM_ENGLISH_POSTS if language == "en" else _RANDOM_POSTS):
+            yield space.join(random.choices(words, cum_weights=totals, k=random.randint(3, 30)))
 
 
 def _lines(path: Path) -> Iterator[tuple[str, str]]:

@@ -38,7 +38,8 @@ BUSY_THREAD = Trigger(
     Busy._fields,
     _why,
     topic=Recipe(
-        "+above_usual -span +announced +starter_habit -reported_problem +strength +level +replies_alarm -mean_advert +mean_praise"
+        "+above_usual -span +announced +starter_habit -reported_problem +strength +level "
+        "+replies_alarm -mean_advert +mean_praise"
     ),
     emergency=None,
 )

@@ -1,4 +1,4 @@
-"""What a trigger hands to the judge: some posts, and named features. Those that all triggers share are here."""
+"""What a trigger hands to the judge: some posts, and named features, of which the shared ones are here."""
 
 from collections.abc import Callable, Mapping
 from math import log, log1p
@@ -61,13 +61,13 @@ class Recipe(NamedTuple):
 
 # How a group sounds, and what shape it has.
 TONE = """
-+mean_report +most_report +mean_confirmation +mean_acknowledgement +most_acknowledgement +mean_protest +mean_disaster
-+most_disaster mean_problem -mean_advert -mean_praise -mean_launch +first_alarm +second_alarm +third_alarm +level
-+title_report +title_disaster
++mean_report +most_report +mean_confirmation +mean_acknowledgement +most_acknowledgement +mean_protest
++mean_disaster +most_disaster mean_problem -mean_advert -mean_praise -mean_launch +first_alarm +second_alarm
++third_alarm +level +title_report +title_disaster
 """
 SHAPE = """
-+strength +above_usual -usual_peak +log_size -span +cohesion apart opening -batched habit +term_strength +term_share
-+terms_strength
++strength +above_usual -usual_peak +log_size -span +cohesion apart opening -batched habit +term_strength
++term_share +terms_strength
 """
 
 
@@ -102,7 +102,7 @@ def note(candidate: Row, features: Any) -> None:
 
 @inlined
 def stands_out(state: Row, trigger: int, strength: float, leeway: float) -> bool:
-    """Counts a strength towards today's peak. Says whether it is above 0, and near or above the usual peak."""
+    """Counts a strength towards today's peak. Says whether it is above 0 and not far under the usual."""
     today = state.today % PEAK_DAYS
     state.peaks[trigger, today] = max(state.peaks[trigger, today], strength)
     return bool(strength >= max(0.0, state.usual_peaks[trigger] - leeway))

@@ -58,9 +58,9 @@ def _why(features: Mapping[str, float]) -> str:
 
 
 _OWN = """
-+reported +reported_disaster reported_problem +report_opens +report_wakes reporter_habit is_threadless +others_report
-+best_confirmation +more_confirmations +others_disaster others_habit +acknowledged fixed +log_people +pace posts_each
-first_answer -earlier_people
++reported +reported_disaster reported_problem +report_opens +report_wakes reporter_habit is_threadless
++others_report +best_confirmation +more_confirmations +others_disaster others_habit +acknowledged fixed
++log_people +pace posts_each first_answer -earlier_people
 """
 CONFIRMATION_TRIGGER = Trigger(
     "confirmation",

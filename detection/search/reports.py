@@ -9,9 +9,11 @@ from detection.search.likeness import IMAGINED_POSTS, MEAN_OVER
 from detection.tables import NONE, Row, append
 from detection.text.meaning import DIMENSIONS
 from detection.text.reader import (
+    ADVERT,
     BODY,
     CONFIRMATION,
     DISASTER,
+    PRAISE,
     PROBLEM,
     PROTEST,
     REPORT,
@@ -38,7 +40,9 @@ def note_scores(memory: Memory, batch: Batch, number: int, row: int, search: Sea
         thread.title_report, thread.title_disaster = title[REPORT], title[DISASTER]
     for score in range(SCORES):
         post.scores[score] = scores[score]
-    post.alarm = min(
+    # Adverts and praise speak of trouble too.
+    is_meant = (1 - scores[ADVERT]) * (1 - scores[PRAISE])
+    post.alarm = is_meant * min(
         1.0,
         scores[REPORT]
         + search.grave_alarm * (scores[DISASTER] + scores[PROTEST])

@@ -45,7 +45,9 @@ class Scan(NamedTuple):
     log_traffic: float
 
 
-SURPRISE = "+by_likeness +by_both +by_alarm +for_the_time +for_the_traffic +log_voices log_hours +log_lift log_traffic"
+SURPRISE = """
++by_likeness +by_both +by_alarm +for_the_time +for_the_traffic +log_voices log_hours +log_lift log_traffic
+"""
 
 
 class Posts(NamedTuple):
@@ -120,7 +122,7 @@ def scan(memory: Memory, scratch: Scratch, search: Search) -> tuple[Scan, Best]:
 def _try_bars(
     counts: Rows, window: int, ranking: int, posts: Posts, best: Best, search: Search
 ) -> tuple[Best, float, float]:
-    """The most surprising group so far, and this window's greatest surprise for the time and for the traffic."""
+    """The most surprising group so far, and the window's greatest surprises for the time and the traffic."""
     past, weight = _PAST if _span(window) <= DAY else _FAR_PAST, search.time_weight
     voices = most_by_time = most_by_traffic = 0.0
     for bar in range(BINS - 1, -1, -1):

@@ -95,7 +95,7 @@ def features_of(posts: Rows, occurrences: Rows, words: Rows, prose: Rows) -> tup
 
 @compiled
 def read_scores(posts: Rows, occurrences: Rows, words: Rows, prose: Rows, reader: Reader) -> None:
-    """Sets the scores of each post, of its title, and of its body, which count if the title is a repeated one."""
+    """Scores each post whole, its title alone, and its body, which counts if the title is a repeated one."""
     slots = np.empty((WORDS_READ, FEATURES_OF_A_WORD), np.int32)
     values, sums = np.empty(WORDS_READ, np.float32), np.empty(SCORES, np.float32)
     for post in posts:

@@ -7,7 +7,7 @@ from detection.compiled import inlined
 from detection.tables import NONE, Row, Rows, Table, append, first_slot
 from detection.text.vocabulary import ALWAYS, FIRST_VOTED, MAX_LANGUAGES
 
-# A distinct term of a post. `start` and `end` give one spelling of it in the prose, and `word` its lexicon row.
+# A distinct term of a post. `start` and `end` give one spelling in the prose, and `word` its lexicon row.
 TERM = np.dtype(
     [
         ("key", "u8"),
