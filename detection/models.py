@@ -5,6 +5,7 @@ import zlib
 from collections.abc import Iterable
 from functools import cache, lru_cache
 from pathlib import Path
+from tokenize import TokenError
 from zipfile import BadZipFile
 
 import msgspec
@@ -30,7 +31,7 @@ def load_reader(folder: str | None) -> Reader:
             reader = Reader(arrays["weights"], arrays["biases"])
     except OSError as error:
         raise BurstwatchError(f"cannot read the model {path}: {error.strerror or error}") from None
-    except (BadZipFile, EOFError, KeyError, TypeError, ValueError, zlib.error):
+    except (BadZipFile, EOFError, KeyError, RuntimeError, TokenError, TypeError, ValueError, zlib.error):
         raise BurstwatchError(
             f"the model {path} is damaged: it is no archive of weights and biases"
         ) from None

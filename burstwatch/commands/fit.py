@@ -2,7 +2,7 @@ import shutil
 from importlib.util import find_spec
 from itertools import repeat
 from pathlib import Path
-from tempfile import TemporaryDirectory
+from tempfile import TemporaryDirectory, TemporaryFile
 
 import click
 
@@ -52,21 +52,43 @@ def fit(
 
     sets = find_sets(folders)
     fold_of = deal(sets, together, folds)
+    fold_by_name: dict[str, int] = {}
+    for labelled, fold in zip(sets, fold_of, strict=True) if left_out else ():
+        if fold_by_name.setdefault(labelled.name, fold) != fold:
+            raise click.ClickException(
+                f"--left-out: two sets are called {labelled.name!r}; rename one, or name them in --together"
+            )
+    # Now, and not after minutes of fitting.
+    for folder in filter(None, (output, left_out)):
+        _prepare(folder)
     try:
-        # Now, and not after minutes of fitting.
-        for folder in filter(None, (output, left_out)):
-            folder.mkdir(parents=True, exist_ok=True)
         with TemporaryDirectory() as work, ProcessPoolExecutor(mp_context=get_context("spawn")) as pool:
             fitting = Fit(sets, fold_of, labels, examples, Path(work), pool, terminal.note)
             fitting.run()
-            shutil.copytree(fitting.folder(), output, dirs_exist_ok=True)
+            _copy(fitting.folder(), output)
             terminal.note(f"Wrote {output}. Scoring")
             show(tables(sets, list(pool.map(score, sets, repeat(None))), "the shipped models"), as_json)
             if len(set(fold_of)) == 1:
                 terminal.note("With one board there is none to leave out, so the new models are not scored.")
                 return
             show(tables(sets, fitting.score_left_out(), "the new models, fitted without the set"), as_json)
-            for labelled, fold in zip(sets, fold_of, strict=True) if left_out else ():
-                shutil.copytree(fitting.folder(fold), Path(left_out or "", labelled.name), dirs_exist_ok=True)
+            for name, fold in fold_by_name.items():
+                _copy(fitting.folder(fold), Path(left_out or "", name))
     except OSError as error:
-        raise click.ClickException(f"cannot write {error.filename}: {error.strerror}") from None
+        raise click.ClickException(
+            f"cannot write {error.filename or 'the models'}: {error.strerror}"
+        ) from None
+
+
+def _prepare(folder: Path) -> None:
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        TemporaryFile(dir=folder).close()
+    except OSError as error:
+        raise click.ClickException(f"cannot write {folder}: {error.strerror}") from None
+
+
+def _copy(models: Path, folder: Path) -> None:
+    folder.mkdir(exist_ok=True)
+    for file in models.iterdir():
+        shutil.copyfile(file, folder / file.name)

@@ -9,16 +9,20 @@ from collections.abc import Callable, Sequence
 from concurrent.futures import Executor
 from itertools import combinations, repeat
 from pathlib import Path
+from typing import get_args
 
 from msgspec import Struct
 
+from burstwatch.fitting.bags import Question
 from burstwatch.fitting.candidates import Found, find_candidates
 from burstwatch.fitting.judge import fit_judge
 from burstwatch.fitting.reader import Examples, fit_reader, invented_examples, labels_file, real_examples
 from burstwatch.fitting.scoring import score
 from burstwatch.fitting.sets import LabelledSet
 from detection.errors import BurstwatchError
+from detection.judge import Formulas
 from detection.models import load_formulas, load_reader, save_formulas, save_reader
+from detection.search.triggers import TRIGGERS
 
 
 class Fit(Struct):
@@ -37,23 +41,46 @@ class Fit(Struct):
 
     def run(self) -> None:
         """Leaves the final models in `folder()`, and those that have not seen a fold in `folder(fold)`."""
+        if not any(labelled.truth.stories for labelled in self.sets):
+            raise BurstwatchError("no set has a story, so there is nothing to learn")
         folds = sorted(set(self.folds))
         outer = [(), *((fold,) for fold in folds if len(folds) > 1)]
         self.say("Fitting the readers")
         self._fit_readers([(), *combinations(folds, 1), *combinations(folds, 2)])
         self.say("Searching for candidates")
         found = self._search(outer)
+        for its in found.values():
+            self._note_absent_stories(its[()])
         self.say("Fitting the judges")
         taught = [
             [found[number][without] for number in found if without in found[number]] for without in outer
         ]
-        for without, formulas in zip(
-            outer, self.pool.map(fit_judge, taught, repeat(load_formulas(None))), strict=True
-        ):
+        shipped = load_formulas(None)
+        fitted = dict(zip(outer, self.pool.map(fit_judge, taught, repeat(shipped)), strict=True))
+        for without, formulas in fitted.items():
             save_formulas(formulas, self.folder(*without))
+        self._note_kept_formulas(fitted[()], shipped)
 
     def score_left_out(self) -> list[dict[str, Counter[str]]]:
         return list(self.pool.map(score, self.sets, [str(self.folder(fold)) for fold in self.folds]))
+
+    def _note_absent_stories(self, found: Found) -> None:
+        if absent := [number for number, deadline in enumerate(found.deadlines) if not deadline]:
+            self.say(
+                f"{found.labelled.path}: stories that name none of its posts, and so cannot be found: "
+                f"{len(absent)}, the first at `$.stories[{absent[0]}]`"
+            )
+
+    def _note_kept_formulas(self, fitted: dict[str, Formulas], shipped: dict[str, Formulas]) -> None:
+        kept = [
+            f"{trigger.name} ({question})"
+            for trigger in TRIGGERS
+            for question in get_args(Question)
+            if getattr(trigger, question)
+            and getattr(fitted[trigger.name], question) == getattr(shipped.get(trigger.name), question, None)
+        ]
+        if kept:
+            self.say(f"The sets taught nothing new for these, which stay as shipped: {', '.join(kept)}")
 
     def _fit_readers(self, plans: list[tuple[int, ...]]) -> None:
         if not self.labels:
@@ -66,6 +93,9 @@ class Fit(Struct):
             if labels_file(self.labels, its).exists()
         }
         sets, folds = [its for its, _ in labelled.values()], [fold for _, fold in labelled.values()]
+        for path, count in Counter(labels_file(self.labels, its) for its in sets).items():
+            if count > 1:
+                raise BurstwatchError(f"{path} would label {count} files of posts; give them different names")
         invented = [invented_examples(self.examples)] if self.examples else []
         if not sets or (len(set(folds)) < 3 and not invented):
             raise BurstwatchError(

@@ -30,7 +30,7 @@ _LEAST_USES = 3
 _STRENGTH, _ITERATIONS = 0.6, 40
 # Features are scaled by how well they alone tell the classes apart (Wang and Manning 2012).
 _SMOOTHING, _LEAST_SCALE = 20.0, 0.3
-_LINE = re.compile(f"([{''.join(LETTERS.values())}{NO_LETTER}]+)\t(.+)")
+_LINE = re.compile(f"([{''.join(LETTERS.values())}{NO_LETTER}]+) *\t(.+)")
 
 
 class Examples(NamedTuple):
@@ -47,7 +47,13 @@ def labels_file(folder: Path, labelled: LabelledSet) -> Path:
 def real_examples(labelled: LabelledSet, folder: Path) -> Examples:
     """Each line of the set's file of labels is letters, a tab and a post's id."""
     path = labels_file(folder, labelled)
-    letters, posts = {id: its for its, id in _lines(path)}, labelled.read_posts()
+    letters: dict[str, str] = {}
+    for its, id in _lines(path):
+        if set(letters.setdefault(id, its)) != set(its):
+            raise BurstwatchError(f"{path}: the post {id!r} is labelled both {letters[id]} and {its}")
+    if not letters:
+        raise BurstwatchError(f"{path} has no labels")
+    posts = labelled.read_posts()
     if unknown := letters.keys() - {post.id for post in posts}:
         raise BurstwatchError(f"{path}: {labelled.posts_file} has no post {min(unknown)!r}")
     posts = [
@@ -86,7 +92,9 @@ def _lines(path: Path) -> Iterator[tuple[str, str]]:
             yield found[1], found[2].strip()
         elif line:
             known = "".join(LETTERS.values()) + NO_LETTER
-            raise BurstwatchError(f"{path}, line {number}: expected letters out of {known}, a tab and a post")
+            raise BurstwatchError(
+                f"{path}, line {number}: expected letters out of {known}, a tab and a post, not {line[:40]!r}"
+            )
 
 
 def _examples(posts: list[Post], letters: list[str | None]) -> Examples:
@@ -108,6 +116,8 @@ def fit_reader(examples: Sequence[Examples]) -> Reader:
     features = sparse.vstack([its.features for its in examples], "csr")
     labels = np.vstack([its.labels for its in examples])
     columns = np.flatnonzero(np.bincount(features.indices, minlength=SLOTS) >= _LEAST_USES)
+    if not len(columns):
+        raise BurstwatchError(f"the labelled posts are too few: no word is in {_LEAST_USES} of them")
     features = features[:, columns]
     weights, biases = np.zeros((SLOTS, SCORES)), np.zeros(SCORES, np.float32)
     for score, (name, letter) in enumerate(LETTERS.items()):

@@ -77,12 +77,14 @@ class LabelledSet(Struct):
                 letter = batch.dead_letters[0]
                 raise BurstwatchError(f"{letter.source}, {letter.position}: {letter.reason}")
             posts += [record for record in batch.records if isinstance(record, Post)]
+        if not any(self.covers(post.created_at) for post in posts):
+            raise BurstwatchError(f"{self.path}: {self.posts_file} has no post between `from` and `until`")
         return posts
 
 
 def find_sets(folders: Iterable[Path]) -> list[LabelledSet]:
     truths: dict[Path, Truth] = {}
-    for folder in folders:
+    for folder in {folder.resolve(): folder for folder in folders}.values():
         if not (paths := sorted(folder.glob(f"*{SUFFIX}"))):
             raise BurstwatchError(f"{folder} has no file NAME{SUFFIX}")
         truths |= {path: _read_truth(path) for path in paths}
@@ -106,8 +108,12 @@ def _read_truth(path: Path) -> Truth:
         truth = msgspec.json.decode(path.read_text(encoding="utf-8-sig"), type=Truth)
         for story in truth.stories:
             re.compile(story.pattern)
-    except (OSError, msgspec.DecodeError, UnicodeDecodeError, RecursionError, re.error) as error:
+    except (OSError, msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
         raise BurstwatchError(f"{path}: {error}") from None
+    except re.error as error:
+        raise BurstwatchError(f"{path}: the pattern {error.pattern!r} is not valid: {error}") from None
+    if truth.since >= truth.until:
+        raise BurstwatchError(f"{path}: `from` must be before `until`")
     return truth
 
 
