@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: setup demo test chaos soak bench fit lint lock
+.PHONY: setup demo test bounds chaos soak bench fit lint lock
 
 setup: .venv/installed
 
@@ -20,6 +20,10 @@ demo: setup
 
 test: .venv/installed-dev
 	$(BIN)/pytest
+
+# Compiled code does not check its indexes, so a wrong one would silently read or spoil other data.
+bounds: .venv/installed-dev
+	NUMBA_BOUNDSCHECK=1 NUMBA_CACHE_DIR=build/bounds $(BIN)/pytest tests/detection
 
 # About 30 minutes and 6 GB of memory. `make chaos SEED=2` plays other faults.
 SEED ?= 1

@@ -2,12 +2,14 @@
 
 from functools import cache
 from operator import attrgetter
+from types import SimpleNamespace
 
 from msgspec.structs import replace
 
 from burstwatch.demo.chatter import BOARDS, chatter
 from detection.detector import Detector
 from detection.records import DAY, HOUR, Post
+from detection.search.triggers import TRIGGERS
 from detection.settings import BoardSettings
 
 BOARD = BOARDS[0].name
@@ -58,6 +60,23 @@ def replies(thread, *texts, every=3, start=0.0):
         Post(f"{thread}-r{n}", "", start + n * every * MINUTE, text, "", thread, f"{thread}-replier{n}")
         for n, text in enumerate(texts, 1)
     ]
+
+
+class Recorder:
+    """A method that opens no topic, and keeps what the triggers propose."""
+
+    def __init__(self, tracker):
+        self.found, self._ledger = [], tracker.ledger
+
+    def consider(self, candidate):
+        features = dict(zip(TRIGGERS[candidate.trigger].features, candidate.features, strict=True))
+        ids = [self._ledger.text(row).id for row in candidate.posts]
+        self.found.append(
+            SimpleNamespace(trigger=candidate.trigger_name, ids=ids, features=features, why=candidate.why)
+        )
+
+    def close_day(self):
+        pass
 
 
 def alerts(topics):

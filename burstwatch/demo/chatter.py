@@ -29,7 +29,7 @@ SUBJECT_SHARE = 0.05
 SUBJECT_WORDS = 4
 TITLE_WORDS = 7
 # Rarer words are made up, so that no thread is by chance about trouble or a person.
-REAL_WORDS = 100
+REAL_WORDS = 300
 SYLLABLES = [consonant + vowel for consonant in "bdfklmnprstvz" for vowel in "aeiou"]
 UNPRINTABLE = "fuck", "shit", "sex", "damn"
 # Words are drawn from a table that holds each in proportion to its frequency.

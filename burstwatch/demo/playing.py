@@ -102,6 +102,8 @@ def _narrate(events: Iterable[Event]) -> None:
             news = f"caught {_duration((event.at - event.started_at).total_seconds())} after its first post"
         else:
             continue
+        if event.type == "emergency":
+            news += f". {event.why}"
         terminal.out.print(
             Text.assemble(
                 (f"{event.at:%b %d %H:%M}  ", "dim"),

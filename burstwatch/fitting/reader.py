@@ -1,6 +1,7 @@
 """Fits the reader: one logistic regression for each score, on single labelled posts."""
 
 import re
+import warnings
 from collections.abc import Iterator, Sequence
 from itertools import accumulate
 from pathlib import Path
@@ -11,6 +12,7 @@ import numpy as np
 import wordfreq
 from numpy.typing import NDArray
 from scipy import sparse
+from sklearn.exceptions import ConvergenceWarning
 from sklearn.linear_model import LogisticRegression
 
 from burstwatch.fitting.candidates import in_batches
@@ -19,13 +21,22 @@ from detection.errors import BurstwatchError
 from detection.records import Post
 from detection.text import Splitter, pack
 from detection.text.frequencies import word_frequencies
-from detection.text.reader import FEATURES_OF_A_WORD, LETTERS, SCORES, SLOTS, WEIGHT_STEP, Reader, features_of
+from detection.text.reader import (
+    FEATURES_OF_A_WORD,
+    LETTERS,
+    SCORES,
+    SLOTS,
+    UNUSED,
+    WEIGHT_STEP,
+    Reader,
+    features_of,
+)
 
 NO_LETTER = "x"
 # Labelled posts were picked for being doubtful. One other post in so many restores what is usual, as a post
 # with none of the rare scores. Its common ones are unknown.
 _UNLABELLED_ONE_IN, _RARE = 40, "OCKFAE"
-_RANDOM_POSTS, _RANDOM_ENGLISH_POSTS = 1000, 6000
+_RANDOM_POSTS, _RANDOM_ENGLISH_POSTS = 1000, 10_000
 _LEAST_USES = 3
 _STRENGTH, _ITERATIONS = 0.6, 40
 # Features are scaled by how well they alone tell the classes apart (Wang and Manning 2012).
@@ -73,13 +84,26 @@ def invented_examples(folder: Path) -> Examples:
 
 
 def _random_words() -> Iterator[str]:
-    """Most invented posts are trouble. Without these, so would be the commonest words of their languages."""
+    """Most invented posts are trouble. Without these, so would be the commonest words of their languages.
+
+    Nonsense is there for the same reason: the reader takes an unknown name or jargon for its pieces.
+    """
     random = Random(0)
     for language in sorted(wordfreq.available_languages("small")):
         words, shares = word_frequencies(language)
         totals, space = list(accumulate(shares)), "" if language in ("ja", "zh") else " "
-        for _ in range(_RANDOM_ENGLISH_POSTS if language == "en" else _RANDOM_POSTS):
-            yield space.join(random.choices(words, cum_weights=totals, k=random.randint(3, 30)))
+        for number in range(_RANDOM_ENGLISH_POSTS if language == "en" else _RANDOM_POSTS):
+            text = random.choices(words, cum_weights=totals, k=random.randint(3, 30))
+            if language == "en" and number % 2:
+                text = [_nonsense(random) if random.random() < 0.6 else word for word in text]
+            yield space.join(text)
+
+
+def _nonsense(random: Random) -> str:
+    letters = (
+        random.choice("aeiou" if place % 2 else "bcdfghklmnprstvz") for place in range(random.randint(4, 9))
+    )
+    return "".join(letters)
 
 
 def _lines(path: Path) -> Iterator[tuple[str, str]]:
@@ -118,6 +142,7 @@ def fit_reader(examples: Sequence[Examples]) -> Reader:
     columns = np.flatnonzero(np.bincount(features.indices, minlength=SLOTS) >= _LEAST_USES)
     if not len(columns):
         raise BurstwatchError(f"the labelled posts are too few: no word is in {_LEAST_USES} of them")
+    columns = columns[columns != UNUSED]
     features = features[:, columns]
     weights, biases = np.zeros((SLOTS, SCORES)), np.zeros(SCORES, np.float32)
     for score, (name, letter) in enumerate(LETTERS.items()):
@@ -127,7 +152,9 @@ def fit_reader(examples: Sequence[Examples]) -> Reader:
             raise BurstwatchError(f"the score `{name}` needs posts with and without the letter {letter}")
         scales = _scales(rows, wanted)
         rows.data *= scales[rows.indices]
-        model = LogisticRegression(C=_STRENGTH, max_iter=_ITERATIONS).fit(rows, wanted)
+        # It is stopped early on purpose, since a nested fit needs sixteen readers.
+        with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
+            model = LogisticRegression(C=_STRENGTH, max_iter=_ITERATIONS).fit(rows, wanted)
         weights[columns, score], biases[score] = model.coef_[0] * scales, model.intercept_[0]
     return Reader(np.clip(np.rint(weights / WEIGHT_STEP), -127, 127).astype(np.int8), biases)
 

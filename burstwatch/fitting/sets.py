@@ -175,9 +175,9 @@ class Membership:
 def _matching(story: Story, comments: list[Post], since: float, until: float) -> list[Post]:
     first = bisect_left(comments, since, key=lambda post: post.created_at)
     end = bisect_right(comments, until, key=lambda post: post.created_at)
-    matches = re.compile(story.pattern).search
+    matches = re.compile(story.pattern, re.IGNORECASE).search
     return [
         post
         for post in comments[first:end]
-        if post.board == story.board and matches(_MARKUP.sub(" ", post.text).lower())
+        if post.board == story.board and matches(_MARKUP.sub(" ", post.text))
     ]

@@ -12,7 +12,7 @@ from detection.topics.tracker import Tracker
 from detection.topics.vectors import Numbers, centre_of, unpacked
 from detection.tuning import Policy
 
-# A topic's number, for each rule, is at least 1 if the candidate continues it.
+# Gives 1 or more if the candidate continues the topic. The higher, the better the match.
 Rule = Callable[[Tracked], float]
 
 

@@ -56,6 +56,8 @@ class LiveMethod:
     def _act(self, action: Action, topic: Tracked, candidate: Candidate, cue: float) -> None:
         ledger, tracker, size = self._ledger, self._tracker, topic.size
         tracker.enrol(topic, candidate.posts)
+        # Also if all its posts are in threads that the topic has whole.
+        topic.grew_at = ledger.clock
         # Once may be chance, but what has come twice on schedule is a ritual, whatever its words.
         pages = action in (Action.OPEN_EMERGENCY, Action.ESCALATE) and topic.forerunners < 2
         if pages or topic.is_troubled or cue < TROUBLE_CUE:

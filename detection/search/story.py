@@ -51,7 +51,13 @@ STORY = Trigger(
         linear="+strength +terms_strength +next_nearest +log_size -span +cohesion +title_disaster "
         "+title_report +mean_disaster +level",
         trees="reply_share +title_disaster +title_report +strength -span +all_repliers +level",
-        least={"level": 0.3, "second_alarm": logged(0.15), "terms_strength": 2.0, "log_size": log(2.5)},
+        least={
+            "level": 0.3,
+            "first_alarm": logged(0.4),
+            "second_alarm": logged(0.12),
+            "terms_strength": 2.0,
+            "log_size": log(2.5),
+        },
     ),
 )
 

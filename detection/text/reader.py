@@ -33,6 +33,9 @@ REPORT, PROBLEM, CONFIRMATION, ACKNOWLEDGEMENT, FIX, PROTEST, DISASTER, LAUNCH, 
 WHOLE, BODY, TITLE_ALONE = PARTS = range(3)
 
 SLOTS = 1 << 19
+# The slot whose weights are always 0.
+UNUSED = 0
+_SEEN = 1 << 10
 # A weight is stored in one byte.
 WEIGHT_STEP = 1 / 24
 WORDS_READ, FEATURES_OF_A_WORD = 64, 6
@@ -56,9 +59,9 @@ def _slot(kind: int, one: Key, other: Key) -> int:
 
 
 @inlined
-def _features(occurrences: Rows, words: Rows, prose: Rows, slots: Rows, values: Rows) -> int:
+def _features(occurrences: Rows, words: Rows, prose: Rows, slots: Rows, values: Rows, seen: Rows) -> int:
     """Gives each word read a row of `slots` and a value. Returns how many there are."""
-    count, squares = 0, _PADDING
+    count, squares, seen[:] = 0, _PADDING, UNUSED
     last_term, last, before = np.uint64(0), np.uint64(0), np.uint64(0)
     for occurrence in occurrences:
         word = words[occurrence.word]
@@ -72,6 +75,7 @@ def _features(occurrences: Rows, words: Rows, prose: Rows, slots: Rows, values: 
         slots[count, 3] = _slot(3, min(gloss, last), max(gloss, last))
         slots[count, 4] = _slot(4, min(gloss, before), max(gloss, before))
         slots[count, 5] = _slot(5, word.ending, asks)
+        _drop_repeats(slots[count], seen)
         values[count] = _HALF_AT / (_HALF_AT + count)
         squares += values[count] ** 2
         last_term, last, before, count = word.term, gloss, last, count + 1
@@ -82,14 +86,23 @@ def _features(occurrences: Rows, words: Rows, prose: Rows, slots: Rows, values: 
     return count
 
 
+@inlined
+def _drop_repeats(slots: Rows, seen: Rows) -> None:
+    """Or an ending that every word has would outweigh all that the post says."""
+    for feature in range(FEATURES_OF_A_WORD):
+        slot, place = slots[feature], np.uint32(slots[feature] & (_SEEN - 1))
+        slots[feature], seen[place] = UNUSED if seen[place] == slot else slot, slot
+
+
 @compiled
 def features_of(posts: Rows, occurrences: Rows, words: Rows, prose: Rows) -> tuple[Rows, Rows]:
     """For each post and word read, the slots and their value, which is 0 past the post's end."""
     slots = np.zeros((len(posts), WORDS_READ, FEATURES_OF_A_WORD), np.int32)
     values = np.zeros((len(posts), WORDS_READ), np.float32)
+    seen = np.empty(_SEEN, np.int32)
     for number, post in enumerate(posts):
         its_words = occurrences[post.first_word : post.end_word]
-        _features(its_words, words, prose[: post.body_end], slots[number], values[number])
+        _features(its_words, words, prose[: post.body_end], slots[number], values[number], seen)
     return slots, values
 
 
@@ -98,12 +111,13 @@ def read_scores(posts: Rows, occurrences: Rows, words: Rows, prose: Rows, reader
     """Scores each post whole, its title alone, and its body, which counts if the title is a repeated one."""
     slots = np.empty((WORDS_READ, FEATURES_OF_A_WORD), np.int32)
     values, sums = np.empty(WORDS_READ, np.float32), np.empty(SCORES, np.float32)
+    seen = np.empty(_SEEN, np.int32)
     for post in posts:
         first, body, end = post.first_word, post.body_word, post.end_word
         for part, (start, stop) in enumerate(((first, end), (body, end), (first, body))):
             # Most posts have no title, and the last reading stands.
             if part == WHOLE or first < body:
-                count = _features(occurrences[start:stop], words, prose[: post.body_end], slots, values)
+                count = _features(occurrences[start:stop], words, prose[: post.body_end], slots, values, seen)
                 _add_up(slots[:count], values, reader, sums)
             for score in range(SCORES):
                 post.scores[part, score] = sums[score]

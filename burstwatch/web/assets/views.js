@@ -67,7 +67,7 @@ function topicView(detail) {
     facts(h("b", event.board), ["started ", when(event.started_at)],
       counted(event.post_count, "post"), counted(event.thread_count, "thread"), counted(event.author_count, "author"),
       { dormant: "gone quiet", closed: "closed" }[event.change], event.warming_up && "the board has little history yet"),
-    event.why && h("p.why", event.why),
+    event.why && h("p", event.why),
     section("Outbreak power by day",
       h("div.panel.padded", powerChart(detail), h("ol.changes.rows", labels.map(labelView)))),
     h("div.columns",

@@ -33,7 +33,8 @@ def posts(tmp_path_factory):
 def test_the_demo_catches_an_emergency_and_relabels_events():
     result = run("demo")
     assert result.exit_code == 0
-    assert re.search(r"emergency +hosting .*\n +caught \d+ seconds after its first post", result.stdout)
+    assert re.search(r"hosting .*\n +caught \d+ seconds after its first post", result.stdout)
+    assert re.search(r"15:30 +emergency +hosting .*\n.*(people|person) .* within 1 minute", result.stdout)
     assert re.search(r"popular +games .*\n +relabelled from general", result.stdout)
     assert re.search(r"emergency +town .*([Ff]ire|explosion).*\n +relabelled from general", result.stdout)
 
