@@ -29,7 +29,8 @@ CROWD = Trigger(
     emergency=Recipe(
         linear="+strength +third_alarm -reply_share -batched",
         trees=f"{TONE} {SHAPE} {SURPRISE} reply_share",
-        least={"level": 0.5, "third_alarm": logged(0.12)},
+        # On a calm board any burst is above the usual, so some must also sound alarmed in themselves.
+        least={"level": 0.5, "first_alarm": logged(0.4), "third_alarm": logged(0.3)},
     ),
 )
 

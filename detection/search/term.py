@@ -39,7 +39,10 @@ TERM = Trigger(
     Scan._fields,
     _why,
     topic=Recipe("+strength +above_usual +cohesion +term_share +terms_strength -span +level"),
-    emergency=Recipe(trees=f"{TONE} {SHAPE} {SURPRISE}", least={"level": 1.0, "third_alarm": logged(0.12)}),
+    emergency=Recipe(
+        trees=f"{TONE} {SHAPE} {SURPRISE}",
+        least={"level": 1.0, "first_alarm": logged(0.4), "third_alarm": logged(0.3)},
+    ),
 )
 
 
