@@ -257,7 +257,7 @@ def test_any_board_name_keeps_its_own_counts(watch, name):
 
 
 @pytest.mark.parametrize(
-    "change", [{"method": "paper"}, {"sensitivity": 2}, {"retention_days": 20}, {"stop_words": ("server",)}]
+    "change", [{"method": "paper"}, {"sensitivity": 2}, {"retention_days": 20}, {"stop_words": ("cluster",)}]
 )
 def test_changed_settings_work_on_the_stored_state(watch, posts, change):
     cut = next(place for place, post in enumerate(posts) if post.created_at > PRESENT + DAY)
