@@ -46,7 +46,9 @@ class Board(NamedTuple):
 
 
 BOARDS = (
-    Board("hosting", 3, "cluster deploy domain plan database account region cache build config dashboard api"),
+    Board(
+        "hosting", 3, "cluster deploy domain plan database account region cache build config dashboard api"
+    ),
     Board("games", 4, "game level quest player build map boss weapon guild patch controller season"),
     Board("town", 2, "street park bus school council rent market library parking neighbour downtown bike"),
     Board("makers", 1, "printer nozzle filament layer board solder motor design model bed sensor kit"),
