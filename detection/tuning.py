@@ -76,6 +76,9 @@ class Policy(NamedTuple):
     hot: float = 6 * HOUR
     # An emergency with so many posts is told in every way, so while it is hot all trouble is more of it.
     large_emergency: float = 25.0
+    # A second incident beside an emergency shows itself in so many posts, this much alike.
+    second_incident_posts: float = 4.0
+    second_incident_cohesion: float = 0.55
     # The likeness of terms that continues a young topic, and an older one, whose saga may take a new turn.
     same_story: float = 0.15
     same_saga: float = 0.4

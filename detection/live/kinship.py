@@ -6,9 +6,10 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 
+from detection.live.candidate import Candidate
 from detection.live.policy import Verdict
 from detection.topics.tracked import Tracked, Vector, similarity
-from detection.topics.tracker import Tracker
+from detection.topics.tracker import Tracker, is_active
 from detection.topics.vectors import Numbers, centre_of, unpacked
 from detection.tuning import Policy
 
@@ -19,19 +20,22 @@ Rule = Callable[[Tracked], float]
 class Kinship:
     """Of one candidate. The likenesses take time, so each is worked out only if a rule asks."""
 
-    def __init__(self, tracker: Tracker, posts: Numbers, policy: Policy) -> None:
+    def __init__(self, tracker: Tracker, candidate: Candidate, policy: Policy) -> None:
         self._tracker, self._ledger, self._policy = tracker, tracker.ledger, policy
-        self._posts = posts
+        self._candidate, self._posts = candidate, candidate.posts
         self._now = tracker.ledger.clock
 
     def topic(self, verdict: Verdict) -> Tracked | None:
         """The first rule that finds a topic decides."""
-        topics = list(filter(self._is_continuable, self._tracker.register.open.values()))
+        known = [topic for topic in self._tracker.register.open.values() if not self._is_another(topic)]
+        topics = list(filter(self._is_continuable, known))
         emergencies = [topic for topic in topics if topic.is_troubled]
         rules: list[tuple[Rule, list[Tracked]]] = [(self._same_posts, topics), (self._same_story, topics)]
         if verdict is not Verdict.TOPIC:
             rules = [(self._same_posts, emergencies), (self._same_trouble, emergencies), *rules]
-        for rule, among in rules:
+        # Trouble that goes on and on surprises no trigger, and so does not grow, but it is not over.
+        simmering = [topic for topic in known if topic.is_troubled and is_active(topic)]
+        for rule, among in (*rules, (self._same_words, simmering)):
             if found := _best(among, rule):
                 return found
         return None
@@ -55,6 +59,17 @@ class Kinship:
         total: NDArray[np.float64] = self._ledger.memory.meanings.rows["vector"][posts].sum(0, dtype=float)
         return total / max(float(np.linalg.norm(total)), 1.0)
 
+    def _is_another(self, topic: Tracked) -> bool:
+        """Many people who say one thing, in none of an emergency's words, have a trouble of their own."""
+        candidate, policy = self._candidate, self._policy
+        return (
+            topic.is_troubled
+            and len(self._posts) >= policy.second_incident_posts
+            and candidate.feature("apart") == 1
+            and candidate.feature("cohesion") >= policy.second_incident_cohesion
+            and not similarity(self.centre, topic.signature)
+        )
+
     def _is_continuable(self, topic: Tracked) -> bool:
         policy = self._policy
         return self._now - topic.grew_at < (policy.trouble_rest if topic.is_troubled else policy.subject_rest)
@@ -70,6 +85,9 @@ class Kinship:
             return 1.0
         least = policy.same_hot_trouble if is_hot else policy.same_trouble
         return float(self._meaning @ self._meaning_of(self._tracker.members(topic))) / least
+
+    def _same_words(self, topic: Tracked) -> float:
+        return similarity(self.centre, topic.signature) / self._policy.same_story
 
     def _same_story(self, topic: Tracked) -> float:
         policy = self._policy

@@ -31,7 +31,7 @@ class LiveMethod:
         verdict = verdict_of(margin, candidate.feature("above_usual"), policy)
         if verdict is None:
             return
-        kinship = Kinship(self._tracker, candidate.posts, policy)
+        kinship = Kinship(self._tracker, candidate, policy)
         topic = kinship.topic(verdict)
         kin = Kin.NONE if topic is None else Kin.EMERGENCY if topic.is_troubled else Kin.CALM
         # The logistic function, in the form that cannot overflow.

@@ -43,12 +43,11 @@ class Stage:
             self.rows[post.id] = ledger.first_serial + int(ledger.memory.posts.size[0]) - 1
         return [post.id for post in posts]
 
-    def propose(self, ids, odds, above_usual=1.0):
+    def propose(self, ids, odds, **given):
         """The messages that follow."""
         self.odds = lambda _: odds
         self.method._judges = [self]
-        features = np.zeros(len(TRIGGERS[0].features))
-        features[TRIGGERS[0].features.index("above_usual")] = above_usual
+        features = np.array([given.get(name, 0.0) for name in TRIGGERS[0].features])
         rows = np.array([self.rows[id] - self.tracker.ledger.first_serial for id in ids])
         self.method.consider(Candidate(0, rows, features))
         sent, self.tracker.outbox = self.tracker.outbox, []
@@ -130,4 +129,23 @@ def test_an_incident_that_goes_on_for_days_in_its_thread_pages_once():
     for day in range(1, 5):
         posts = replies("t0", "still down", "same here", start=day * DAY)
         stage.propose(stage.post([replace(post, id=f"{day}{post.id}") for post in posts]), PAGE)
+    assert stage.tracker.register.count == 1
+
+
+@pytest.mark.parametrize(("cohesion", "topics"), [(0.9, 2), (0.2, 1)])
+def test_a_tight_group_in_other_words_is_a_second_incident_even_beside_a_large_one(cohesion, topics):
+    stage = Stage()
+    for wave in range(10):
+        stage.tell(MAIL, PAGE, start=wave * 60.0, name=f"wave{wave}-")
+    ids = stage.post(threads(*FLOOD, "River flood closes the road", start=HOUR, name="flood"))
+    stage.propose(ids, PAGE, apart=1, cohesion=cohesion)
+    assert len(stage.topics) == topics
+
+
+def test_trouble_that_simmers_without_a_candidate_does_not_page_again():
+    stage = Stage()
+    stage.tell(MAIL, PAGE)
+    for day in range(1, 5):
+        ids = stage.post(threads(*MAIL, start=day * DAY, name=f"day{day}-"))
+    stage.propose(ids, PAGE)
     assert stage.tracker.register.count == 1
