@@ -1,1 +1,1 @@
-"""Model-written text from which the distress weights are fitted, and on which alerts are tested."""
+"""Labels and model-written text that the shipped models are fitted on, and the scripts that make tables."""

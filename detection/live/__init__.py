@@ -1,1 +1,1 @@
-"""The default method. Its triggers are a story told in threads, a troubled crowd and a troubled chorus."""
+"""The default method: what is done with the candidates that the triggers propose."""
