@@ -10,7 +10,7 @@ class Search(NamedTuple):
     # so tell more. A mere problem tells little, but orders the posts that say nothing else.
     grave_alarm: float = 1.5
     confirmation_alarm: float = 0.5
-    problem_alarm: float = 0.05
+    problem_alarm: float = 0.15
     # Replies come in runs, which no Poisson count expects. One in an active thread counts as this share of a
     # voice, and its logarithm of alarm is this much lower.
     reply_weight: float = 0.4
@@ -20,14 +20,14 @@ class Search(NamedTuple):
     # Without threads, a post can only answer one of the last hour.
     chat_reach: float = HOUR
     # Longer pasts mislead, since boards grow and shrink.
-    past: float = 45 * DAY
+    past: float = 30 * DAY
     # With fewer posts in its past, a board has no usual to be surprised against.
     least_past_posts: float = 30.0
     # What the past never had is still expected this often, in posts of the past and in any window.
     unseen_posts: float = 0.3
-    least_expected: float = 0.02
+    least_expected: float = 0.06
     # A crowd must surprise both for the time and for the traffic: this is the weight of the first.
-    time_weight: float = 0.6
+    time_weight: float = 0.85
     # Below these bars a trigger proposes nothing. They only save time: the judge's lie well above.
     crowd_level: float = 0.3
     crowd_bar: float = 5.0
@@ -50,6 +50,10 @@ class Search(NamedTuple):
     term_growth: float = 1.2
     # Unrelated posts this close together were released from a queue.
     batch_gap: float = 60.0
+    # Posts this much alike have nearly the same words.
+    repeat: float = 0.9
+    # Past this a strength tells no more. Unbounded, it would make any flood an emergency, however calm.
+    most_strength: float = 4.0
 
 
 class Policy(NamedTuple):

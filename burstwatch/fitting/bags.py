@@ -21,7 +21,7 @@ Floats = NDArray[np.float64]
 # The weight of a story that need not be found.
 _OPTIONAL = 0.4
 # This much of a story's weight goes to telling it early, and the rest to telling it within these days.
-_EARLY_SHARE, _LATEST = 0.2, 4 * DAY
+_EARLY_SHARE, _LATEST = 0.4, 4 * DAY
 _MOST_IN_A_BAG = 60
 # A set's weight grows slower than its number of stories, so that no board drowns the others.
 _LEAST_STORIES, _DAMPING = 5, 0.3

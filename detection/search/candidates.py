@@ -38,6 +38,8 @@ class Group(NamedTuple):
     apart: float
     opening: float
     batched: float
+    # The share of them that say just what an earlier one said, as reposts and short adverts do.
+    repeated: float
     # How much their authors usually write, and the share of the board's posts that are replies.
     habit: float
     reply_share: float
@@ -66,8 +68,8 @@ TONE = """
 +third_alarm +level +title_report +title_disaster
 """
 SHAPE = """
-+strength +above_usual -usual_peak +log_size -span +cohesion apart opening -batched habit +term_strength
-+term_share +terms_strength
++strength +above_usual -usual_peak +log_size -span +cohesion apart opening -batched -repeated habit
++term_strength +term_share +terms_strength
 """
 
 
@@ -138,10 +140,10 @@ def propose(memory: Memory, scratch: Scratch, trigger: int, strength: float, sea
             title_disaster + thread.title_disaster,
         )
         rank(alarms, 3, row, post.alarm)
-    cohesion, apart, batched = _ties(memory, rows, search)
+    cohesion, apart, batched, repeated = _ties(memory, rows, search)
     term_strength, term_share, terms_strength = _shared_terms(memory, scratch, rows)
     group = Group(
-        strength,
+        min(strength, search.most_strength),
         np.float64(state.usual_peaks[trigger]),
         strength - state.usual_peaks[trigger],
         log(size),
@@ -157,6 +159,7 @@ def propose(memory: Memory, scratch: Scratch, trigger: int, strength: float, sea
         apart / size,
         opening / size,
         batched / size,
+        repeated / size,
         habit / size,
         state.reply_share,
         term_strength,
@@ -173,20 +176,21 @@ def _alarm(alarms: Table, place: int) -> float:
 
 
 @inner
-def _ties(memory: Memory, rows: Rows, search: Search) -> tuple[float, float, float]:
-    """The mean likeness of two posts, how many threads they are in, and how many came in a batch."""
+def _ties(memory: Memory, rows: Rows, search: Search) -> tuple[float, float, float, float]:
+    """The mean likeness of two posts, their threads, and how many came in a batch or repeat another."""
     posts, meanings = memory.posts.rows, memory.meanings.rows
-    total = threads = batched = 0.0
+    total = threads = batched = repeated = 0.0
     for row in rows:
-        is_first, is_batched = True, False
+        is_first, is_batched, is_repeat = True, False, False
         for other in rows:
             if other < row:
-                total += likeness(meanings[row].vector, meanings[other].vector)
+                alike = likeness(meanings[row].vector, meanings[other].vector)
+                total, is_repeat = total + alike, is_repeat or alike > search.repeat
                 is_together = posts[row].thread == posts[other].thread
                 is_first &= not (is_together and memory.threads.rows[posts[row].thread].key)
                 is_batched |= not is_together and posts[row].at - posts[other].at < search.batch_gap
-        threads, batched = threads + is_first, batched + is_batched
-    return 2 * total / max(1, len(rows) * (len(rows) - 1)), threads, batched
+        threads, batched, repeated = threads + is_first, batched + is_batched, repeated + is_repeat
+    return 2 * total / max(1, len(rows) * (len(rows) - 1)), threads, batched, repeated
 
 
 @inner

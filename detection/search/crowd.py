@@ -30,7 +30,7 @@ CROWD = Trigger(
         linear="+strength +third_alarm -reply_share -batched",
         trees=f"{TONE} {SHAPE} {SURPRISE} reply_share",
         # On a calm board any burst is above the usual, so some must also sound alarmed in themselves.
-        least={"level": 0.5, "first_alarm": logged(0.3), "third_alarm": logged(0.2)},
+        least={"level": 0.5},
     ),
 )
 

@@ -32,7 +32,7 @@ _HOURS_TRUST, _HOURS_DOUBT = 0.7, 20
 
 
 class Scan(NamedTuple):
-    """Surprises are log(1 + G). The last four describe the most surprising group."""
+    """Surprises are log(1 + G). The last five describe the most surprising group."""
 
     by_likeness: float
     by_both: float
@@ -43,10 +43,13 @@ class Scan(NamedTuple):
     log_hours: float
     log_lift: float
     log_traffic: float
+    # The share of its voices among those of the next longer window. Trouble starts at once.
+    onset: float
 
 
 SURPRISE = """
 +by_likeness +by_both +by_alarm +for_the_time +for_the_traffic +log_voices log_hours +log_lift log_traffic
+onset
 """
 
 
@@ -114,6 +117,7 @@ def scan(memory: Memory, scratch: Scratch, search: Search) -> tuple[Scan, Best]:
         log(_span(best.window) / HOUR),
         log(best.voices / best.expected),
         log(best.traffic),
+        log((best.voices + 1) / (counts[min(best.window + 1, WINDOWS - 1), best.ranking, best.bar] + 1)),
     )
     return features, best
 

@@ -45,19 +45,13 @@ STORY = Trigger(
     _why,
     topic=Recipe(
         "+strength +log_likeness +next_nearest -questions +fewest_repliers -span +cohesion +title_disaster "
-        "+terms_strength -batched habit +most_launch +level"
+        "+terms_strength -batched -repeated habit +most_launch +level"
     ),
     emergency=Recipe(
         linear="+strength +terms_strength +next_nearest +log_size -span +cohesion +title_disaster "
-        "+title_report +mean_disaster +level",
+        "+title_report +mean_disaster +level -repeated",
         trees="reply_share +title_disaster +title_report +strength -span +all_repliers +level",
-        least={
-            "level": 0.3,
-            "first_alarm": logged(0.4),
-            "second_alarm": logged(0.12),
-            "terms_strength": 2.0,
-            "log_size": log(2.5),
-        },
+        least={"level": 0.3},
     ),
 )
 

@@ -41,7 +41,7 @@ TERM = Trigger(
     topic=Recipe("+strength +above_usual +cohesion +term_share +terms_strength -span +level"),
     emergency=Recipe(
         trees=f"{TONE} {SHAPE} {SURPRISE}",
-        least={"level": 1.0, "first_alarm": logged(0.3), "third_alarm": logged(0.2)},
+        least={"level": 0.5},
     ),
 )
 
