@@ -44,6 +44,7 @@ STATE = _row(
     # Means over the last few thousand posts, and how many there have been. See `search.reports`.
     posts_read="i8",
     usual_alarm="f8",
+    usual_support="f8",
     reply_share="f8",
     usual_vector=("f4", DIMENSIONS),
     # Of all reports so far, one in 2 ** thinning enters `past`, whose rows are counted here by hour (UTC).

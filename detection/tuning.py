@@ -42,6 +42,8 @@ class Search(NamedTuple):
     confirmation_leeway: float = 2.0
     term_leeway: float = 1.0
     busy_leeway: float = -0.01
+    # A long thread gathers support by chance, so only what is over this many times the usual counts.
+    idle_support: float = 2.0
     # A report may wait over a night or a weekend day for those who confirm it.
     confirmation_reach: float = 2 * DAY
     # The likeness of signatures at which two threads may be one story.
@@ -57,18 +59,15 @@ class Search(NamedTuple):
 
 
 class Policy(NamedTuple):
-    # The chances at which a candidate pages, opens a topic as doubtful trouble, and opens a calm topic.
+    # The chances at which a candidate pages, and opens a topic.
     emergency_chance: float = 0.3
-    doubtful_chance: float = 0.08
     topic_chance: float = 0.27
-    # Doubtful trouble must also come this near its trigger's usual peak, or a busy board would have it daily.
-    doubtful_above_usual: float = -0.3
     # Twice the sensitivity multiplies all odds by this.
     sensitivity_odds: float = 3.0
     # A board that is warming up has little usual to go by, so its odds are divided by this.
     warm_up_odds: float = 3.0
     # A candidate with this share of its posts in a topic is more of that topic.
-    shared_posts: float = 0.34
+    shared_posts: float = 0.5
     # Trouble that comes back after this rest is a new incident. A subject may rest longer, but less than
     # a week, so that each round of a weekly ritual is seen as one.
     trouble_rest: float = 2 * DAY
@@ -80,13 +79,18 @@ class Policy(NamedTuple):
     hot: float = 6 * HOUR
     # An emergency with so many posts is told in every way, so while it is hot all trouble is more of it.
     large_emergency: float = 25.0
-    # A second incident beside an emergency shows itself in so many posts, this much alike.
-    second_incident_posts: float = 4.0
-    second_incident_cohesion: float = 0.55
+    # An emergency is two if it falls into groups of so many threads each, this alarming and this much
+    # alike within a group, and no more alike than this across them.
+    second_incident_posts: float = 3.0
+    second_incident_alarm: float = 0.12
+    second_incident_cohesion: float = 0.3
+    unrelated: float = 0.05
     # The likeness of terms that continues a young topic, and an older one, whose saga may take a new turn.
     same_story: float = 0.15
     same_saga: float = 0.4
     young: float = 2 * DAY
+    # A topic repeats an earlier one if it comes on schedule and their terms are this much alike.
+    same_ritual: float = 0.4
     # A topic reports again when it has grown by this factor or, if it is still active, after a pause.
     growth: float = 1.25
     pause: float = 6 * HOUR

@@ -9,6 +9,7 @@ import msgspec
 from burstwatch.evaluation.results import Cell, Results
 from burstwatch.evaluation.stories import Stories
 from burstwatch.settings import Settings, converted, merged
+from detection.board import MethodMaker
 from detection.classifier import Classifier, Label, Model
 from detection.detector import Detector
 from detection.errors import BurstwatchError
@@ -23,8 +24,10 @@ MAX_TRIALS = 20
 class Trial:
     """One run of the detector and the classifier. It keeps the events of each topic that are judged."""
 
-    def __init__(self, settings_of: Callable[[str], BoardSettings], model: Model) -> None:
-        self._detector = Detector(settings_of, keep_days=False)
+    def __init__(
+        self, settings_of: Callable[[str], BoardSettings], model: Model, method: MethodMaker | None = None
+    ) -> None:
+        self._detector = Detector(settings_of, keep_days=False, method=method)
         self._classifier = Classifier(model)
         self._labels: dict[str, Label] = {}
         self.first: dict[str, Event] = {}

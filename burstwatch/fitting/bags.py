@@ -20,6 +20,8 @@ Floats = NDArray[np.float64]
 
 # The weight of a story that need not be found.
 _OPTIONAL = 0.4
+# The weight of a topic of no story, in a set that labels only emergencies. It may well be a calm one.
+_DOUBTFUL = 0.25
 # This much of a story's weight goes to telling it early, and the rest to telling it within these days.
 _EARLY_SHARE, _LATEST = 0.4, 4 * DAY
 _MOST_IN_A_BAG = 60
@@ -73,9 +75,11 @@ def _worth(story: Story, question: Question) -> float:
     return 1.0 if story.is_major_emergency else _OPTIONAL * (story.type == "emergency")
 
 
-def _eligible(trigger: Trigger, features: NDArray[np.float32], question: Question) -> NDArray[np.bool_]:
+def _eligible(
+    trigger: Trigger, features: NDArray[np.float32], question: Question, only_trouble: bool
+) -> NDArray[np.bool_]:
     recipe: Recipe | None = getattr(trigger, question)
-    is_eligible = np.full(len(features), recipe is not None)
+    is_eligible = np.full(len(features), recipe is not None and (recipe.is_of_trouble or not only_trouble))
     for name, least in recipe.least.items() if recipe else ():
         is_eligible &= features[:, trigger.features.index(name)] > least
     return is_eligible
@@ -84,8 +88,9 @@ def _eligible(trigger: Trigger, features: NDArray[np.float32], question: Questio
 def _bags(found: Found, question: Question) -> list[tuple[NDArray[np.intp], bool, float]]:
     """Each bag's rows among the set's candidates, whether it is a story, and its weight."""
     rows = np.concatenate(found.rows)
+    is_doubtful = question == "topic" and not found.labelled.has_calm_stories
     is_eligible = np.concatenate(
-        [_eligible(*pair, question) for pair in zip(TRIGGERS, found.features, strict=True)]
+        [_eligible(*pair, question, is_doubtful) for pair in zip(TRIGGERS, found.features, strict=True)]
     )
     worths = [_worth(story, question) for story in found.labelled.truth.stories]
     weight = (1 + sum(worths) / _LEAST_STORIES) ** -_DAMPING
@@ -107,4 +112,4 @@ def _bags(found: Found, question: Question) -> list[tuple[NDArray[np.intp], bool
     keys = (rows["at"][noise] // DAY).astype(np.int64) << 32 | rows["place"][noise]
     order = np.argsort(keys, kind="stable")
     parts = np.split(noise[order], np.flatnonzero(np.diff(keys[order])) + 1)
-    return bags + [(part, False, weight) for part in parts if len(part)]
+    return bags + [(part, False, weight * _DOUBTFUL**is_doubtful) for part in parts if len(part)]

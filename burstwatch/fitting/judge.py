@@ -47,7 +47,7 @@ class Columns(NamedTuple):
 
 def fit_judge(sets: Sequence[Found], otherwise: dict[str, Formulas]) -> dict[str, Formulas]:
     """Where the sets lack stories or noise for a trigger and a question, `otherwise` gives the formula."""
-    topics = _fit([found for found in sets if found.labelled.has_calm_stories], "topic")
+    topics = _fit([found for found in sets if not found.labelled.truth.partial], "topic")
     emergencies, never, fitted = _fit(sets, "emergency"), Formula(_NEVER), {}
     for number, trigger in enumerate(TRIGGERS):
         known = otherwise.get(trigger.name, Formulas(never, never))

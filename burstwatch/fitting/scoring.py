@@ -2,12 +2,15 @@
 
 from collections import Counter
 from collections.abc import Iterable
+from itertools import groupby
+from math import inf
 
 from burstwatch.evaluation.detection import Trial
 from burstwatch.evaluation.results import Cell
 from burstwatch.evaluation.scores import scores, share
 from burstwatch.fitting.candidates import in_batches
 from burstwatch.fitting.sets import NO_STORY, UNJUDGED, LabelledSet, Membership
+from detection.board import MethodMaker
 from detection.messages import Event
 from detection.records import DAY
 from detection.settings import BoardSettings
@@ -17,15 +20,23 @@ from streams.models import load_model
 _NEW_TURN = 2 * DAY
 
 
-def score(labelled: LabelledSet, models: str | None) -> dict[str, Counter[str]]:
-    """The counts of `alerts` and of `topics`."""
-    posts, settings = labelled.read_posts(), BoardSettings(detector_model=models)
-    trial, membership = Trial(lambda _: settings, load_model(None)), Membership(labelled, posts)
-    for batch in in_batches(posts):
-        trial.take(batch)
+def score(
+    labelled: LabelledSet, models: str | None, method: MethodMaker | None = None, new_every: float = inf
+) -> dict[str, Counter[str]]:
+    """The counts of `alerts` and of `topics`. After each `new_every` seconds the boards start afresh."""
+    posts, settings, model = labelled.read_posts(), BoardSettings(detector_model=models), load_model(None)
+    alerts: list[Event] = []
+    topics: list[Event] = []
+    for _, some in groupby(posts, lambda post: post.created_at // new_every):
+        trial = Trial(lambda _: settings, model, method)
+        for batch in in_batches(list(some)):
+            trial.take(batch)
+        alerts += trial.alert.values()
+        topics += trial.first.values()
+    membership = Membership(labelled, posts)
     return {
-        "alerts": _count(labelled, membership, trial.alert.values(), only_emergencies=True),
-        "topics": _count(labelled, membership, trial.first.values(), only_emergencies=False),
+        "alerts": _count(labelled, membership, alerts, only_emergencies=True),
+        "topics": _count(labelled, membership, topics, only_emergencies=False),
     }
 
 

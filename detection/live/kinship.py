@@ -6,11 +6,10 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 
-from detection.live.candidate import Candidate
 from detection.live.policy import Verdict
 from detection.topics.tracked import Tracked, Vector, similarity
-from detection.topics.tracker import Tracker, is_active
-from detection.topics.vectors import Numbers, centre_of, unpacked
+from detection.topics.tracker import Tracker
+from detection.topics.vectors import Numbers
 from detection.tuning import Policy
 
 # Gives 1 or more if the candidate continues the topic. The higher, the better the match.
@@ -20,29 +19,38 @@ Rule = Callable[[Tracked], float]
 class Kinship:
     """Of one candidate. The likenesses take time, so each is worked out only if a rule asks."""
 
-    def __init__(self, tracker: Tracker, candidate: Candidate, policy: Policy) -> None:
+    def __init__(self, tracker: Tracker, posts: Numbers, policy: Policy) -> None:
         self._tracker, self._ledger, self._policy = tracker, tracker.ledger, policy
-        self._candidate, self._posts = candidate, candidate.posts
-        self._now = tracker.ledger.clock
+        self._posts, self._now = posts, tracker.ledger.clock
 
     def topic(self, verdict: Verdict) -> Tracked | None:
         """The first rule that finds a topic decides."""
-        known = [topic for topic in self._tracker.register.open.values() if not self._is_another(topic)]
-        topics = list(filter(self._is_continuable, known))
+        topics = list(filter(self._is_continuable, self._tracker.register.open.values()))
         emergencies = [topic for topic in topics if topic.is_troubled]
         rules: list[tuple[Rule, list[Tracked]]] = [(self._same_posts, topics), (self._same_story, topics)]
-        if verdict is not Verdict.TOPIC:
+        if verdict is Verdict.EMERGENCY:
             rules = [(self._same_posts, emergencies), (self._same_trouble, emergencies), *rules]
-        # Trouble that goes on and on surprises no trigger, and so does not grow, but it is not over.
-        simmering = [topic for topic in known if topic.is_troubled and is_active(topic)]
-        for rule, among in (*rules, (self._same_words, simmering)):
+        for rule, among in rules:
             if found := _best(among, rule):
                 return found
         return None
 
+    def share_of(self, topic: Tracked) -> Numbers:
+        """The posts that are nearer to this emergency than to any other hot one."""
+        rivals = [
+            other
+            for other in self._tracker.register.open.values()
+            if other is not topic and other.is_troubled and self._is_hot(other)
+        ]
+        if not rivals:
+            return self._posts
+        meanings = np.array([self._meaning_of(self._tracker.members(its)) for its in (topic, *rivals)])
+        nearest = (self._ledger.memory.meanings.rows["vector"][self._posts] @ meanings.T).argmax(1)
+        return self._posts[nearest == 0]
+
     @cached_property
     def centre(self) -> Vector:
-        return unpacked(centre_of(self._ledger.memory, self._ledger.scratch, self._posts))
+        return self._tracker.centre_of(self._posts)
 
     @cached_property
     def _meaning(self) -> NDArray[np.float64]:
@@ -59,16 +67,8 @@ class Kinship:
         total: NDArray[np.float64] = self._ledger.memory.meanings.rows["vector"][posts].sum(0, dtype=float)
         return total / max(float(np.linalg.norm(total)), 1.0)
 
-    def _is_another(self, topic: Tracked) -> bool:
-        """Many people who say one thing, in none of an emergency's words, have a trouble of their own."""
-        candidate, policy = self._candidate, self._policy
-        return (
-            topic.is_troubled
-            and len(self._posts) >= policy.second_incident_posts
-            and candidate.feature("apart") == 1
-            and candidate.feature("cohesion") >= policy.second_incident_cohesion
-            and not similarity(self.centre, topic.signature)
-        )
+    def _is_hot(self, topic: Tracked) -> bool:
+        return self._now - topic.grew_at < self._policy.hot
 
     def _is_continuable(self, topic: Tracked) -> bool:
         policy = self._policy
@@ -80,14 +80,11 @@ class Kinship:
 
     def _same_trouble(self, topic: Tracked) -> float:
         policy = self._policy
-        is_hot = self._now - topic.grew_at < policy.hot
+        is_hot = self._is_hot(topic)
         if is_hot and topic.size >= policy.large_emergency:
             return 1.0
         least = policy.same_hot_trouble if is_hot else policy.same_trouble
         return float(self._meaning @ self._meaning_of(self._tracker.members(topic))) / least
-
-    def _same_words(self, topic: Tracked) -> float:
-        return similarity(self.centre, topic.signature) / self._policy.same_story
 
     def _same_story(self, topic: Tracked) -> float:
         policy = self._policy

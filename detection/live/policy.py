@@ -8,9 +8,8 @@ from detection.tuning import Policy
 
 
 class Verdict(Enum):
+    # A calm story, or trouble that is too doubtful to page for.
     TOPIC = auto()
-    # Too doubtful to page for, but worth a line in the digest.
-    DOUBTFUL = auto()
     EMERGENCY = auto()
 
 
@@ -32,7 +31,6 @@ class Action(Enum):
 
 ACTIONS: dict[Verdict, dict[Kin, Action]] = {
     Verdict.TOPIC: {Kin.NONE: Action.OPEN, Kin.CALM: Action.GROW, Kin.EMERGENCY: Action.GROW},
-    Verdict.DOUBTFUL: {Kin.NONE: Action.OPEN, Kin.CALM: Action.GROW, Kin.EMERGENCY: Action.GROW},
     Verdict.EMERGENCY: {
         Kin.NONE: Action.OPEN_EMERGENCY,
         Kin.CALM: Action.ESCALATE,
@@ -54,10 +52,5 @@ def margins(odds: Odds, sensitivity: float, is_warming_up: bool, policy: Policy)
     )
 
 
-def verdict_of(margin: Odds, above_usual: float, policy: Policy) -> Verdict | None:
-    if margin.emergency >= 0:
-        return Verdict.EMERGENCY
-    if margin.topic >= 0:
-        return Verdict.TOPIC
-    is_likely = margin.emergency >= logit(policy.doubtful_chance) - logit(policy.emergency_chance)
-    return Verdict.DOUBTFUL if is_likely and above_usual >= policy.doubtful_above_usual else None
+def verdict_of(margin: Odds) -> Verdict | None:
+    return Verdict.EMERGENCY if margin.emergency >= 0 else Verdict.TOPIC if margin.topic >= 0 else None

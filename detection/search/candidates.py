@@ -59,6 +59,8 @@ class Recipe(NamedTuple):
     trees: str = ""
     # A candidate with less of one of these features is never right.
     least: Mapping[str, float] = {}
+    # Its topics are mostly trouble, so sets that label only emergencies can teach it too.
+    is_of_trouble: bool = False
 
 
 # How a group sounds, and what shape it has.

@@ -13,15 +13,17 @@ from detection.compiled import inlined, inner
 from detection.memory import MAX_MEMBERS, OPENS, Memory, Scratch
 from detection.records import HOUR
 from detection.search.candidates import SHAPE, TONE, Recipe, Trigger, logged, note, propose, stands_out
+from detection.search.reports import support_of
 from detection.search.scan import SURPRISE, Scan, centre_on, scan
 from detection.search.wording import count, within
 from detection.tables import NONE, Row, Rows, Table, append, rank
-from detection.text.reader import ACKNOWLEDGEMENT, CONFIRMATION, DISASTER, FIX, PROBLEM, PROTEST, REPORT
+from detection.text.reader import ACKNOWLEDGEMENT, CONFIRMATION, DISASTER, FIX, PROBLEM, REPORT
 from detection.tuning import Search
 
 _THREAD_DEPTH, _CHAT_DEPTH = 40, 15
 # A person's second post counts anew only if it supports the report this well.
 _FRESH_SUPPORT = 0.2
+_LEAST_SHOWN = 3
 
 
 class Confirmed(NamedTuple):
@@ -38,6 +40,8 @@ class Confirmed(NamedTuple):
     more_confirmations: float
     others_disaster: float
     others_habit: float
+    # Their mean support, against that of any post on the board.
+    support_lift: float
     # The most that any later post acknowledges the trouble, or calls it fixed.
     acknowledged: float
     fixed: float
@@ -59,15 +63,12 @@ def _why(features: Mapping[str, float]) -> str:
 
 _OWN = """
 +reported +reported_disaster reported_problem +report_opens +report_wakes reporter_habit is_threadless
-+others_report +best_confirmation +more_confirmations +others_disaster others_habit +acknowledged fixed
-+log_people +pace posts_each first_answer -earlier_people
++others_report +best_confirmation +more_confirmations +others_disaster others_habit +support_lift
++acknowledged fixed +log_people +pace posts_each first_answer -earlier_people
 """
+_RECIPE = Recipe(trees=f"{TONE} {SHAPE} {SURPRISE} {_OWN}", is_of_trouble=True)
 CONFIRMATION_TRIGGER = Trigger(
-    "confirmation",
-    (*Confirmed._fields, *Scan._fields),
-    _why,
-    topic=None,
-    emergency=Recipe(trees=f"{TONE} {SHAPE} {SURPRISE} {_OWN}"),
+    "confirmation", (*Confirmed._fields, *Scan._fields), _why, topic=_RECIPE, emergency=_RECIPE
 )
 
 
@@ -110,13 +111,6 @@ def _reporting(post: Row) -> float:
     return post.alarm * (1 - post.scores[CONFIRMATION])  # type: ignore[no-any-return]
 
 
-@inlined
-def _support(post: Row) -> float:
-    scores = post.scores
-    total: float = scores[CONFIRMATION] + scores[REPORT] + scores[ACKNOWLEDGEMENT] + scores[DISASTER]
-    return total + scores[PROTEST]  # type: ignore[no-any-return]
-
-
 @inner
 def _others(posts: Rows, row: int, report: int, others: Table) -> tuple[int, float, float, float]:
     """Lists each other voice's most supporting post since the report.
@@ -134,9 +128,9 @@ def _others(posts: Rows, row: int, report: int, others: Table) -> tuple[int, flo
                 place += 1
             if place == others.size[0]:
                 append(others)
-                others.rows[place].row, others.rows[place].score = row, _support(post)
-            elif _support(post) >= others.rows[place].score or others.rows[place].score < _FRESH_SUPPORT:
-                others.rows[place].row, others.rows[place].score = row, _support(post)
+                others.rows[place].row, others.rows[place].score = row, support_of(post)
+            elif support_of(post) >= others.rows[place].score or others.rows[place].score < _FRESH_SUPPORT:
+                others.rows[place].row, others.rows[place].score = row, support_of(post)
         row = post.previous_in_thread
     return answers, first_at, acknowledged, fixed
 
@@ -151,7 +145,8 @@ def _hear_answers(
         return
     scratch.members.size[0] = 0
     rank(scratch.members, MAX_MEMBERS, report, 9.0)
-    reports = confirmations = best = disaster = habit = support = 0.0
+    reports = confirmations = best = disaster = habit = support = excess = 0.0
+    usual = memory.state[0].usual_support
     pace = exp((first.at - posts[row].at) / (2 * HOUR))
     for other in others.rows[: others.size[0]]:
         post = posts[other.row]
@@ -159,8 +154,12 @@ def _hear_answers(
         best, disaster = max(best, post.scores[CONFIRMATION]), disaster + post.scores[DISASTER]
         habit, support = habit + post.habit, support + other.score
         pace += exp((post.at - posts[row].at) / (2 * HOUR))
+        excess += max(0.0, other.score - search.idle_support * usual)
         rank(scratch.members, MAX_MEMBERS, other.row, other.score)
-    agreement, people = _reporting(first) * (support + acknowledged), others.size[0] + 1
+    members = scratch.members
+    while members.size[0] > _LEAST_SHOWN and members.rows[members.size[0] - 1].score < usual:
+        members.size[0] -= 1
+    agreement, people = _reporting(first) * (excess + acknowledged), others.size[0] + 1
     strength = log(agreement / search.confirmation_bar)
     if not stands_out(memory.state[0], trigger, strength, search.confirmation_leeway):
         return
@@ -177,6 +176,7 @@ def _hear_answers(
         logged(confirmations - best),
         logged(disaster / (people - 1)),
         habit / (people - 1),
+        logged(support / (people - 1)) - logged(usual),
         logged(acknowledged),
         logged(fixed),
         log(people),

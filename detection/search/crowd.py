@@ -5,7 +5,7 @@ from math import exp
 
 from detection.compiled import inlined
 from detection.memory import Memory, Scratch
-from detection.search.candidates import SHAPE, TONE, Recipe, Trigger, logged, note, propose, stands_out
+from detection.search.candidates import SHAPE, TONE, Recipe, Trigger, note, propose, stands_out
 from detection.search.scan import SURPRISE, Scan, centre_on, choose_members, scan
 from detection.search.wording import count, within
 from detection.tuning import Search
@@ -21,18 +21,12 @@ def _why(features: Mapping[str, float]) -> str:
     return f"{people} people wrote of like trouble {within(features)}, {times}."
 
 
-CROWD = Trigger(
-    "crowd",
-    Scan._fields,
-    _why,
-    topic=None,
-    emergency=Recipe(
-        linear="+strength +third_alarm -reply_share -batched",
-        trees=f"{TONE} {SHAPE} {SURPRISE} reply_share",
-        # On a calm board any burst is above the usual, so some must also sound alarmed in themselves.
-        least={"level": 0.5},
-    ),
+_RECIPE = Recipe(
+    linear="+strength +third_alarm -reply_share -batched",
+    trees=f"{TONE} {SHAPE} {SURPRISE} reply_share",
+    is_of_trouble=True,
 )
+CROWD = Trigger("crowd", Scan._fields, _why, topic=_RECIPE, emergency=_RECIPE._replace(least={"level": 0.5}))
 
 
 @inlined

@@ -9,6 +9,7 @@ from detection.search.likeness import IMAGINED_POSTS, MEAN_OVER
 from detection.tables import NONE, Row, append
 from detection.text.meaning import DIMENSIONS
 from detection.text.reader import (
+    ACKNOWLEDGEMENT,
     ADVERT,
     BODY,
     CONFIRMATION,
@@ -53,11 +54,20 @@ def note_scores(memory: Memory, batch: Batch, number: int, row: int, search: Sea
     step = 1 / min(state.posts_read + IMAGINED_POSTS, MEAN_OVER)
     level = log(post.alarm + _LEAST_ALARM) - _FIRST_GUESS - state.usual_alarm
     state.usual_alarm += step * level
+    state.usual_support += (support_of(post) - state.usual_support) * step
     is_reply = _continues_thread(memory, post)
     state.reply_share += (is_reply - state.reply_share) / min(state.posts_read, MEAN_OVER)
     post.level = level - is_reply * search.reply_handicap
     post.weight = 0.0 if post.level < 0 else search.reply_weight if is_reply else 1.0
     post.habit = log(max(1.0, memory.features.rows[post.voice].month / state.use.month))
+
+
+@inlined
+def support_of(post: Row) -> float:
+    """How far the post, as an answer, bears a report out."""
+    scores = post.scores
+    total: float = scores[CONFIRMATION] + scores[REPORT] + scores[ACKNOWLEDGEMENT] + scores[DISASTER]
+    return total + scores[PROTEST]  # type: ignore[no-any-return]
 
 
 @inlined

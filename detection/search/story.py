@@ -44,8 +44,8 @@ STORY = Trigger(
     Story._fields,
     _why,
     topic=Recipe(
-        "+strength +log_likeness +next_nearest -questions +fewest_repliers -span +cohesion +title_disaster "
-        "+terms_strength -batched -repeated habit +most_launch +level"
+        "+strength +next_nearest -questions -span +terms_strength -batched -repeated habit +most_launch "
+        "+mean_report +all_repliers"
     ),
     emergency=Recipe(
         linear="+strength +terms_strength +next_nearest +log_size -span +cohesion +title_disaster "

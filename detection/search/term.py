@@ -13,7 +13,6 @@ from detection.search.candidates import (
     Recipe,
     Trigger,
     has_voice,
-    logged,
     note,
     propose,
     stands_out,
@@ -38,7 +37,11 @@ TERM = Trigger(
     "term",
     Scan._fields,
     _why,
-    topic=Recipe("+strength +above_usual +cohesion +term_share +terms_strength -span +level"),
+    topic=Recipe(
+        linear="+strength +above_usual +cohesion +term_share +terms_strength -span +level",
+        trees=f"{TONE} {SHAPE} {SURPRISE} reply_share",
+        is_of_trouble=True,
+    ),
     emergency=Recipe(
         trees=f"{TONE} {SHAPE} {SURPRISE}",
         least={"level": 0.5},

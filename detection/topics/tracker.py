@@ -23,7 +23,7 @@ from detection.topics.phrases import phrases
 from detection.topics.portrait import MAX_EVIDENCE, choose_evidence, choose_terms, last_days
 from detection.topics.power import levels, measure
 from detection.topics.tracked import Register, Term, Tracked, Vector
-from detection.topics.vectors import Numbers, packed
+from detection.topics.vectors import Numbers, centre_of, packed, unpacked
 
 MAX_OPEN_TOPICS = 500
 MAX_DAYS = 40
@@ -79,6 +79,17 @@ class Tracker:
             topic.size += 1
             topic.grew_at = self.ledger.clock
         del topic.members[:-_MEMBERS_KEPT]
+
+    def expel(self, topic: Tracked, posts: Numbers) -> None:
+        """These members, and their threads, belong to it no longer."""
+        memory, serials = self.ledger.memory, set((posts + self.ledger.first_serial).tolist())
+        topic.members = [serial for serial in topic.members if serial not in serials]
+        topic.size -= len(serials)
+        for key in memory.threads.rows["key"][memory.posts.rows["thread"][posts]].tolist():
+            topic.threads.pop(key, None)
+
+    def centre_of(self, posts: Numbers) -> Vector:
+        return unpacked(centre_of(self.ledger.memory, self.ledger.scratch, posts))
 
     def members(self, topic: Tracked) -> Numbers:
         """The rows of its latest members that the log still holds."""
@@ -219,11 +230,6 @@ class Tracker:
             (found[:DAYS_BEFORE] * power / max(found[DAYS_BEFORE:].sum(), 1e-9)).round(2).tolist()
         )
         return before
-
-
-def is_active(topic: Tracked) -> bool:
-    """Whether it has had a day, and is not dormant."""
-    return bool(topic.values) and _quiet_days(topic.values) < DORMANT_AFTER_DAYS
 
 
 def _quiet_days(values: list[float]) -> int:

@@ -1,0 +1,42 @@
+"""Finds a second incident among an emergency's posts. A crowd is found by alarm too, so it can hold two."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from detection.search.likeness import UNIT
+from detection.topics.tracked import Tracked, similarity
+from detection.topics.tracker import Tracker
+from detection.topics.vectors import Numbers
+from detection.tuning import Policy
+
+
+def second_incident(tracker: Tracker, topic: Tracked, policy: Policy) -> Numbers | None:
+    """If the members fall into two close groups with nothing in common, the one that was not told."""
+    memory, rows = tracker.ledger.memory, tracker.members(topic)
+    if len(rows) < 2 * policy.second_incident_posts:
+        return None
+    vectors = memory.meanings.rows["vector"][rows] / UNIT
+    likeness = vectors @ vectors.T
+    is_near = likeness[-1] >= policy.second_incident_cohesion
+    # Measured against all of its near posts, the newest one's group loses its strays and gains its kin.
+    is_near = likeness[is_near].mean(0) >= policy.second_incident_cohesion if is_near.any() else is_near
+    for part in is_near, ~is_near:
+        threads = memory.threads.rows["key"][memory.posts.rows["thread"][rows[part]]].tolist()
+        places = len(set(threads) - {0}) + threads.count(0)
+        if places < policy.second_incident_posts:
+            return None
+        if memory.posts.rows["alarm"][rows[part]].mean() < policy.second_incident_alarm:
+            return None
+        if _cohesion(likeness[np.ix_(part, part)]) < policy.second_incident_cohesion:
+            return None
+    if likeness[np.ix_(is_near, ~is_near)].mean() > policy.unrelated:
+        return None
+    near, far = rows[is_near], rows[~is_near]
+    of_near, of_far = tracker.centre_of(near), tracker.centre_of(far)
+    if similarity(of_near, of_far) > policy.unrelated:
+        return None
+    return near if similarity(of_near, topic.signature) < similarity(of_far, topic.signature) else far
+
+
+def _cohesion(likeness: NDArray[np.float64]) -> float:
+    return float(likeness[np.triu_indices(len(likeness), 1)].mean())
