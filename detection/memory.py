@@ -24,7 +24,7 @@ HEAT = _row(**_HEAT)
 # A mean over about the last thousand values.
 MEAN = _row(value="f8", count="i8")
 
-MAX_TRIGGERS, PEAK_DAYS = 8, 42
+MAX_TRIGGERS, PEAK_DAYS, ALARM_STEPS = 8, 42, 16
 
 STATE = _row(
     clock="f8",
@@ -45,6 +45,8 @@ STATE = _row(
     posts_read="i8",
     usual_alarm="f8",
     usual_support="f8",
+    # The share of posts that reach each step of alarm.
+    alarm_shares=("f4", ALARM_STEPS),
     reply_share="f8",
     usual_vector=("f4", DIMENSIONS),
     # Of all reports so far, one in 2 ** thinning enters `past`, whose rows are counted here by hour (UTC).
@@ -131,6 +133,8 @@ POST = _row(
     scores=("f4", SCORES),
     alarm="f4",
     level="f4",
+    # Minus the logarithm of the share of the board's posts that are as alarming.
+    rarity="f4",
     # The share of a voice that it counts for in a crowd. A post with any is a report.
     weight="f4",
     # The logarithm of its voice's posts in about a month.

@@ -2,6 +2,9 @@
 
 A judge must learn from scores as weak as those of an unseen board. So a set's candidates always come from a
 reader that was fitted without it and, for the judge of a fold, without that fold as well.
+
+Sets with calm stories are taught a second time, as read by the judge's own reader. The words of grave news
+belong to its times, so a board like a known one scores far higher than an unseen one, and must not page for it.
 """
 
 from collections import Counter
@@ -49,12 +52,10 @@ class Fit(Struct):
         self._fit_readers([(), *combinations(folds, 1), *combinations(folds, 2)])
         self.say("Searching for candidates")
         found = self._search(outer)
-        for its in found.values():
-            self._note_absent_stories(its[()])
+        for its in found:
+            self._note_absent_stories(its[0][1])
         self.say("Fitting the judges")
-        taught = [
-            [found[number][without] for number in found if without in found[number]] for without in outer
-        ]
+        taught = [[one for its in found for judge, one in its if judge == without] for without in outer]
         shipped = load_formulas(None)
         fitted = dict(zip(outer, self.pool.map(fit_judge, taught, repeat(shipped)), strict=True))
         for without, formulas in fitted.items():
@@ -110,12 +111,14 @@ class Fit(Struct):
         for without, reader in zip(plans, self.pool.map(fit_reader, taught), strict=True):
             save_reader(reader, self.folder(*without))
 
-    def _search(self, outer: list[tuple[int, ...]]) -> dict[int, dict[tuple[int, ...], Found]]:
-        """For each set, its candidates for each judge that learns from it."""
-        judges = [[without for without in outer if fold not in without] for fold in self.folds]
-        readers = [
-            [str(self.folder(fold, *without) if self.labels else self.folder()) for without in its]
-            for fold, its in zip(self.folds, judges, strict=True)
-        ]
+    def _search(self, outer: list[tuple[int, ...]]) -> list[list[tuple[tuple[int, ...], Found]]]:
+        """For each set, the judges that learn from it, each with candidates."""
+        judges, readers = [], []
+        for labelled, fold in zip(self.sets, self.folds, strict=True):
+            its = [without for without in outer if fold not in without]
+            again = its if self.labels and labelled.has_calm_stories and not labelled.truth.partial else []
+            unseen = [self.folder(fold, *without) if self.labels else self.folder() for without in its]
+            judges.append(its + again)
+            readers.append([*map(str, unseen), *(str(self.folder(*without)) for without in again)])
         found = self.pool.map(find_candidates, self.sets, readers)
-        return {number: dict(zip(judges[number], its, strict=True)) for number, its in enumerate(found)}
+        return [list(zip(*pair, strict=True)) for pair in zip(judges, found, strict=True)]

@@ -33,6 +33,8 @@ class Group(NamedTuple):
     # Their mean alarm against the board's usual, and that usual.
     level: float
     usual_alarm: float
+    # How rare such alarm is on the board.
+    rarity: float
     cohesion: float
     # Shares of the posts: in a thread of their own or none, opening one, and just after an unrelated one.
     apart: float
@@ -129,8 +131,10 @@ def propose(memory: Memory, scratch: Scratch, trigger: int, strength: float, sea
 
     earliest, opening, habit, alarms = state.clock, 0.0, 0.0, scratch.ranked
     alarms.size[0], level, title_report, title_disaster = 0, 0.0, 0.0, 0.0
+    rarity = 0.0
     for row in rows:
         post = posts[row]
+        rarity += post.rarity
         earliest, opening, habit = (
             min(earliest, post.at),
             opening + (post.flags & OPENS > 0),
@@ -157,6 +161,7 @@ def propose(memory: Memory, scratch: Scratch, trigger: int, strength: float, sea
         logged(title_disaster / size),
         level / size,
         state.usual_alarm,
+        rarity / size,
         cohesion,
         apart / size,
         opening / size,

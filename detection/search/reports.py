@@ -1,12 +1,14 @@
 """Which posts sound more alarming than is usual on their board, and a sample of those of the past weeks."""
 
-from math import log
+from math import log, sqrt
+
+import numpy as np
 
 from detection.compiled import inlined, inner
-from detection.memory import OPENS, Memory
+from detection.memory import ALARM_STEPS, OPENS, Memory
 from detection.records import DAY, HOUR
 from detection.search.likeness import IMAGINED_POSTS, MEAN_OVER
-from detection.tables import NONE, Row, append
+from detection.tables import NONE, Row, Rows, append
 from detection.text.meaning import DIMENSIONS
 from detection.text.reader import (
     ACKNOWLEDGEMENT,
@@ -55,11 +57,21 @@ def note_scores(memory: Memory, batch: Batch, number: int, row: int, search: Sea
     level = log(post.alarm + _LEAST_ALARM) - _FIRST_GUESS - state.usual_alarm
     state.usual_alarm += step * level
     state.usual_support += (support_of(post) - state.usual_support) * step
+    post.rarity = _rarity(state.alarm_shares, post.alarm, step)
     is_reply = _continues_thread(memory, post)
     state.reply_share += (is_reply - state.reply_share) / min(state.posts_read, MEAN_OVER)
     post.level = level - is_reply * search.reply_handicap
     post.weight = 0.0 if post.level < 0 else search.reply_weight if is_reply else 1.0
     post.habit = log(max(1.0, memory.features.rows[post.voice].month / state.use.month))
+
+
+@inlined
+def _rarity(shares: Rows, alarm: float, step: float) -> float:
+    """Counts the post too. A rank means the same whether or not the reader knows the board's words well."""
+    own = int(ALARM_STEPS * sqrt(alarm) * 0.999)
+    for place in range(ALARM_STEPS):
+        shares[place] += np.float32(step) * ((place <= own) - shares[place])
+    return -log(shares[own])
 
 
 @inlined

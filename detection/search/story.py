@@ -39,6 +39,10 @@ def _why(features: Mapping[str, float]) -> str:
     return f"{count(features['log_size'])} people opened threads on one unusual subject {within(features)}."
 
 
+_GRAVE = """
++strength +terms_strength +next_nearest +log_size -span +cohesion -repeated +rarity +title_disaster
++title_report
+"""
 STORY = Trigger(
     "story",
     Story._fields,
@@ -48,10 +52,7 @@ STORY = Trigger(
         "+mean_report +all_repliers"
     ),
     emergency=Recipe(
-        linear="+strength +terms_strength +next_nearest +log_size -span +cohesion +title_disaster "
-        "+title_report +mean_disaster +level -repeated",
-        trees="reply_share +title_disaster +title_report +strength -span +all_repliers +level",
-        least={"level": 0.3},
+        linear=f"{_GRAVE} +level", trees=f"{_GRAVE} reply_share +all_repliers", least={"level": 0.3}
     ),
 )
 
