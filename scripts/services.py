@@ -1,9 +1,9 @@
 #!/usr/bin/env python3
 """Real Redis and Apache Kafka on free loopback ports, for tests and for trying things out.
 
-    python3 scripts/services.py
+    python3 scripts/services.py [--brokers 3]
 
-prints the variables that point burstwatch at them, and stops both on Ctrl-C. It needs `redis-server`, Java 17
+prints the variables that point burstwatch at them, and stops all on Ctrl-C. It needs `redis-server`, Java 17
 and, the first time, Maven, which fetches the broker from Maven Central.
 """
 
@@ -58,8 +58,11 @@ class Server:
         self.process: subprocess.Popen[bytes] | None = None
 
     def start(self) -> None:
-        log = self.folder / "log"
-        with log.open("wb") as output:
+        self.launch()
+        self.wait_until_ready()
+
+    def launch(self) -> None:
+        with (self.folder / "log").open("wb") as output:
             self.process = subprocess.Popen(
                 self.command,
                 cwd=self.folder,
@@ -68,8 +71,11 @@ class Server:
                 start_new_session=True,
                 preexec_fn=die_with_parent,
             )
+
+    def wait_until_ready(self) -> None:
+        assert self.process
         deadline = time.monotonic() + START_SECONDS
-        while self.ready_line not in (written := log.read_text(errors="replace")):
+        while self.ready_line not in (written := (self.folder / "log").read_text(errors="replace")):
             if self.process.poll() is not None or time.monotonic() > deadline:
                 self.stop()
                 raise RuntimeError(f"{type(self).__name__} did not start:\n{written[-3000:]}")
@@ -104,6 +110,14 @@ class Redis(Server):
         ]
 
 
+class Quorum:
+    """What the nodes of one Kafka cluster must agree on. Each is a broker and a controller."""
+
+    def __init__(self, size: int) -> None:
+        self.cluster_id = base64.urlsafe_b64encode(uuid.uuid4().bytes).decode().rstrip("=")
+        self.controllers = {node: f"127.0.0.1:{free_port()}" for node in range(1, size + 1)}
+
+
 class Kafka(Server):
     """One node in KRaft mode. `listeners` adds a port for each named security protocol."""
 
@@ -115,30 +129,34 @@ class Kafka(Server):
         listeners: Sequence[str] = (),
         properties: Mapping[str, str] = {},
         format_options: Sequence[str] = (),
+        quorum: Quorum | None = None,
+        node: int = 1,
     ) -> None:
         super().__init__(folder)
-        java = [_program("java"), "-Xmx512m", "-XX:+UseSerialGC", "-XX:TieredStopAtLevel=1"]
+        quorum = quorum or Quorum(1)
+        size = len(quorum.controllers)
+        java = [_program("java"), f"-Xmx{512 if size == 1 else 256}m", "-XX:+UseSerialGC", "-XX:TieredStopAtLevel=1"]
         java += ["-cp", str(kafka_jars() / "*")]
         self.address = f"127.0.0.1:{self.port}"
         self.addresses = {"PLAINTEXT": self.address} | {
             name: f"127.0.0.1:{free_port()}" for name in listeners
         }
-        controller = f"127.0.0.1:{free_port()}"
+        controller = quorum.controllers[node]
         advertised = ",".join(f"{name}://{address}" for name, address in self.addresses.items())
         protocols = ",".join(f"{name}:{name}" for name in self.addresses)
         settings = {
             "process.roles": "broker,controller",
-            "node.id": "1",
-            "controller.quorum.voters": f"1@{controller}",
+            "node.id": str(node),
+            "controller.quorum.voters": ",".join(f"{one}@{at}" for one, at in quorum.controllers.items()),
             "controller.listener.names": "CONTROLLER",
             "listeners": f"{advertised},CONTROLLER://{controller}",
             "advertised.listeners": advertised,
             "listener.security.protocol.map": f"{protocols},CONTROLLER:PLAINTEXT",
             "log.dirs": "data",
             "auto.create.topics.enable": "false",
-            "offsets.topic.replication.factor": "1",
+            "offsets.topic.replication.factor": str(size),
             "offsets.topic.num.partitions": "1",
-            "transaction.state.log.replication.factor": "1",
+            "transaction.state.log.replication.factor": str(size),
             "transaction.state.log.min.isr": "1",
             "group.initial.rebalance.delay.ms": "0",
             "log.cleaner.dedupe.buffer.size": str(8 << 20),
@@ -147,10 +165,40 @@ class Kafka(Server):
         (folder / "server.properties").write_text(
             "".join(f"{key}={text}\n" for key, text in settings.items())
         )
-        cluster_id = base64.urlsafe_b64encode(uuid.uuid4().bytes).decode().rstrip("=")
-        formatting = ["format", f"--cluster-id={cluster_id}", "--config=server.properties", *format_options]
+        formatting = ["format", f"--cluster-id={quorum.cluster_id}", "--config=server.properties"]
+        formatting += format_options
         _run([*java, "kafka.tools.StorageTool", *formatting], folder, "Kafka needs Java 17 or later")
         self.command = [*java, "kafka.Kafka", "server.properties"]
+
+
+class KafkaCluster:
+    """Nodes that can be stopped one by one. `address` lists them all."""
+
+    def __init__(self, folder: Path, size: int, properties: Mapping[str, str] = {}) -> None:
+        quorum = Quorum(size)
+        self.brokers = {
+            node: Kafka(folder / str(node), properties=properties, quorum=quorum, node=node)
+            for node in quorum.controllers
+        }
+        self.address = ",".join(broker.address for broker in self.brokers.values())
+
+    def start(self) -> None:
+        # None is ready until most of them run.
+        for broker in self.brokers.values():
+            broker.launch()
+        for broker in self.brokers.values():
+            broker.wait_until_ready()
+
+    def stop(self) -> None:
+        for broker in self.brokers.values():
+            broker.stop()
+
+    def __enter__(self) -> Self:
+        self.start()
+        return self
+
+    def __exit__(self, *_error: object) -> None:
+        self.stop()
 
 
 def kafka_jars() -> Path:
@@ -185,13 +233,15 @@ def _run(command: list[str], folder: Path, failure: str) -> None:
 
 
 def main() -> None:
-    argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter).parse_args()
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument("--brokers", type=int, choices=(1, 3), default=1, help="how many Kafka brokers")
+    brokers = parser.parse_args().brokers
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
         with (
             tempfile.TemporaryDirectory(prefix="burstwatch-") as folder,
             Redis(Path(folder, "redis")) as redis,
-            Kafka(Path(folder, "kafka")) as kafka,
+            KafkaCluster(Path(folder, "kafka"), brokers) as kafka,
         ):
             print(f"export BURSTWATCH_KAFKA={kafka.address} BURSTWATCH_REDIS={redis.url}", flush=True)
             signal.pause()
