@@ -27,6 +27,7 @@ class SqliteStore(Store):
             if path:
                 # It holds what people posted, perhaps on a private board.
                 path.touch(mode=0o600)
+                _refuse_hard_links(path)
                 self._lock = _lock(path) if exclusive else None
             self._db = sqlite3.connect(self.name, isolation_level=None)
             self._db.executescript(SCHEMA)
@@ -70,9 +71,15 @@ class SqliteStore(Store):
             raise BurstwatchError(f"{self.name}: {error}") from None
 
 
+def _refuse_hard_links(path: Path) -> None:
+    """Each name would get a lock and a write-ahead log of its own, and miss the writes under the other."""
+    if path.is_file() and (names := path.stat().st_nlink) > 1:
+        raise BurstwatchError(f"{path} has {names} hard links, which SQLite cannot share; keep only one")
+
+
 def _lock(path: Path) -> sqlite3.Connection:
     """An open transaction on a file beside the store: a lock that is portable and dies with its process."""
-    lock = sqlite3.connect(f"{path}.lock", timeout=0, isolation_level=None)
+    lock = sqlite3.connect(f"{path.resolve()}.lock", timeout=0, isolation_level=None)
     try:
         lock.execute("BEGIN EXCLUSIVE")
     except sqlite3.OperationalError:

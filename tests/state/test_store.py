@@ -2,6 +2,7 @@
 
 import zlib
 from contextlib import aclosing
+from pathlib import Path
 
 import pytest
 
@@ -97,6 +98,19 @@ async def test_one_process_at_a_time_owns_a_state_file(tmp_path):
         await SqliteStore(path).aclose()
     await SqliteStore(path, exclusive=True).aclose()
     assert path.stat().st_mode & 0o077 == 0
+
+
+@pytest.mark.parametrize(
+    ("link", "complaint"), [(Path.symlink_to, "in use"), (Path.hardlink_to, "has 2 hard links")]
+)
+async def test_another_name_for_a_state_file_does_not_make_it_free(tmp_path, monkeypatch, link, complaint):
+    monkeypatch.chdir(tmp_path)
+    async with aclosing(SqliteStore(tmp_path / "state.sqlite", exclusive=True)):
+        with pytest.raises(BurstwatchError, match="in use"):
+            SqliteStore(Path("state.sqlite"), exclusive=True)
+        link(Path("other"), "state.sqlite")
+        with pytest.raises(BurstwatchError, match=complaint):
+            SqliteStore(Path("other"), exclusive=True)
 
 
 def test_a_file_that_is_no_database_is_refused_and_left(tmp_path):
