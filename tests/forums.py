@@ -19,7 +19,7 @@ from aiohttp.test_utils import TestServer
 
 
 class FakeSite:
-    """Each of `faults` spoils one request: an HTTP status, "stall", "garbage", or a ready response."""
+    """Each of `faults` spoils one request: an HTTP status, "stall", "drip", "garbage", or a response."""
 
     def __init__(self):
         self.faults = []
@@ -30,10 +30,12 @@ class FakeSite:
         app.router.add_route("*", "/{path:.*}", self._handle)
         self._server = TestServer(app, host="127.0.0.1")
         await self._server.start_server()
+        self._is_open = True
         self.url = f"http://127.0.0.1:{self._server.port}"
         return self
 
     async def __aexit__(self, *_):
+        self._is_open = False
         await self._server.close()
 
     async def _handle(self, request):
@@ -45,6 +47,12 @@ class FakeSite:
                 return web.Response(status=404) if response is None else response
             case "stall":
                 return await asyncio.sleep(60, web.Response(status=504))
+            case "drip":
+                await (response := web.StreamResponse()).prepare(request)
+                while self._is_open:
+                    await response.write(b" ")
+                    await asyncio.sleep(0.05)
+                return response
             case "garbage":
                 return web.Response(text="<h1>Back soon</h1>")
             case int(status):

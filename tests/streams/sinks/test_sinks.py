@@ -1,6 +1,7 @@
 import logging
 import random
 import re
+import threading
 
 import msgspec
 import pytest
@@ -109,3 +110,29 @@ async def test_a_failure_names_its_cause_and_no_secret(hook, closed_address, sch
     with pytest.raises(DeliveryError, match="connect") as unreachable:
         await sink.send(wording.trial(0))
     assert "hunter2" not in f"{refused.value} {unreachable.value} {capfd.readouterr()}"
+
+
+@pytest.mark.parametrize("scheme", ["http", "json"])
+async def test_a_reply_that_drips_fails_in_time_and_holds_up_neither_the_exit_nor_the_next(
+    hook, scheme, monkeypatch
+):
+    for module in "services", "webhook":
+        monkeypatch.setattr(f"streams.sinks.{module}.SEND_SECONDS", 1)
+    sink, before = open_sink(hook.url.replace("http", scheme)), set(threading.enumerate())
+    hook.faults.append("drip")
+    with pytest.raises(DeliveryError, match="no whole answer within 1 second"):
+        await sink.send(wording.trial(0))
+    # aiohttp leaves an idle thread in asyncio's pool.
+    assert scheme == "http" or all(thread.daemon for thread in set(threading.enumerate()) - before)
+    await sink.send(wording.trial(0))
+    assert len(hook.received) == 1
+
+
+async def test_replies_that_drip_take_only_so_many_threads(hook, monkeypatch):
+    monkeypatch.setattr("streams.sinks.services.SEND_SECONDS", 0.2)
+    monkeypatch.setattr("streams.sinks.services.MAX_THREADS", 1)
+    sink = open_sink(hook.url.replace("http", "json"))
+    hook.faults.append("drip")
+    for complaint in "no whole answer", "still answering":
+        with pytest.raises(DeliveryError, match=complaint):
+            await sink.send(wording.trial(0))
