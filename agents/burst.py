@@ -1,5 +1,6 @@
 """The burst agent: posts in, bursty terms and topics out."""
 
+import logging
 import time
 from collections.abc import Iterator
 from itertools import pairwise
@@ -18,6 +19,8 @@ from state.store import Changes, Store
 from streams.broker import Batch, Broker, Outbox
 from streams.codec import InvalidRecord, encode_record
 from streams.topics import POSTS, TERMS, TOPICS, Forgotten
+
+log = logging.getLogger(__name__)
 
 # A shorter pause may be a gap in a backlog, whose next posts a tick would make late.
 SILENCE_SECONDS = 30
@@ -69,6 +72,9 @@ class BurstProcessor(Processor[Record]):
             topics += output.topics
             if isinstance(last := batch.records[stop - 1], Forget):
                 topics.append(Forgotten(board=last.board, change="forgotten", author=last.author))
+                if not last.author:
+                    place = f"{batch.source}:{batch.partition}, offset {batch.offsets[stop - 1]}"
+                    log.warning("erased the whole board %r, as asked at %s", last.board, place)
             for index, reason in output.rejected:
                 label, _, detail = reason.partition(": ")
                 payload = encode_record(batch.records[start + index])

@@ -15,6 +15,7 @@ MAX_RECORD_BYTES = 1_000_000
 MAX_NAME_LENGTH = 512
 MAX_URL_LENGTH = 2048
 MAX_DEAD_LETTER_BYTES = 2000
+MAX_DETAIL_LENGTH = 300
 # How far a post's date may be ahead of its arrival, since clocks differ.
 MAX_SECONDS_AHEAD = 600
 # The year 5138 in seconds and 1973 in milliseconds, so the two units cannot be confused.
@@ -29,11 +30,14 @@ class InvalidRecord(Exception):
     """Set this record aside and go on. `label` is one of a few fixed words, fit for a metric."""
 
     def __init__(self, label: str, detail: str) -> None:
-        super().__init__(f"{label}: {detail}")
         self.label = label
+        # It may quote the record.
+        self.detail = detail[:MAX_DETAIL_LENGTH]
+        super().__init__(f"{label}: {self.detail}")
 
     def dead_letter(self, source: str, position: str, payload: bytes) -> DeadLetter:
         start = payload[:MAX_DEAD_LETTER_BYTES].decode(errors="replace")
+        position = position[:MAX_NAME_LENGTH]
         return DeadLetter(reason=str(self), source=source, position=position, payload=start)
 
 
@@ -49,7 +53,15 @@ class _Wire(msgspec.Struct, gc=False, omit_defaults=True):
     burstwatch: Literal["tick", "forget"] | None = None
 
 
+class _ForgetWire(msgspec.Struct, omit_defaults=True, kw_only=True):
+    board: str | int
+    author: str | int | None = None
+    burstwatch: Literal["forget"]
+    whole_board: bool = False
+
+
 _decode = msgspec.json.Decoder(_Wire).decode
+_decode_forget = msgspec.json.Decoder(_ForgetWire).decode
 _encode = msgspec.json.Encoder().encode
 
 
@@ -74,14 +86,14 @@ def decode_record(payload: bytes, arrived_at: float = math.inf) -> Record:
     board = f"{wire.board}"
     author = "" if wire.author is None else f"{wire.author}"
     if wire.burstwatch == "forget":
-        return Forget(board, author)
+        return _forget(payload, board, author)
     if wire.created_at is None:
         raise InvalidRecord("bad_field", "`created_at` is missing")
     created_at = read_time(wire.created_at)
     if wire.burstwatch == "tick":
         if created_at > arrived_at + MAX_SECONDS_AHEAD:
             raise _from_the_future(created_at)
-        return Tick(board, created_at)
+        return Tick(checked_name("board", board), created_at)
     if wire.text is None and wire.title is None:
         raise InvalidRecord("bad_field", "a post needs `text` or `title`")
     post_id = "" if wire.id is None else f"{wire.id}"
@@ -90,6 +102,27 @@ def decode_record(payload: bytes, arrived_at: float = math.inf) -> Record:
         post_id, board, created_at, wire.text or "", wire.title or "", thread_id, author, wire.url or ""
     )
     return checked(post, arrived_at)
+
+
+def _forget(payload: bytes, board: str, author: str) -> Forget:
+    """A slip in a request for one author must not erase the board."""
+    request = decode_json(payload, _decode_forget)
+    checked_name("board", board)
+    if request.author is not None and not request.whole_board:
+        return Forget(board, checked_name("author", author))
+    # Release 0.1.0 asked for a whole board in exactly these bytes, and a rebuild reads them again.
+    as_first_released = _encode({"board": board, "burstwatch": "forget"})
+    if request.author is None and (request.whole_board or payload == as_first_released):
+        return Forget(board)
+    raise InvalidRecord("bad_field", 'a request to forget needs either an `author` or `"whole_board": true`')
+
+
+def checked_name(field: str, name: str) -> str:
+    if not name:
+        raise InvalidRecord("bad_field", f"`{field}` is empty")
+    if len(name) > MAX_NAME_LENGTH:
+        raise InvalidRecord("too_large", f"`{field}` is over {MAX_NAME_LENGTH} characters")
+    return name
 
 
 def checked(post: Post, arrived_at: float = math.inf) -> Post:
@@ -146,5 +179,8 @@ def encode_record(record: Record) -> bytes:
     if isinstance(record, Tick):
         return _encode(_Wire(record.board, created_at=record.at, burstwatch="tick"))
     if isinstance(record, Forget):
-        return _encode(_Wire(record.board, author=record.author or None, burstwatch="forget"))
+        author = record.author or None
+        return _encode(
+            _ForgetWire(board=record.board, author=author, burstwatch="forget", whole_board=not author)
+        )
     return _encode(record)

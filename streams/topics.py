@@ -8,7 +8,7 @@ import msgspec
 
 from detection.messages import SCHEMA, BurstyTerm, DeadLetter, Event, Topic
 from detection.records import Record
-from streams.codec import InvalidRecord, decode_record, encode_record
+from streams.codec import MAX_NAME_LENGTH, InvalidRecord, decode_record, encode_record
 from streams.plain_posts import decode_plain_posts
 
 T = TypeVar("T")
@@ -43,12 +43,27 @@ def _decoder(*kinds: type) -> Callable[[bytes, float], Any]:
         errors = []
         for kind in kinds:
             try:
-                return msgspec.json.decode(payload, type=kind)
+                return _checked(msgspec.json.decode(payload, type=kind))
             except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
                 errors.append(str(error))
         raise InvalidRecord("bad_message", errors[0])
 
     return decode
+
+
+def _checked(message: T) -> T:
+    """The right types are not enough: a name becomes a key, a count is stored, and times are compared."""
+    if isinstance(message, Topic | Forgotten) and len(message.board) > MAX_NAME_LENGTH:
+        raise InvalidRecord("bad_message", f"`board` is over {MAX_NAME_LENGTH} characters")
+    if isinstance(message, Topic):
+        if len(message.topic_id) > MAX_NAME_LENGTH:
+            raise InvalidRecord("bad_message", f"`topic_id` is over {MAX_NAME_LENGTH} characters")
+        counts = message.version, message.post_count, message.thread_count, message.author_count
+        if not all(0 <= count < 2**63 for count in counts):
+            raise InvalidRecord("bad_message", "its version or a count is out of range")
+        if not all(time.tzinfo and 1900 < time.year < 9000 for time in (message.at, message.started_at)):
+            raise InvalidRecord("bad_message", "`at` or `started_at` has no zone, or is out of range")
+    return message
 
 
 POSTS: Stream[Record] = Stream("posts", decode_record, encode_record, decode_plain_posts)

@@ -25,11 +25,14 @@ def forget(board: str, author: str | None, yes: bool, settings: "Settings") -> N
     from burstwatch import terminal
     from detection.errors import BurstwatchError
     from detection.records import Forget
+    from streams.codec import MAX_NAME_LENGTH
     from streams.topics import POSTS
 
     # An unset shell variable must not widen the request to the whole board.
     if author == "" or not board:
         raise click.BadParameter("the name is empty", param_hint="--author" if board else "BOARD")
+    if max(len(board), len(author or "")) > MAX_NAME_LENGTH:
+        raise click.UsageError(f"no board or author has a name of over {MAX_NAME_LENGTH} characters")
     request = Forget(board, author or "")
     what = f"the author {author!r} from {board!r}" if author else f"all of the board {board!r}"
 

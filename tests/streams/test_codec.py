@@ -25,6 +25,10 @@ def payload(**changes):
     return json.dumps(POST | changes).encode()
 
 
+def forget(**fields):
+    return json.dumps({"board": "help", "burstwatch": "forget"} | fields, separators=(",", ":")).encode()
+
+
 @pytest.mark.parametrize(
     "written",
     [
@@ -69,6 +73,18 @@ def test_a_record_survives_the_round_trip(record):
         (payload(created_at=NOON + 601), "future"),
         (payload(created_at=NOON + 601, burstwatch="tick"), "future"),
         (payload(author="a" * 513), "too_large"),
+        (payload(board="b" * 600_000, burstwatch="tick"), "too_large"),
+        (forget(board="b" * 600_000, whole_board=True), "too_large"),
+        (forget(author="a" * 600_000), "too_large"),
+        (forget(board="", whole_board=True), "bad_field: `board` is empty"),
+        (forget(author=""), "bad_field: `author` is empty"),
+        (forget(author=None), "bad_field: a request to forget needs"),
+        (forget(user="ann"), "bad_field: a request to forget needs"),
+        (forget(whole_board=False), "bad_field: a request to forget needs"),
+        (forget(whole_board="yes"), "bad_field"),
+        (forget(whole_board=True, author="ann"), "bad_field: a request to forget needs"),
+        (forget(whole_board=True, author=""), "bad_field: a request to forget needs"),
+        (b'{"board": "help", "burstwatch": "forget"}', "bad_field: a request to forget needs"),
         (payload(text="a" * MAX_RECORD_BYTES), "too_large"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
@@ -79,6 +95,17 @@ def test_a_bad_record_says_why_in_a_short_dead_letter(bad, reason):
     letter = refusal.value.dead_letter("posts", "0:1", bad)
     assert letter.reason.startswith(reason)
     assert len(letter.payload) <= MAX_DEAD_LETTER_BYTES
+
+
+def test_a_board_is_erased_in_so_many_words():
+    assert json.loads(encode_record(Forget("help")))["whole_board"] is True
+    assert decode_record(forget(whole_board=True, note="asked by its owner")) == Forget("help")
+
+
+def test_what_the_first_release_forgot_stays_forgotten():
+    """These are the bytes that its `forget` wrote."""
+    assert decode_record('{"board":"板 \\"1\\"","burstwatch":"forget"}'.encode()) == Forget('板 "1"')
+    assert decode_record(b'{"board":"help","author":"ann","burstwatch":"forget"}') == Forget("help", "ann")
 
 
 def damaged(rng):

@@ -22,7 +22,7 @@ def forget(watch, *arguments, answer="y"):
     return CliRunner().invoke(main, ["forget", "--state", str(watch.path), *arguments], input=answer)
 
 
-def test_erases_an_author_and_then_a_board(watch):
+def test_erases_an_author_and_then_a_board(watch, caplog):
     assert b"aaaaaaaaa" in watch.path.read_bytes()
     assert forget(watch, "a", "--author", "aaaaaaaaa").exit_code == 0
     assert b"aaaaaaaaa" not in watch.path.read_bytes()
@@ -30,11 +30,17 @@ def test_erases_an_author_and_then_a_board(watch):
 
     assert forget(watch, "b").exit_code == 0
     assert watch.look(board_names) == ["a"]
+    assert caplog.text.count("erased the whole board") == caplog.text.count("whole board 'b'") == 1
 
 
 @pytest.mark.parametrize(
     ("arguments", "answer", "complaint"),
-    [(["a"], "n", "Aborted"), (["a", "--author", ""], "y", "empty"), (["A"], "y", "holds no board 'A'")],
+    [
+        (["a"], "n", "Aborted"),
+        (["a", "--author", ""], "y", "empty"),
+        (["A"], "y", "holds no board 'A'"),
+        (["a", "--author", "x" * 513], "y", "over 512"),
+    ],
 )
 def test_erases_nothing_when_in_doubt(watch, arguments, answer, complaint):
     result = forget(watch, *arguments, answer=answer)
