@@ -16,6 +16,8 @@ x-burstwatch: &burstwatch
     context: .
     dockerfile: deploy/Dockerfile
   cap_drop: [ALL]
+  # As process 1, burstwatch would ignore a SIGTERM that comes while it starts.
+  init: true
   stop_grace_period: 30s
   # The token, and whatever else deploy/burstwatch.toml leaves to variables.
   env_file:

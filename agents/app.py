@@ -51,6 +51,9 @@ class App(faust.App):
                 else:
                     if not handled.cancelled():
                         handled.set_result(None)
+                finally:
+                    # If the work itself was cancelled, the caller must not wait for ever.
+                    handled.cancel()
 
         self.agent(channel, name=agent.name)(work)
 

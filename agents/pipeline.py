@@ -2,10 +2,8 @@
 
 import asyncio
 import logging
-import signal
 import time
 from collections.abc import Callable, Coroutine, Iterator
-from contextlib import suppress
 from typing import Any, TypeVar
 
 from agents.agent import Agent
@@ -18,6 +16,7 @@ from detection.detector import Detector
 from detection.settings import BoardSettings
 from state.store import Store, StoreUnavailable
 from streams.broker import Broker
+from streams.tasks import end
 from streams.topics import POSTS, TOPICS, Stream, T
 
 log = logging.getLogger(__name__)
@@ -26,13 +25,15 @@ P = TypeVar("P", bound=Processor[Any])
 Job = Callable[[], Coroutine[Any, Any, Any]]
 
 STALL_SECONDS = 15
-STOP_SECONDS = 25
+STOP_SECONDS = 18
+# For tasks to end once nothing more is stored. An error is not kept waiting longer.
+END_SECONDS = 2
 
 
 class Pipeline:
     """Add any further agents, then `run`.
 
-    A `live` one follows the wall clock: quiet boards get ticks, and SIGINT and SIGTERM call `stop`.
+    A `live` one follows the wall clock: quiet boards get ticks.
     One that is not `storing` makes no checkpoints. Quiet boards beyond `budget_bytes` are left in the store.
     """
 
@@ -87,10 +88,6 @@ class Pipeline:
 
         The first error of a job or an agent ends them all, and is raised.
         """
-        if self._live:
-            for number in signal.SIGINT, signal.SIGTERM:
-                with suppress(NotImplementedError):  # Windows
-                    asyncio.get_running_loop().add_signal_handler(number, self.stop)
         for name, stream, processor_for in self._plans:
             feed = await self.broker.feed(stream, name)
             self.agents.append(Agent(name, feed, self.broker, self.store, processor_for, self._budget_bytes))
@@ -104,11 +101,10 @@ class Pipeline:
             done, _ = await asyncio.wait(tasks, return_when=asyncio.FIRST_COMPLETED)
             for task in done:
                 task.result()
-            await _cancel(others)
-            await self._finish(loops)
+            await self._finish(others, loops)
         finally:
-            await _cancel(tasks)
-            await app.stop()
+            await asyncio.wait([asyncio.create_task(end(tasks))], timeout=END_SECONDS)
+            await asyncio.wait([asyncio.create_task(app.stop())], timeout=END_SECONDS)
 
     def _start_loops(self, agent: Agent[Any], hand: Handler) -> list[asyncio.Task[None]]:
         async def consume() -> None:
@@ -131,9 +127,12 @@ class Pipeline:
                 else:
                     log.info("all agents are working again")
 
-    async def _finish(self, loops: dict[Agent[Any], list[asyncio.Task[None]]]) -> None:
+    async def _finish(
+        self, jobs: list[asyncio.Task[Any]], loops: dict[Agent[Any], list[asyncio.Task[None]]]
+    ) -> None:
         try:
             async with asyncio.timeout(STOP_SECONDS):
+                await _cancel(jobs)
                 for agent, tasks in loops.items():
                     async with agent.paused():
                         await _cancel(tasks)
@@ -144,6 +143,6 @@ class Pipeline:
 
 
 async def _cancel(tasks: list[asyncio.Task[Any]]) -> None:
-    for task in tasks:
-        task.cancel()
-    await asyncio.gather(*tasks, return_exceptions=True)
+    """An error that comes while stopping is still an error."""
+    if errors := await end(tasks):
+        raise errors[0]

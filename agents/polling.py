@@ -15,6 +15,7 @@ from streams.sinks import wording
 from streams.sources.health import SourceHealth
 from streams.sources.runner import SourceRunner
 from streams.sources.settings import SourceSettings
+from streams.tasks import end
 
 CURSORS = "sources"
 REPORT_SECONDS = 1.0
@@ -52,8 +53,7 @@ class Polling:
                 await asyncio.wait([polling], timeout=REPORT_SECONDS)
             polling.result()
         finally:
-            polling.cancel()
-            await asyncio.wait([polling])
+            await end([polling])
 
     async def _deliver(self, name: str, posts: list[Post], cursor: bytes) -> None:
         # A new board must not get ticks between two pages of its history.

@@ -7,13 +7,14 @@ from collections.abc import Callable, Coroutine, Sequence
 from contextlib import suppress
 from typing import Any
 
-from burstwatch import terminal
+from burstwatch import exiting, terminal
 from burstwatch.servers import open_kafka, open_store
 from burstwatch.settings import Settings
 from burstwatch.tally import Tally
 from detection.records import Post
 from streams.files import ReadOptions, read_batches
 from streams.sources.settings import SourceSettings
+from streams.tasks import keep_cancelling
 from streams.topics import DEAD_LETTERS, POSTS
 
 log = logging.getLogger(__name__)
@@ -50,7 +51,7 @@ def ingest_sources(sources: Sequence[SourceSettings], settings: Settings, addres
             await supply(Polling(sources, store, publish, settings.notify.to).run, address)
 
     terminal.log_to_stderr()
-    asyncio.run(poll())
+    exiting.run(poll())
 
 
 async def supply(job: Callable[[], Coroutine[Any, Any, None]], address: tuple[str, int]) -> None:
@@ -59,9 +60,7 @@ async def supply(job: Callable[[], Coroutine[Any, Any, None]], address: tuple[st
 
     async with serving(bare_endpoints(), *address) as url:
         running = asyncio.create_task(job())
-        for number in signal.SIGINT, signal.SIGTERM:
-            with suppress(NotImplementedError):  # Windows
-                asyncio.get_running_loop().add_signal_handler(number, running.cancel)
+        exiting.stop_on_signals(lambda: keep_cancelling(running))
         log.info("listening on %s", url)
         with suppress(asyncio.CancelledError):
             await running

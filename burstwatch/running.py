@@ -9,7 +9,7 @@ from contextlib import aclosing, asynccontextmanager
 from pathlib import Path
 
 from agents.pipeline import Job, Pipeline
-from burstwatch import terminal
+from burstwatch import exiting, terminal
 from burstwatch.servers import open_kafka, open_store
 from burstwatch.settings import Settings
 from detection.classifier import Classifier
@@ -93,6 +93,7 @@ async def serve(pipeline: Pipeline, settings: Settings, *jobs: Job) -> None:
     if not (settings.token or is_loopback(settings.address[0])):
         log.warning("serving only metrics and health: %s", NEEDS_TOKEN)
     async with serving(app, *settings.address) as url:
+        exiting.stop_on_signals(pipeline.stop)
         log.info("listening on %s", url)
         await pipeline.run(*jobs)
 

@@ -1,11 +1,10 @@
 """Live sources through the embedded pipeline, with their news on the terminal."""
 
-import asyncio
 import logging
 from collections.abc import Sequence
 
 from agents.polling import Polling
-from burstwatch import terminal
+from burstwatch import exiting, terminal
 from burstwatch.running import embedded, serve
 from burstwatch.settings import Settings
 from detection.messages import DeadLetter, Event
@@ -29,7 +28,7 @@ def watch_sources(sources: Sequence[SourceSettings], settings: Settings) -> None
             await serve(pipeline, settings, Polling(sources, pipeline.store, publish, settings.notify.to).run)
 
     terminal.log_to_stderr()
-    asyncio.run(watch())
+    exiting.run(watch())
 
 
 def _show_news(events: Sequence[Event]) -> None:

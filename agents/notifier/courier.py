@@ -48,7 +48,9 @@ class Courier:
                     try:
                         wait_seconds = await asyncio.shield(step)
                     finally:
-                        await asyncio.wait([step])
+                        while not step.done():
+                            with suppress(asyncio.CancelledError):
+                                await asyncio.wait([step])
             with suppress(TimeoutError):
                 async with asyncio.timeout(min(wait_seconds, LOOK_SECONDS)):
                     await self.woken.wait()

@@ -26,9 +26,7 @@ def demo(serve: bool, feed: bool, posts: bool, report: Path | None, seed: int, s
     if serve + feed + posts + bool(report) > 1:
         raise click.UsageError("choose one of --serve, --feed, --posts and --report")
 
-    import asyncio
-
-    from burstwatch import terminal
+    from burstwatch import exiting, terminal
     from burstwatch.demo import playing
     from streams.codec import encode_record
 
@@ -37,8 +35,8 @@ def demo(serve: bool, feed: bool, posts: bool, report: Path | None, seed: int, s
     if posts:
         sys.stdout.buffer.writelines(encode_record(post) + b"\n" for post in playing.finished_forum(seed))
     elif serve:
-        asyncio.run(playing.play_with_page(seed, settings))
+        exiting.run(playing.play_with_page(seed, settings))
     elif feed:
-        asyncio.run(playing.feed_kafka(seed, settings, supplier_address(settings)))
+        exiting.run(playing.feed_kafka(seed, settings, supplier_address(settings)))
     else:
         playing.play_at_once(seed, report)

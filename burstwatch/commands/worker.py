@@ -15,9 +15,7 @@ def worker(settings: "Settings") -> None:
 
     Start as many workers as you need: they share the boards. SIGTERM makes one finish its batch and exit.
     """
-    import asyncio
-
-    from burstwatch import terminal
+    from burstwatch import exiting, terminal
     from burstwatch.running import clustered, serve
 
     async def work() -> None:
@@ -25,4 +23,4 @@ def worker(settings: "Settings") -> None:
             await serve(pipeline, settings)
 
     terminal.log_to_stderr()
-    asyncio.run(work())
+    exiting.run(work())

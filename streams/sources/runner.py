@@ -12,6 +12,7 @@ from streams.http import Client
 from streams.sources.health import SourceHealth
 from streams.sources.settings import SourceSettings
 from streams.sources.source import Source
+from streams.tasks import end
 
 # Gets a source's name, its new posts (oldest first, maybe none) and the cursor to store with them.
 Deliver = Callable[[str, list[Post], bytes], Awaitable[None]]
@@ -39,9 +40,7 @@ class SourceRunner:
             # Sources that are gone stay in `health`, where the operator can see them.
             await asyncio.Future()
         finally:
-            for task in tasks:
-                task.cancel()
-            await asyncio.gather(*tasks, return_exceptions=True)
+            await end(tasks)
 
     def current_until(self) -> dict[str, float]:
         """For each board, the time up to which all of its sources count as current."""

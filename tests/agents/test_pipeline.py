@@ -4,6 +4,7 @@ import asyncio
 import random
 import re
 import time
+from contextlib import suppress
 
 import pytest
 from aiohttp.test_utils import TestClient, TestServer
@@ -11,12 +12,15 @@ from aiohttp.test_utils import TestClient, TestServer
 from agents import budget
 from agents.burst import BurstProcessor
 from agents.endpoints import endpoints
+from agents.pipeline import Pipeline
 from burstwatch.demo.stories import forum
+from burstwatch.settings import Settings
 from detection.errors import BurstwatchError
 from detection.records import DAY, HOUR, Forget, Post, Tick
 from state.boards import board_names, read_counts, vouch
 from state.events import label_histories, live_events
 from state.store import StoreUnavailable
+from streams.local import LocalBroker
 from streams.topics import DEAD_LETTERS, EVENTS, POSTS
 from tests.deployment import undisturbed
 from tests.embedded import Embedded
@@ -144,6 +148,42 @@ def test_memory_goes_back_to_the_system_once_after_boards_are_dropped(
 
     watch.run(script, budget_bytes=budget_bytes)
     assert len(calls) == returns
+
+
+def test_an_error_ends_a_task_that_drops_its_first_cancellation(watch):
+    async def deaf():
+        with suppress(asyncio.CancelledError):
+            await asyncio.Future()
+        await asyncio.Future()
+
+    async def script(_):
+        pipeline = Pipeline(LocalBroker(), watch.store, Settings().of, None, storing=False)
+
+        async def crash():
+            raise Crash
+
+        running = asyncio.create_task(pipeline.run(deaf, crash))
+        await asyncio.wait([running], timeout=30)
+        return running.exception(), [task for task in asyncio.all_tasks() if "deaf" in repr(task)]
+
+    error, left = watch.run(script)
+    assert (type(error), left) == (Crash, [])
+
+
+@pytest.mark.parametrize("error", [Crash, asyncio.CancelledError])
+@pytest.mark.parametrize("step", ["load", "load_for", "process", "caught_up", "snapshot"])
+def test_an_error_at_any_step_of_an_agent_is_raised(watch, monkeypatch, step, error):
+    def fail(*_):
+        raise error
+
+    async def script(_):
+        await watch.send([Post("1", "b", PRESENT, "words")])
+        await asyncio.sleep(30)
+
+    monkeypatch.setattr("agents.agent.CHECKPOINT_SECONDS", 0.05)
+    monkeypatch.setattr(BurstProcessor, step, fail)
+    with pytest.raises(error):
+        watch.run(script)
 
 
 def test_a_stop_leaves_nothing_to_repeat_and_an_empty_journal(watch, posts):
