@@ -6,6 +6,9 @@ neither loses one nor counts a record twice. While the store is away, the work g
 There are two locks, taken in this order. `_storing` is held while a partition is loaded or saved. `_turn` is
 held while the state in memory is ahead of what is published. A checkpoint needs the turn only for its
 snapshot, so live posts do not wait for the store.
+
+If the broker is slow to take a partition's messages, that partition alone waits: it is neither read nor
+checkpointed until they are out. So one broker that is down does not stop the partitions of the others.
 """
 
 import asyncio
@@ -13,16 +16,17 @@ import logging
 import math
 import time
 from collections import defaultdict
-from collections.abc import AsyncIterator, Callable, Iterator
+from collections.abc import AsyncIterator, Callable, Iterator, Mapping
 from contextlib import asynccontextmanager, contextmanager, suppress
 from dataclasses import dataclass
 from typing import Any, Generic, NamedTuple
 
 from agents import budget, metrics
 from agents.processor import PendingChanges, Processor
+from agents.stalls import Stalls
 from state.lease import Lease
 from state.store import Conflict, Store, StoreUnavailable
-from streams.broker import Batch, Broker, Feed, Place
+from streams.broker import Batch, Broker, Feed, Outbox, Place
 from streams.topics import DEAD_LETTERS, Stream, T
 
 log = logging.getLogger(__name__)
@@ -36,6 +40,11 @@ CAUGHT_UP_SECONDS = 5.0
 BACKLOG_RECORDS = 5000
 # Time to hear from the group after a conflict, so as not to take a partition back from its new owner.
 CONFLICT_SECONDS = 3.0
+# Between attempts to place a partition whose broker is down.
+PLACE_SECONDS = 1.0
+# How long the other partitions wait while one's messages go out.
+PUBLISH_SECONDS = 3.0
+UNPUBLISHED = "Kafka has not taken its messages, so a broker that they go to may be down"
 
 
 class Checkpoint(NamedTuple):
@@ -45,12 +54,13 @@ class Checkpoint(NamedTuple):
 
 @dataclass
 class Held(Generic[T]):
-    """A partition in memory, with all before `place` processed and published."""
+    """A partition in memory, with all before `place` processed, and published unless `publishing` is set."""
 
     processor: Processor[T]
     lease: Lease
     place: Place
     unsaved: Checkpoint | None = None
+    publishing: asyncio.Task[None] | None = None
 
 
 class Agent(Generic[T]):
@@ -68,6 +78,7 @@ class Agent(Generic[T]):
         self.held: dict[int, Held[T]] = {}
         # When the consume loop last came round with the broker and the store both answering.
         self.working_at = -math.inf
+        self.stalls = Stalls(name)
         self._feed = feed
         self._broker = broker
         self._store = store
@@ -78,15 +89,19 @@ class Agent(Generic[T]):
         # The partitions whose last call to the store failed.
         self._waiting_for_store: set[int] = set()
         self._looked_at = self._claim_after = 0.0
+        self._handover_error: Exception | None = None
         feed.before_handover = self._hand_over
 
     async def fetch(self) -> list[Batch[T]]:
         """The next batches, perhaps none. Each result must be handled before the next call."""
+        if self._handover_error:
+            raise self._handover_error
         for partition in (self.held.keys() | self._waiting_for_store) - self._feed.partitions:
             self._drop(partition)
-        if self._feed.unplaced and time.monotonic() >= self._claim_after:
+        unplaced = self._feed.unplaced - self._still_publishing()
+        if unplaced and time.monotonic() >= self._claim_after:
             with suppress(StoreUnavailable):
-                await self._place(sorted(self._feed.unplaced))
+                await self._place(sorted(unplaced))
         if time.monotonic() >= self._looked_at + 1:
             await self._look_around()
         if not (batches := await self._feed.poll()):
@@ -142,7 +157,7 @@ class Agent(Generic[T]):
                 raise
 
     async def _process_and_publish(self, batches: list[Batch[T]]) -> None:
-        outbox: dict[Stream[Any], list[Any]] = defaultdict(list)
+        outboxes: dict[int, dict[Stream[Any], list[Any]]] = defaultdict(lambda: defaultdict(list))
         caused_at = time.time()
         for batch in batches:
             if held := await self._ready_for(batch):
@@ -153,9 +168,33 @@ class Agent(Generic[T]):
                 if not batch.rebuilding:
                     caused_at = min([caused_at, *first])
                     for stream, some in [*messages.items(), (DEAD_LETTERS, batch.dead_letters)]:
-                        outbox[stream] += some
-        await self._broker.publish(outbox, max(caused_at, 0))
-        metrics.count_published(outbox, caused_at)
+                        outboxes[batch.partition][stream] += some
+        await self._publish(outboxes, max(caused_at, 0))
+
+    async def _publish(self, outboxes: Mapping[int, Outbox], caused_at: float) -> None:
+        """Each partition's messages apart. Call it while holding the turn."""
+
+        async def publish(outbox: Outbox) -> None:
+            await self._broker.publish(outbox, caused_at)
+            metrics.count_published(outbox, caused_at)
+
+        tasks = []
+        for partition, outbox in outboxes.items():
+            if any(outbox.values()) and (held := self.held.get(partition)):
+                held.publishing = asyncio.create_task(publish(outbox))
+                tasks.append(held.publishing)
+        if tasks:
+            await asyncio.wait(tasks, timeout=PUBLISH_SECONDS)
+            for partition in self._still_publishing():
+                self._feed.unplace(partition)
+
+    def _still_publishing(self) -> set[int]:
+        """Raises the error of any publishing that has failed."""
+        for held in self.held.values():
+            if held.publishing and held.publishing.done():
+                held.publishing.result()
+                held.publishing = None
+        return {partition for partition, held in self.held.items() if held.publishing}
 
     async def _ready_for(self, batch: Batch[T]) -> Held[T] | None:
         """None if the batch must be left. It comes again once its partition is placed anew."""
@@ -186,7 +225,8 @@ class Agent(Generic[T]):
         if held.unsaved:
             await self._write(held, held.unsaved)
         async with self._turn:
-            if partition in self.held and held.place.offset != held.lease.cursor.offset:
+            is_published = partition in self.held and not held.publishing
+            if is_published and held.place.offset != held.lease.cursor.offset:
                 held.unsaved = Checkpoint(held.processor.snapshot(), held.place)
         if held.unsaved:
             await self._write(held, held.unsaved)
@@ -210,6 +250,8 @@ class Agent(Generic[T]):
         claimed = self.held.keys() & partitions & self._feed.partitions
         if places := {partition: self.held[partition].place for partition in claimed}:
             await self._feed.seek(places)
+        if claimed & self._feed.unplaced:
+            self._claim_after = max(self._claim_after, time.monotonic() + PLACE_SECONDS)
 
     async def _claim(self, partition: int) -> None:
         async with self._storing:
@@ -228,23 +270,33 @@ class Agent(Generic[T]):
     async def _look_around(self) -> None:
         self._looked_at = time.monotonic()
         working = self._feed.has_joined and not self._waiting_for_store and not self._feed.unplaced
+        obstacles, outboxes = {}, {}
         async with self._turn:
             for partition, held in list(self.held.items()):
-                lag, now = await self._feed.lag(partition), time.time()
+                (lag, obstacle), now = await self._feed.progress(partition), time.time()
+                if obstacle or held.publishing:
+                    obstacles[partition] = obstacle or UNPUBLISHED
                 if lag is None or partition not in self.held:
                     working = False
                     continue
                 metrics.consumer_lag.labels(self.name, partition).set(lag)
                 if not self._waiting_for_store and (lag == 0 or held.place.arrived > now - CAUGHT_UP_SECONDS):
                     with suppress(StoreUnavailable):
-                        await self._broker.publish(await held.processor.caught_up(now))
+                        outboxes[partition] = await held.processor.caught_up(now)
+            await self._publish(outboxes, time.time())
+        self.stalls.update(obstacles, time.monotonic())
         if working:
             self.working_at = time.monotonic()
 
     async def _hand_over(self) -> None:
-        """Spares the next owner from repeating messages. Nothing is lost if it fails."""
-        with suppress(StoreUnavailable):
-            await self.checkpoint()
+        """Spares the next owner from repeating messages. Nothing is lost if the store is away."""
+        try:
+            with suppress(StoreUnavailable):
+                await self.checkpoint()
+        except Exception as error:
+            # The feed would swallow it, and a later checkpoint might store what this one left half done.
+            self.held.clear()
+            self._handover_error = error
 
     @contextmanager
     def _using_store(self, partition: int) -> Iterator[None]:
@@ -275,5 +327,7 @@ class Agent(Generic[T]):
         self._feed.unplace(partition)
         if not keep_waiting:
             self._waiting_for_store.discard(partition)
-        if self.held.pop(partition, None):
+        if held := self.held.pop(partition, None):
+            if held.publishing:
+                held.publishing.cancel()
             metrics.consumer_lag.remove(self.name, partition)

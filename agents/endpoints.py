@@ -1,7 +1,7 @@
 """What a running pipeline shows over HTTP: its metrics, its health and its readiness."""
 
 import time
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager
 
 from aiohttp import web
@@ -30,17 +30,18 @@ def endpoints(pipeline: Pipeline) -> web.Application:
         metrics.show_topics([topic for classifier in classifiers for topic in classifier.typed_topics()])
         return await _show_metrics(request)
 
-    def verdict(seconds: float) -> web.Response:
-        if idle := pipeline.idle_agents(seconds) if pipeline.agents else ["still starting"]:
-            return web.Response(status=503, text=f"not working: {', '.join(idle)}\n")
-        return web.Response(text="ok\n")
+    def verdict(seconds: float, stalls: Sequence[str] = ()) -> web.Response:
+        idle = pipeline.idle_agents(seconds) if pipeline.agents else ["still starting"]
+        faults = [f"not working: {', '.join(idle)}", *stalls] if idle else stalls
+        return web.Response(status=503 if faults else 200, text="\n".join(faults or ["ok"]) + "\n")
 
     async def health(_request: web.Request) -> web.Response:
         is_young = time.monotonic() < started_at + HEALTHY_SECONDS
         return web.Response(text="ok\n") if is_young else verdict(HEALTHY_SECONDS)
 
     async def readiness(_request: web.Request) -> web.Response:
-        return verdict(READY_SECONDS)
+        # A restart would not end a producer's transaction, so health leaves the stalls out.
+        return verdict(READY_SECONDS, [stall for agent in pipeline.agents for stall in agent.stalls.lasting])
 
     app = web.Application()
     app.add_routes(

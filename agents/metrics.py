@@ -18,7 +18,10 @@ TOP_TERMS = 5
 # Further boards are counted together, under the board "".
 NAMED_BOARDS = 100
 MAX_LABEL_LENGTH = 120
-REASONS = "not_json", "bad_field", "bad_date", "future", "too_old", "too_large", "bad_message", "offset_lost"
+REASONS = (
+    *("not_json", "bad_field", "bad_date", "future", "too_old", "too_large", "too_many_boards"),
+    *("bad_message", "bad_batch", "offset_lost"),
+)
 SECONDS = (0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 15, 60, 300)
 
 disable_created_metrics()  # type: ignore[no-untyped-call]
@@ -45,6 +48,7 @@ emergency_since = Gauge(
 )
 
 consumer_lag = Gauge("burstwatch_consumer_lag", "Records still to be read", ["agent", "partition"])
+stalled_partitions = Gauge("burstwatch_stalled_partitions", "Partitions that cannot go on", ["agent"])
 post_to_event_seconds = Histogram(
     "burstwatch_post_to_event_seconds",
     "From the arrival of the oldest post in a batch to the publishing of each of its events",

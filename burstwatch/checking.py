@@ -17,6 +17,7 @@ from streams.sinks import wording
 from streams.sinks.sink import DeliveryError
 from streams.sources.runner import check_source
 from streams.sources.settings import SourceSettings
+from streams.topics import STREAMS
 
 
 async def findings(
@@ -56,8 +57,13 @@ async def _store(settings: Settings) -> str:
 
 async def _kafka(settings: Settings) -> str:
     from streams.kafka.cluster import missing_topics
+    from streams.kafka.stalls import stalled_partitions
 
-    missing = await missing_topics(kafka_cluster(settings))
+    cluster = kafka_cluster(settings)
+    missing = await missing_topics(cluster)
+    present = set(map(cluster.topic, STREAMS)) - missing
+    if present and (stalled := await stalled_partitions(cluster, present)):
+        raise BurstwatchError(f"Kafka at {settings.kafka}: {'. '.join(stalled)}")
     return f"Kafka at {settings.kafka} answers; topics still to be created: {len(missing)}"
 
 

@@ -135,7 +135,12 @@ class Kafka(Server):
         super().__init__(folder)
         quorum = quorum or Quorum(1)
         size = len(quorum.controllers)
-        java = [_program("java"), f"-Xmx{512 if size == 1 else 256}m", "-XX:+UseSerialGC", "-XX:TieredStopAtLevel=1"]
+        java = [
+            _program("java"),
+            f"-Xmx{512 if size == 1 else 256}m",
+            "-XX:+UseSerialGC",
+            "-XX:TieredStopAtLevel=1",
+        ]
         java += ["-cp", str(kafka_jars() / "*")]
         self.address = f"127.0.0.1:{self.port}"
         self.addresses = {"PLAINTEXT": self.address} | {

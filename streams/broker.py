@@ -12,6 +12,8 @@ Outbox = Mapping[Stream[Any], Sequence[Any]]
 
 POLL_SECONDS = 1.0
 PART_RECORDS = 250
+# A partition counts as stalled once one cause has held it up for this long.
+STALL_SECONDS = 10
 
 
 class Place(NamedTuple):
@@ -19,6 +21,13 @@ class Place(NamedTuple):
 
     offset: int
     arrived: float
+
+
+class Progress(NamedTuple):
+    """The records still to be polled, or None while that is unknown; and why none can be, if that is so."""
+
+    lag: int | None
+    obstacle: str = ""
 
 
 @dataclass
@@ -81,8 +90,8 @@ class Feed(Protocol[T]):
     async def seek(self, places: Mapping[int, Place]) -> None:
         """Go on at each partition's place.
 
-        If one no longer exists, go to the oldest record and say so in a dead letter. If the broker cannot be
-        reached, the partitions stay unplaced.
+        If one no longer exists, go to the oldest record and say so in a dead letter. A partition whose
+        broker cannot be reached stays unplaced.
         """
 
     def unplace(self, partition: int) -> None:
@@ -91,8 +100,8 @@ class Feed(Protocol[T]):
     async def poll(self) -> list[Batch[T]]:
         """Waits for up to POLL_SECONDS. Call it again only when the last batches have been dealt with."""
 
-    async def lag(self, partition: int) -> int | None:
-        """How much is still to be polled, or None while the broker is out of reach."""
+    async def progress(self, partition: int) -> Progress:
+        """From what the broker last said, so it does not wait."""
 
     async def commit(self, offsets: Mapping[int, int]) -> None:
         """Notes that all before each partition's offset is published and stored. It may fail in silence."""

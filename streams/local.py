@@ -8,7 +8,7 @@ from typing import Any, Generic, Protocol
 
 from msgspec import msgpack
 
-from streams.broker import POLL_SECONDS, Batch, Outbox, Place
+from streams.broker import POLL_SECONDS, Batch, Outbox, Place, Progress
 from streams.topics import Stream, T
 
 Listeners = Mapping[Stream[Any], Callable[[Sequence[Any]], None]]
@@ -72,8 +72,8 @@ class LocalFeed(Generic[T]):
         batches, self._waiting = self._waiting, []
         return batches
 
-    async def lag(self, partition: int) -> int:
-        return sum(len(batch.records) for batch in self._waiting)
+    async def progress(self, partition: int) -> Progress:
+        return Progress(sum(len(batch.records) for batch in self._waiting))
 
     async def commit(self, offsets: Mapping[int, int]) -> None:
         if self._journal and offsets:

@@ -30,6 +30,14 @@ groups:
         annotations:
           summary: The {{ $labels.agent }} agent is {{ $value | humanize }} records behind
 
+      - alert: BurstwatchStalled
+        expr: sum by (agent) (burstwatch_stalled_partitions) > 0
+        for: 3m
+        labels:
+          severity: critical
+        annotations:
+          summary: The {{ $labels.agent }} agent has stalled partitions; its log and /readyz say why
+
       # The day's memory keeps the alert up if the process that polled the source has gone too.
       - alert: BurstwatchSourceDead
         expr: time() - max by (source) (last_over_time(burstwatch_source_fresh_timestamp_seconds[1d])) > 1800

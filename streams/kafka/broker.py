@@ -1,52 +1,63 @@
 """Publishing to Kafka, a batch at a time."""
 
 import asyncio
+import logging
 from collections import defaultdict
 from collections.abc import AsyncIterator, Sequence
-from contextlib import AsyncExitStack, asynccontextmanager
+from contextlib import asynccontextmanager
 from functools import lru_cache
 from typing import Any
 
-from aiokafka import AIOKafkaConsumer, AIOKafkaProducer
+from aiokafka import AIOKafkaProducer
 from aiokafka.partitioner import murmur2
 
 from streams.broker import Outbox
 from streams.codec import MAX_RECORD_BYTES, InvalidRecord
 from streams.kafka.cluster import Cluster, create_topics
+from streams.kafka.consumer import Consumer
 from streams.kafka.feed import KafkaFeed
+from streams.kafka.records import refusal
 from streams.topics import DEAD_LETTERS, Stream, T
+
+log = logging.getLogger(__name__)
 
 # How long a publisher waits for a partition to have a leader again, before the process gives up.
 PATIENCE_MS = 120_000
+STOP_SECONDS = 4
 
 
 @asynccontextmanager
 async def connect(cluster: Cluster) -> AsyncIterator["KafkaBroker"]:
     """Creates the topics if need be. Kafka's errors, also those in the block, become BurstwatchError."""
     with cluster.reaching():
-        async with AsyncExitStack() as clients:
-            homes = await create_topics(cluster)
-            producer = AIOKafkaProducer(
-                **cluster.client_options(),
-                enable_idempotence=True,
-                # aiokafka runs lz4 at its slowest level.
-                compression_type="snappy",
-                max_batch_size=512 * 1024,
-                request_timeout_ms=PATIENCE_MS,
-            )
-            clients.push_async_callback(_stop, producer)
+        homes = await create_topics(cluster)
+        producer = AIOKafkaProducer(
+            **cluster.client_options(),
+            enable_idempotence=True,
+            # aiokafka runs lz4 at its slowest level.
+            compression_type="snappy",
+            max_batch_size=512 * 1024,
+            request_timeout_ms=PATIENCE_MS,
+        )
+        broker = KafkaBroker(cluster, homes, producer)
+        try:
             await producer.start()
-            yield KafkaBroker(cluster, homes, producer, clients)
+            yield broker
+        finally:
+            await broker.stop()
 
 
 class KafkaBroker:
-    def __init__(
-        self, cluster: Cluster, homes: int, producer: AIOKafkaProducer, clients: AsyncExitStack
-    ) -> None:
+    def __init__(self, cluster: Cluster, homes: int, producer: AIOKafkaProducer) -> None:
         self._cluster = cluster
         self._homes = homes
         self._producer = producer
-        self._clients = clients
+        self._consumers: list[Consumer] = []
+
+    async def stop(self) -> None:
+        """A client that cannot reach the broker would wait for it without end."""
+        stops = [asyncio.create_task(client.stop()) for client in (self._producer, *self._consumers)]
+        await asyncio.wait(stops, timeout=STOP_SECONDS)
 
     def home(self, board: str) -> int:
         return _java_hash(board) % self._homes
@@ -62,16 +73,16 @@ class KafkaBroker:
             max_partition_fetch_bytes=4 << 20,
             fetch_max_bytes=8 << 20,
         )
-        # By default, once records have waited 0.1 s, aiokafka long-polls the other partitions without theirs,
-        # which stalls the busiest partition for half a second. There is no public option for it.
-        consumer._fetcher._prefetch_backoff = 5
         return KafkaFeed(consumer, stream, self._cluster.topic(stream))
 
     async def follow(self, stream: Stream[Any], *, from_start: bool) -> AsyncIterator[bytes]:
         """The messages of a stream as they come, outside any group."""
         reset = "earliest" if from_start else "latest"
         async for message in await self._consumer(self._cluster.topic(stream), auto_offset_reset=reset):
-            yield message.value or b""
+            if message.headers:
+                log.warning("%s: skipped offset %d: %s", message.topic, message.offset, refusal(message))
+            else:
+                yield message.value
 
     async def publish(self, outbox: Outbox, caused_at: float | None = None) -> None:
         timestamp_ms = int(caused_at * 1000) if caused_at else None
@@ -105,15 +116,15 @@ class KafkaBroker:
                 batch.append(key=key, value=value, timestamp=timestamp_ms)
         await (await self._producer.send_batch(batch, topic, partition=partition))
 
-    async def _consumer(self, *topics: str, **options: Any) -> AIOKafkaConsumer:
-        consumer = AIOKafkaConsumer(
+    async def _consumer(self, *topics: str, **options: Any) -> Consumer:
+        consumer = Consumer(
             *topics,
             **self._cluster.client_options(),
             **options,
             enable_auto_commit=False,
             isolation_level="read_committed",
         )
-        self._clients.push_async_callback(_stop, consumer)
+        self._consumers.append(consumer)
         await consumer.start()
         return consumer
 
@@ -121,8 +132,3 @@ class KafkaBroker:
 @lru_cache(maxsize=1 << 16)
 def _java_hash(board: str) -> int:
     return int(murmur2(board.encode())) & 0x7FFFFFFF
-
-
-async def _stop(client: AIOKafkaConsumer | AIOKafkaProducer) -> None:
-    """A client that cannot reach the broker would wait for it without end."""
-    await asyncio.wait([asyncio.create_task(client.stop())], timeout=5)

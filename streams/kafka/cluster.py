@@ -2,7 +2,7 @@
 
 import re
 import ssl
-from collections.abc import AsyncIterator, Iterator
+from collections.abc import AsyncIterator, Iterator, Mapping
 from contextlib import asynccontextmanager, contextmanager
 from dataclasses import dataclass, field
 from typing import Any
@@ -15,6 +15,9 @@ from detection.errors import BurstwatchError
 from streams.topics import POSTS, STREAMS, Stream
 
 DAY_MS = 86_400_000
+REPLICAS = 3
+# aiokafka takes -1, which asks for the brokers' default, only together with assignments.
+_DEFAULT_REPLICAS = {"replication_factor": -1, "replica_assignments": {}}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -64,8 +67,11 @@ async def create_topics(cluster: Cluster) -> int:
         sizes = {topic["topic"]: len(topic["partitions"]) for topic in await admin.describe_topics()}
         marked = [int(name.removeprefix(marker)) for name in sizes if name.startswith(marker)]
         homes = min(marked) if marked else sizes.get(cluster.topic(POSTS), cluster.partitions)
-        wanted = [_new_topic(cluster, stream, homes) for stream in STREAMS]
-        wanted.append(NewTopic(f"{marker}{homes}", 1, -1, {}))
+        # Kafka's own default is one replica, with which every broker that stops takes partitions with it.
+        brokers = len((await admin.describe_cluster())["brokers"])
+        replicas = {"replication_factor": REPLICAS} if brokers >= REPLICAS else _DEFAULT_REPLICAS
+        wanted = [_new_topic(cluster, stream, homes, replicas) for stream in STREAMS]
+        wanted.append(NewTopic(f"{marker}{homes}", 1, **replicas))
         for topic in wanted:
             if sizes.get(topic.name, topic.num_partitions) < topic.num_partitions:
                 raise BurstwatchError(f"the topic {topic.name} needs at least {homes} partitions")
@@ -113,10 +119,10 @@ async def _raise_the_cause(cluster: Cluster) -> None:
         raise BurstwatchError(f"Kafka at {cluster.servers}: {str(error) or 'no answer'}; {hint}") from None
 
 
-def _new_topic(cluster: Cluster, stream: Stream[Any], homes: int) -> NewTopic:
+def _new_topic(cluster: Cluster, stream: Stream[Any], homes: int, replicas: Mapping[str, object]) -> NewTopic:
     configs = {
         "retention.ms": str(cluster.retention_days * DAY_MS),
         # A post's date is checked against its arrival, which producers must not be able to choose.
         "message.timestamp.type": "LogAppendTime" if stream is POSTS else "CreateTime",
     }
-    return NewTopic(cluster.topic(stream), homes if stream.sharded else 1, -1, {}, configs)
+    return NewTopic(cluster.topic(stream), homes if stream.sharded else 1, topic_configs=configs, **replicas)

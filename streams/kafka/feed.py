@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+import math
 import time
 from bisect import bisect_left
 from collections import defaultdict
@@ -10,12 +11,22 @@ from contextlib import contextmanager, suppress
 from operator import attrgetter
 from typing import Generic
 
-from aiokafka import AIOKafkaConsumer, ConsumerRebalanceListener, ConsumerRecord, TopicPartition
-from aiokafka.errors import CommitFailedError, IllegalStateError, KafkaError, OffsetOutOfRangeError
+from aiokafka import ConsumerRebalanceListener, ConsumerRecord, TopicPartition
+from aiokafka.errors import (
+    CommitFailedError,
+    CorruptRecordException,
+    IllegalStateError,
+    KafkaError,
+    OffsetOutOfRangeError,
+    UnknownError,
+)
 
 from detection.errors import BurstwatchError
-from streams.broker import POLL_SECONDS, Batch, Place
+from streams.broker import POLL_SECONDS, Batch, Place, Progress
 from streams.codec import InvalidRecord
+from streams.kafka import stalls
+from streams.kafka.consumer import Consumer
+from streams.kafka.records import refusal
 from streams.topics import Stream, T
 
 log = logging.getLogger(__name__)
@@ -28,15 +39,17 @@ MISSING_TOPIC_SECONDS = 30
 # A live stream is polled no more often than this, or each post would be a batch of its own.
 GATHER_SECONDS = 0.03
 POLL_BYTES = 8_000_000
-HELPING_RECORDS = 250
+# Each may take a megabyte.
+HELPING_RECORDS = 50
 # About what a record takes in memory besides its payload.
 RECORD_OVERHEAD_BYTES = 300
 
 _size = attrgetter("serialized_value_size")
+_headers = attrgetter("headers")
 
 
 class KafkaFeed(ConsumerRebalanceListener, Generic[T]):  # type: ignore[misc]
-    def __init__(self, consumer: AIOKafkaConsumer, stream: Stream[T], topic: str) -> None:
+    def __init__(self, consumer: Consumer, stream: Stream[T], topic: str) -> None:
         self.has_joined = False
         self.partitions: set[int] = set()
         self.unplaced: set[int] = set()
@@ -66,19 +79,25 @@ class KafkaFeed(ConsumerRebalanceListener, Generic[T]):  # type: ignore[misc]
     async def seek(self, places: Mapping[int, Place]) -> None:
         """All at once, because each request may have to wait behind a fetch."""
         wanted = {TopicPartition(self._topic, partition): place for partition, place in places.items()}
+        # A request for a partition without a leader would hold up those for the others.
+        if not (wanted := {part: place for part, place in wanted.items() if self._consumer.has_leader(part)}):
+            return
         with self._trying(f"find the offsets of {self._topic}"):
             async with asyncio.timeout(REQUEST_SECONDS):
                 commits = await asyncio.gather(*map(self._consumer.committed, wanted))
-                oldest, ends, firsts = await asyncio.gather(
-                    self._consumer.beginning_offsets(list(wanted)),
-                    self._consumer.end_offsets(list(wanted)),
-                    self._consumer.offsets_for_times(dict.fromkeys(wanted, 0)),
+                oldest, ends = await asyncio.gather(
+                    self._consumer.beginning_offsets(list(wanted)), self._consumer.end_offsets(list(wanted))
                 )
+                # Deleting a topic deletes its commits, and the new one may have grown past our offset.
+                doubtful = [
+                    part
+                    for (part, place), committed in zip(wanted.items(), commits, strict=True)
+                    if place.offset > oldest[part] and committed is None
+                ]
+                firsts = await asyncio.gather(*map(self._first_arrival, doubtful))
+            born = dict(zip(doubtful, firsts, strict=True))
             for (part, place), committed in zip(wanted.items(), commits, strict=True):
-                is_recreated = place.offset > ends[part]
-                if place.offset > oldest[part] and committed is None and firsts[part]:
-                    # Deleting a topic deletes its commits, and the new one may have grown past our offset.
-                    is_recreated |= firsts[part].timestamp / 1000 > place.arrived
+                is_recreated = place.offset > ends[part] or born.get(part, -math.inf) > place.arrived
                 published = committed if committed and committed <= ends[part] and not is_recreated else 0
                 self._place(part, place.offset, oldest[part], published, is_recreated)
 
@@ -101,6 +120,7 @@ class KafkaFeed(ConsumerRebalanceListener, Generic[T]):  # type: ignore[misc]
             for part in error.args[0]:
                 self.unplace(part.partition)
         self._polled_at = time.monotonic()
+        self._consumer.check_fetcher()
         self._check_topic()
         return [
             batch
@@ -109,13 +129,18 @@ class KafkaFeed(ConsumerRebalanceListener, Generic[T]):  # type: ignore[misc]
             for batch in self._batches(place.partition, messages)
         ]
 
-    async def lag(self, partition: int) -> int | None:
-        place = TopicPartition(self._topic, partition)
-        if partition in self.unplaced or place not in self._consumer.assignment():
-            return None
-        if (self._consumer.last_poll_timestamp(place) or 0) / 1000 < time.time() - SILENCE_SECONDS:
-            return None
-        return max(0, int(self._consumer.last_stable_offset(place) - await self._consumer.position(place)))
+    async def progress(self, partition: int) -> Progress:
+        part = TopicPartition(self._topic, partition)
+        if not self._consumer.has_leader(part):
+            return Progress(None, stalls.NO_LEADER)
+        if partition in self.unplaced or part not in self._consumer.assignment():
+            return Progress(None)
+        if (self._consumer.last_poll_timestamp(part) or 0) / 1000 < time.time() - SILENCE_SECONDS:
+            return Progress(None, stalls.NO_ANSWER)
+        stable, end = self._consumer.last_stable_offset(part), self._consumer.highwater(part)
+        position = await self._consumer.position(part)
+        is_held_back = stable <= position < end
+        return Progress(max(0, end - position), stalls.open_transaction(stable) if is_held_back else "")
 
     async def commit(self, offsets: Mapping[int, int]) -> None:
         # While rebuilding, the group's offset is the only record of what has been published.
@@ -130,6 +155,13 @@ class KafkaFeed(ConsumerRebalanceListener, Generic[T]):  # type: ignore[misc]
                     await self._consumer.commit(ahead)
                 for place, offset in ahead.items():
                     self._committed[place.partition] = max(offset, self._committed[place.partition])
+
+    async def _first_arrival(self, part: TopicPartition) -> float:
+        """The broker has to unpack the partition's first batch for this, and fails at a bad one."""
+        with suppress(CorruptRecordException, UnknownError):
+            if first := (await self._consumer.offsets_for_times({part: 0}))[part]:
+                return float(first.timestamp / 1000)
+        return -math.inf
 
     def _place(
         self, part: TopicPartition, offset: int, oldest: int, published: int, is_recreated: bool
@@ -149,7 +181,9 @@ class KafkaFeed(ConsumerRebalanceListener, Generic[T]):  # type: ignore[misc]
     async def _take(self, taken: defaultdict[TopicPartition, list[ConsumerRecord]]) -> None:
         """In small helpings, since only then is it known how large compressed records are."""
         wait_ms, size = POLL_SECONDS * 1000, 0
-        while size < POLL_BYTES:
+        # What is refused or skipped takes no room, but inflating it keeps the heartbeats waiting.
+        deadline = time.monotonic() + 2 * POLL_SECONDS
+        while size < POLL_BYTES and time.monotonic() < deadline:
             helping = await self._consumer.getmany(timeout_ms=wait_ms, max_records=HELPING_RECORDS)
             wait_ms = 0
             for part, messages in helping.items():
@@ -170,12 +204,16 @@ class KafkaFeed(ConsumerRebalanceListener, Generic[T]):  # type: ignore[misc]
         for part, rebuilding in (messages[:fresh], True), (messages[fresh:], False):
             if part:
                 batch: Batch[T] = Batch(self._topic, partition, part[-1].offset + 1, rebuilding=rebuilding)
-                batch.arrivals_are_claims = part[-1].timestamp_type != LOG_APPEND_TIME
+                read = [message for message in part if not message.headers]
+                if len(read) < len(part):
+                    for message in filter(_headers, part):
+                        batch.set_aside(refusal(message), message.offset, message.value)
+                batch.arrivals_are_claims = bool(read) and read[-1].timestamp_type != LOG_APPEND_TIME
                 batch.decode(
                     self._stream,
-                    [message.value or b"" for message in part],
-                    [message.offset for message in part],
-                    [message.timestamp / 1000 for message in part],
+                    [message.value for message in read],
+                    [message.offset for message in read],
+                    [message.timestamp / 1000 for message in read],
                 )
                 yield batch
 

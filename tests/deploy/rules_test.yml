@@ -124,3 +124,16 @@ tests:
         exp_alerts:
           - exp_labels: {severity: critical}
             exp_annotations: {summary: Notifications are not getting through}
+
+  - name: a short stall passes, and one that lasts alerts
+    interval: 1m
+    input_series:
+      - series: burstwatch_stalled_partitions{agent="burst"}
+        values: 0 1 1 0x5 1x10
+    alert_rule_test:
+      - {alertname: BurstwatchStalled, eval_time: 2m, exp_alerts: []}
+      - alertname: BurstwatchStalled
+        eval_time: 14m
+        exp_alerts:
+          - exp_labels: {severity: critical, agent: burst}
+            exp_annotations: {summary: The burst agent has stalled partitions; its log and /readyz say why}

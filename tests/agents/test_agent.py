@@ -1,0 +1,100 @@
+"""One agent on a real broker, with a processor that passes each post on as it is."""
+
+import asyncio
+from contextlib import aclosing
+
+import pytest
+from aiokafka import AIOKafkaProducer
+
+from agents.agent import UNPUBLISHED, Agent
+from agents.processor import Processor
+from burstwatch.servers import open_kafka
+from burstwatch.settings import Settings
+from detection.records import Post
+from state.lease import Lease
+from state.sqlite import SqliteStore
+from streams.codec import encode_record
+from streams.topics import POSTS
+
+
+class Relay(Processor):
+    async def load(self):
+        pass
+
+    async def process(self, batch):
+        return {POSTS: batch.records}
+
+    def snapshot(self):
+        return lambda: asyncio.sleep(0, {})
+
+
+class Outlet:
+    """In place of the broker that is published to. It takes the board "slow" only once it is opened."""
+
+    def __init__(self):
+        self.taken, self.opened = [], asyncio.Event()
+
+    async def publish(self, outbox, caused_at):
+        if any(post.board == "slow" for post in outbox[POSTS]):
+            await self.opened.wait()
+        self.taken += [post.id for post in outbox[POSTS]]
+
+
+class Scene:
+    def __init__(self, feed, store, producer, topic):
+        self.store, self.producer, self.topic = store, producer, topic
+        self.outlet = Outlet()
+        self.agent = Agent("relay", feed, self.outlet, store, lambda _: Relay())
+
+    async def send(self, partition, board, name):
+        payload = encode_record(Post(name, board, 0.0, "words"))
+        await self.producer.send_and_wait(self.topic, payload, partition=partition)
+
+    async def work_until(self, condition):
+        async with asyncio.timeout(60):
+            while not condition():
+                await self.agent.handle(await self.agent.fetch())
+
+    async def checkpoint(self):
+        await self.agent.checkpoint()
+        return [(await Lease.find(self.store, "relay", part)).cursor.offset for part in (0, 1)]
+
+
+@pytest.fixture
+async def scene(kafka_address, prefix, monkeypatch):
+    monkeypatch.setattr("agents.agent.PUBLISH_SECONDS", 0.1)
+    monkeypatch.setattr("streams.broker.STALL_SECONDS", 0)
+    async with (
+        open_kafka(Settings(kafka=kafka_address, prefix=prefix, partitions=2)) as broker,
+        aclosing(SqliteStore()) as store,
+        AIOKafkaProducer(bootstrap_servers=kafka_address) as producer,
+    ):
+        yield Scene(await broker.feed(POSTS, "relay"), store, producer, f"{prefix}.posts")
+
+
+async def test_a_partition_whose_messages_wait_holds_up_no_other_and_is_not_checkpointed(scene):
+    await scene.send(0, "slow", "first")
+    await scene.work_until(
+        lambda: scene.agent.stalls.lasting == [f"relay is stalled on partition 0: {UNPUBLISHED}"]
+    )
+    await scene.send(0, "quick", "second")
+    await scene.send(1, "quick", "other")
+    await scene.work_until(lambda: scene.outlet.taken)
+    assert await scene.checkpoint() == [0, 1]
+
+    scene.outlet.opened.set()
+    await scene.work_until(lambda: len(scene.outlet.taken) == 3 and not scene.agent.stalls.lasting)
+    assert scene.outlet.taken == ["other", "first", "second"]
+    assert await scene.checkpoint() == [2, 1]
+
+
+async def test_an_error_in_the_checkpoint_before_a_handover_stops_the_agent(
+    scene, kafka_address, prefix, monkeypatch
+):
+    await scene.send(0, "quick", "first")
+    await scene.work_until(lambda: scene.outlet.taken)
+    monkeypatch.setattr(Relay, "snapshot", lambda _: 1 / 0)
+    async with open_kafka(Settings(kafka=kafka_address, prefix=prefix)) as newcomer:
+        await newcomer.feed(POSTS, "relay")
+        with pytest.raises(ZeroDivisionError):
+            await scene.work_until(lambda: False)
