@@ -13,8 +13,8 @@ from aiokafka.partitioner import murmur2
 
 from streams.broker import Outbox
 from streams.codec import MAX_RECORD_BYTES, InvalidRecord
+from streams.kafka.clients import Consumer, pace_metadata
 from streams.kafka.cluster import Cluster, create_topics
-from streams.kafka.consumer import Consumer
 from streams.kafka.feed import KafkaFeed
 from streams.kafka.records import refusal
 from streams.topics import DEAD_LETTERS, Stream, T
@@ -42,6 +42,7 @@ async def connect(cluster: Cluster) -> AsyncIterator["KafkaBroker"]:
         broker = KafkaBroker(cluster, homes, producer)
         try:
             await producer.start()
+            pace_metadata(producer.client)
             yield broker
         finally:
             await broker.stop()

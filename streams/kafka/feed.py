@@ -25,7 +25,7 @@ from detection.errors import BurstwatchError
 from streams.broker import POLL_SECONDS, Batch, Place, Progress
 from streams.codec import InvalidRecord
 from streams.kafka import stalls
-from streams.kafka.consumer import Consumer
+from streams.kafka.clients import Consumer
 from streams.kafka.records import refusal
 from streams.topics import Stream, T
 

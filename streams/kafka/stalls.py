@@ -6,8 +6,8 @@ from collections.abc import Collection
 from aiokafka import TopicPartition
 
 from streams import broker
+from streams.kafka.clients import Consumer
 from streams.kafka.cluster import Cluster
-from streams.kafka.consumer import Consumer
 
 NO_LEADER = "it has no leader, so a broker is down"
 NO_ANSWER = "Kafka does not answer for it"

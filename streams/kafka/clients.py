@@ -1,11 +1,30 @@
-"""aiokafka's consumer, with all that burstwatch needs of it and that has no public option."""
+"""All that burstwatch needs of aiokafka's clients and that has no public option."""
 
-from aiokafka import AIOKafkaConsumer, TopicPartition
+import asyncio
+import time
+from typing import Any
+
+from aiokafka import AIOKafkaClient, AIOKafkaConsumer, TopicPartition
 from aiokafka.consumer import fetcher
 
 from streams.kafka.records import Batches
 
+METADATA_SECONDS = 0.1
+
 fetcher.MemoryRecords = Batches
+
+
+def pace_metadata(client: AIOKafkaClient) -> None:
+    """While a partition has no leader, a client would ask for one without a pause."""
+    update, due = client._metadata_update, 0.0
+
+    async def paced(*arguments: Any) -> Any:
+        nonlocal due
+        await asyncio.sleep(due - time.monotonic())
+        due = time.monotonic() + METADATA_SECONDS
+        return await update(*arguments)
+
+    client._metadata_update = paced
 
 
 class Consumer(AIOKafkaConsumer):  # type: ignore[misc]
@@ -14,6 +33,7 @@ class Consumer(AIOKafkaConsumer):  # type: ignore[misc]
         # By default, once records have waited 0.1 s, aiokafka long-polls the other partitions without theirs,
         # which stalls the busiest partition for half a second.
         self._fetcher._prefetch_backoff = 5
+        pace_metadata(self._client)
 
     def has_leader(self, part: TopicPartition) -> bool:
         return self._client.cluster.leader_for_partition(part) not in (None, -1)
