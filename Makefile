@@ -25,10 +25,11 @@ test: .venv/installed-dev
 bounds: .venv/installed-dev
 	NUMBA_BOUNDSCHECK=1 NUMBA_CACHE_DIR=build/bounds $(BIN)/pytest tests/detection
 
-# About 30 minutes and 6 GB of memory. `make chaos SEED=2` plays other faults.
+# Over 30 minutes and 6 GB of memory. `make chaos SEED=2` plays other faults, and `FAULTS=25` fewer.
 SEED ?= 1
 chaos: .venv/installed-dev
-	$(BIN)/pytest tests/chaos/test_chaos.py --full-size --seed $(SEED) --capture=no --show-capture=no
+	$(BIN)/pytest tests/chaos/test_dead_broker.py tests/chaos/test_chaos.py --full-size --seed $(SEED) \
+		$(if $(FAULTS),--faults $(FAULTS)) --capture=no --show-capture=no
 
 soak: .venv/installed-dev
 	$(BIN)/pytest tests/chaos/test_soak.py --full-size --capture=no

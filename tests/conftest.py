@@ -19,6 +19,13 @@ def pytest_addoption(parser):
     parser.addoption("--no-skips", action="store_true", help="count a skipped test as a failure")
     parser.addoption("--full-size", action="store_true", help="run the chaos and soak tests at full size")
     parser.addoption("--seed", type=int, default=1, help="of the chaos test")
+    parser.addoption("--faults", type=int, help="cut the full-size chaos test down to so many")
+
+
+def pytest_collection_modifyitems(config, items):
+    if not config.getoption("--full-size"):
+        config.hook.pytest_deselected(items=[item for item in items if item.get_closest_marker("chaos")])
+        items[:] = [item for item in items if not item.get_closest_marker("chaos")]
 
 
 def pytest_configure():

@@ -30,7 +30,7 @@ from state.boards import read_counts
 from state.lease import Lease
 from state.sqlite import SqliteStore
 from streams.codec import InvalidRecord, decode_record
-from streams.topics import EVENTS, POSTS, TOPICS
+from streams.topics import EVENTS, POSTS, STREAMS, TOPICS
 
 ROOT = Path(__file__).parent.parent
 PATIENCE_SECONDS = 300
@@ -164,6 +164,19 @@ class Deployment:
                 return await action(admin)
 
         return asyncio.run(run())
+
+    def partitions(self):
+        """Kafka's description of each partition of the streams, from a broker that answers."""
+
+        def describe():
+            with suppress(KafkaError):
+                return self.administer(lambda admin: admin.describe_topics(list(map(self.topic, STREAMS))))
+
+        topics = wait_until(describe, "Kafka to describe the topics")
+        return {(topic["topic"], part["partition"]): part for topic in topics for part in topic["partitions"]}
+
+    def leaders(self):
+        return {place: part["leader"] for place, part in self.partitions().items()}
 
     def ends(self, stream):
         async def ends():

@@ -4,6 +4,7 @@ import re
 import shutil
 import signal
 import time
+from contextlib import contextmanager
 
 import redis
 from aiokafka.admin import NewPartitions
@@ -25,6 +26,7 @@ class Faults:
         self.takeover_seconds = []
         self.fatal_steps = []
         self.loud_exits = 0
+        self.leader_changes = 0
 
     def scale_to(self, count):
         workers = self.deployment.workers
@@ -85,8 +87,32 @@ class Faults:
         zombie.process.send_signal(signal.SIGCONT)
 
     def restart_kafka(self):
-        self.kafka.stop(self.chance.choice([signal.SIGTERM, signal.SIGKILL]))
+        """All its brokers. The last of several could not stop in good order, for want of a controller."""
+        if len(self.kafka.brokers) == 1:
+            self.kafka.brokers[1].stop(self.chance.choice([signal.SIGTERM, signal.SIGKILL]))
+        self.kafka.stop()
         self.kafka.start()
+        self._wait_for_replicas()
+
+    def kill_a_broker(self):
+        with self._leaders_moving() as (broker, moved):
+            broker.stop(signal.SIGKILL)
+            moved()
+            broker.start()
+
+    def restart_a_broker(self):
+        """It hands its partitions over first."""
+        with self._leaders_moving() as (broker, moved):
+            broker.stop(signal.SIGTERM)
+            moved()
+            broker.start()
+
+    def freeze_a_broker(self):
+        """It wakes in the belief that it still leads."""
+        with self._leaders_moving() as (broker, moved):
+            broker.process.send_signal(signal.SIGSTOP)
+            moved()
+            broker.process.send_signal(signal.SIGCONT)
 
     def add_partitions(self):
         more = {self.deployment.topic(POSTS): NewPartitions(len(self.deployment.ends(POSTS)) + 1)}
@@ -118,6 +144,30 @@ class Faults:
         for source, target in (data, swap), (backup, data), (swap, backup):
             shutil.move(source, target)
         self.redis.start()
+
+    @contextmanager
+    def _leaders_moving(self):
+        """Yields a broker, and a call that waits until others lead for it. In the end it leads again."""
+        self._wait_for_replicas()
+        leaders = self.deployment.leaders()
+        node = self.chance.choice(sorted(self.kafka.brokers))
+
+        def moved():
+            wait_until(lambda: not {node, -1} & set(self.deployment.leaders().values()), "new leaders")
+            time.sleep(self.chance.uniform(0, 4))
+
+        yield self.kafka.brokers[node], moved
+        self._wait_for_replicas()
+        self.leader_changes += 2 * list(leaders.values()).count(node)
+
+    def _wait_for_replicas(self):
+        def is_in_order(part):
+            return len(part["isr"]) == len(self.kafka.brokers) and part["leader"] == part["replicas"][0]
+
+        wait_until(
+            lambda: all(map(is_in_order, self.deployment.partitions().values())),
+            "all replicas to catch up, and the preferred ones to be elected",
+        )
 
     def _sit_out(self):
         time.sleep(self.outage_seconds)

@@ -1,6 +1,6 @@
 """Posts flow while faults strike. In the end nothing may differ from an undisturbed run.
 
-`make chaos` runs it at full size.
+`make chaos` runs it at full size, on three brokers.
 """
 
 import heapq
@@ -15,7 +15,7 @@ from msgspec.structs import replace
 
 from burstwatch.demo.stories import forum
 from detection.records import DAY, Post, Tick
-from scripts.services import Kafka, Redis
+from scripts.services import KafkaCluster, Redis
 from streams.codec import encode_record
 from streams.topics import DEAD_LETTERS, EVENTS
 from tests.chaos.faults import Faults
@@ -38,7 +38,10 @@ FULL = {
     "freeze_a_worker": 10,
     "scale_up": 16,
     "scale_down": 8,
-    "restart_kafka": 5,
+    "restart_kafka": 3,
+    "kill_a_broker": 8,
+    "restart_a_broker": 6,
+    "freeze_a_broker": 4,
     "add_partitions": 3,
     "restart_redis": 8,
     "cut_redis_off": 2,
@@ -46,6 +49,8 @@ FULL = {
     "empty_redis": 3,
     "roll_redis_back": 4,
 }
+# A broker that is back is soon elected to lead its partitions again.
+THREE_BROKERS = {"min.insync.replicas": "2", "leader.imbalance.check.interval.seconds": "3"}
 BAD = [b"not JSON", b'{"id": "x", "board": "b", "created_at": "2099-01-01", "text": "from the future"}']
 
 
@@ -81,12 +86,13 @@ def send_like_anyone(deployment, posts, chance):
 def test_nothing_is_lost_or_counted_twice(request, new_server, tmp_path):
     is_full, seed = request.config.getoption("--full-size"), request.config.getoption("--seed")
     chance = random.Random(seed)
-    posts = forums(8, 3000, seed) if is_full else forums(2, 400, seed)
-    plan = chance.sample(list(FULL), sum(FULL.values()), counts=FULL.values()) if is_full else SHORT
+    size = request.config.getoption("--faults") or sum(FULL.values())
+    plan = chance.sample(list(FULL), size, counts=FULL.values()) if is_full else SHORT
+    posts = forums(max(2, 8 * size // sum(FULL.values())), 3000, seed) if is_full else forums(2, 400, seed)
     share = len(posts) // len(plan) + 1
 
     with (
-        new_server(Kafka) as kafka,
+        new_server(KafkaCluster, *((3, THREE_BROKERS) if is_full else (1,))) as kafka,
         new_server(Redis) as redis,
         Deployment(tmp_path, kafka.address, redis.url, "chaos", partitions=6) as deployment,
         ThreadPoolExecutor(1) as producer,
@@ -139,6 +145,7 @@ def test_nothing_is_lost_or_counted_twice(request, new_server, tmp_path):
     print(f"seed {seed}: {len(plan)} faults, {len(posts):,} posts, {lost} lost, {twice} counted twice")
     print(f"{distinct:,} events, {published - distinct:,} repeats, as replayed: {events == expected_events}")
     print(f"killed at: {faults.fatal_steps}; exits while a server was down: {faults.loud_exits}")
+    print(f"changes of a partition's leader: {faults.leader_changes}")
     print(f"takeovers in seconds: {sorted(round(seconds, 1) for seconds in faults.takeover_seconds)}")
     assert (lost, twice) == (0, 0)
     assert counts == expected_counts == original_counts
