@@ -138,6 +138,8 @@ def test_a_slow_pipe_holds_nothing_back_and_keeps_its_order(monkeypatch):
 
 
 def test_boards_are_not_merged_if_one_of_them_is_to_be_forgotten(tmp_path):
-    (path := tmp_path / "log.jsonl").write_text('{"board": "a", "burstwatch": "forget"}\n')
+    (path := tmp_path / "log.jsonl").write_text(
+        '{"board": "a", "burstwatch": "forget", "whole_board": true}\n'
+    )
     with pytest.raises(BurstwatchError, match="forget a board"):
         list(read_batches([str(path)], ReadOptions(board="all")))
