@@ -79,16 +79,14 @@ class Policy(NamedTuple):
     hot: float = 6 * HOUR
     # An emergency with so many posts is told in every way, so while it is hot all trouble is more of it.
     large_emergency: float = 25.0
-    # An emergency is two if it falls into groups of so many threads each, this alarming and this much
-    # alike within a group, and no more alike than this across them.
+    # An emergency is two if it falls into groups of so many threads each, both this alarming, whose posts are
+    # this much more alike within a group than across, and whose terms are no more alike than this.
     second_incident_posts: float = 3.0
-    second_incident_alarm: float = 0.12
-    second_incident_cohesion: float = 0.3
-    unrelated: float = 0.05
-    # The likeness of terms that continues a young topic, and an older one, whose saga may take a new turn.
+    second_incident_alarm: float = 0.2
+    second_incident_gap: float = 0.22
+    second_incident_terms: float = 0.1
+    # The likeness of terms that continues any topic.
     same_story: float = 0.15
-    same_saga: float = 0.4
-    young: float = 2 * DAY
     # A topic repeats an earlier one if it comes on schedule and their terms are this much alike.
     same_ritual: float = 0.4
     # A topic reports again when it has grown by this factor or, if it is still active, after a pause.

@@ -4,7 +4,8 @@ A judge must learn from scores as weak as those of an unseen board. So a set's c
 reader that was fitted without it and, for the judge of a fold, without that fold as well.
 
 Sets with calm stories are taught a second time, as read by the judge's own reader. The words of grave news
-belong to its times, so a board like a known one scores far higher than an unseen one, and must not page for it.
+belong to its times, so a board like a known one scores far higher than an unseen one, and must not page for
+that alone.
 """
 
 from collections import Counter

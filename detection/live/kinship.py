@@ -46,7 +46,7 @@ class Kinship:
             return self._posts
         meanings = np.array([self._meaning_of(self._tracker.members(its)) for its in (topic, *rivals)])
         nearest = (self._ledger.memory.meanings.rows["vector"][self._posts] @ meanings.T).argmax(1)
-        return self._posts[nearest == 0]
+        return self._posts.compress(nearest == 0)
 
     @cached_property
     def centre(self) -> Vector:
@@ -87,9 +87,7 @@ class Kinship:
         return float(self._meaning @ self._meaning_of(self._tracker.members(topic))) / least
 
     def _same_story(self, topic: Tracked) -> float:
-        policy = self._policy
-        least = policy.same_story if self._now - topic.opened_at < policy.young else policy.same_saga
-        return similarity(self.centre, topic.signature) / least
+        return similarity(self.centre, topic.signature) / self._policy.same_story
 
 
 def _best(topics: Iterable[Tracked], rule: Rule) -> Tracked | None:

@@ -17,23 +17,25 @@ def second_incident(tracker: Tracker, topic: Tracked, policy: Policy) -> Numbers
         return None
     vectors = memory.meanings.rows["vector"][rows] / UNIT
     likeness = vectors @ vectors.T
-    is_near = likeness[-1] >= policy.second_incident_cohesion
-    # Measured against all of its near posts, the newest one's group loses its strays and gains its kin.
-    is_near = likeness[is_near].mean(0) >= policy.second_incident_cohesion if is_near.any() else is_near
+    # Around the newest post and the one least like it, and then around the two groups.
+    is_near = likeness[-1] > likeness[likeness[-1].argmin()]
+    if not is_near.any():
+        return None
+    is_near = likeness[is_near].mean(0) > likeness[~is_near].mean(0)
     for part in is_near, ~is_near:
         threads = memory.threads.rows["key"][memory.posts.rows["thread"][rows[part]]].tolist()
-        places = len(set(threads) - {0}) + threads.count(0)
-        if places < policy.second_incident_posts:
+        if len(set(threads) - {0}) + threads.count(0) < policy.second_incident_posts:
             return None
+    across = likeness[np.ix_(is_near, ~is_near)].mean()
+    for part in is_near, ~is_near:
         if memory.posts.rows["alarm"][rows[part]].mean() < policy.second_incident_alarm:
             return None
-        if _cohesion(likeness[np.ix_(part, part)]) < policy.second_incident_cohesion:
+        if _cohesion(likeness[np.ix_(part, part)]) - across < policy.second_incident_gap:
             return None
-    if likeness[np.ix_(is_near, ~is_near)].mean() > policy.unrelated:
-        return None
-    near, far = rows[is_near], rows[~is_near]
+    near: Numbers = rows[is_near]
+    far: Numbers = rows[~is_near]
     of_near, of_far = tracker.centre_of(near), tracker.centre_of(far)
-    if similarity(of_near, of_far) > policy.unrelated:
+    if similarity(of_near, of_far) > policy.second_incident_terms:
         return None
     return near if similarity(of_near, topic.signature) < similarity(of_far, topic.signature) else far
 

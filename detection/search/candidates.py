@@ -99,6 +99,10 @@ def logged(chance: float) -> float:
     return log(chance + 0.02)
 
 
+# On a calm board any burst is above the usual, so one post must also sound alarmed in itself to page.
+ALARMED = {"level": 0.3, "first_alarm": logged(0.3)}
+
+
 @inner
 def note(candidate: Row, features: Any) -> None:
     for value in features:

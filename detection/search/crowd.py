@@ -5,7 +5,7 @@ from math import exp
 
 from detection.compiled import inlined
 from detection.memory import Memory, Scratch
-from detection.search.candidates import SHAPE, TONE, Recipe, Trigger, note, propose, stands_out
+from detection.search.candidates import ALARMED, SHAPE, TONE, Recipe, Trigger, note, propose, stands_out
 from detection.search.scan import SURPRISE, Scan, centre_on, choose_members, scan
 from detection.search.wording import count, within
 from detection.tuning import Search
@@ -26,7 +26,7 @@ _RECIPE = Recipe(
     trees=f"{TONE} {SHAPE} {SURPRISE} reply_share",
     is_of_trouble=True,
 )
-CROWD = Trigger("crowd", Scan._fields, _why, topic=_RECIPE, emergency=_RECIPE._replace(least={"level": 0.5}))
+CROWD = Trigger("crowd", Scan._fields, _why, topic=_RECIPE, emergency=_RECIPE._replace(least=ALARMED))
 
 
 @inlined

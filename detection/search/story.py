@@ -8,7 +8,7 @@ from detection.compiled import inner
 from detection.counts.heat import burst_strength
 from detection.counts.log import is_recent
 from detection.memory import ASKS, MAX_MEMBERS, Memory, Scratch
-from detection.search.candidates import Recipe, Trigger, has_voice, logged, note, propose, stands_out
+from detection.search.candidates import ALARMED, Recipe, Trigger, has_voice, logged, note, propose, stands_out
 from detection.search.signatures import add_signature, signature_dot, signature_holds
 from detection.search.threads import is_live, thread_alarm
 from detection.search.wording import count, within
@@ -52,7 +52,9 @@ STORY = Trigger(
         "+mean_report +all_repliers"
     ),
     emergency=Recipe(
-        linear=f"{_GRAVE} +level", trees=f"{_GRAVE} reply_share +all_repliers", least={"level": 0.3}
+        linear=f"{_GRAVE} +level",
+        trees=f"{_GRAVE} reply_share +all_repliers",
+        least=ALARMED,
     ),
 )
 

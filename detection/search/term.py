@@ -8,6 +8,7 @@ from detection.counts.heat import lasting_strength
 from detection.counts.log import WINDOW
 from detection.memory import MAX_MEMBERS, Memory, Scratch
 from detection.search.candidates import (
+    ALARMED,
     SHAPE,
     TONE,
     Recipe,
@@ -44,7 +45,7 @@ TERM = Trigger(
     ),
     emergency=Recipe(
         trees=f"{TONE} {SHAPE} {SURPRISE}",
-        least={"level": 0.5},
+        least=ALARMED,
     ),
 )
 

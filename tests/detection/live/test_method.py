@@ -1,6 +1,7 @@
 """What the default method makes of stories, incidents and noise, planted in a generated board."""
 
 from collections import Counter
+from statistics import mode
 
 import pytest
 from msgspec.structs import replace
@@ -80,10 +81,12 @@ def test_an_outage_in_many_wordings_alerts_once_by_the_sixth_post(posts_a_day):
     assert alert.at.timestamp() <= NOW + 20 * MINUTE
 
 
-def test_two_incidents_at_once_are_both_told():
+def test_two_incidents_at_once_get_an_alert_each():
     planted = threads(*MALWARE, every=10, name="a") + threads(*BILLING, every=10, start=300, name="b")
-    told = {post for topic in play(planted).topics if topic.cue >= 0.5 for post in cited(topic)}
-    assert {"a", "b"} <= {post[0] for post in told}
+    topics = play(planted).topics
+    latest = {topic.topic_id: topic for topic in topics if topic.cue >= 0.5 and topic.evidence}
+    assert len(alerts(topics)) == 2
+    assert sorted(mode(post[0] for post in cited(topic)) for topic in latest.values()) == ["a", "b"]
 
 
 def test_a_second_flare_is_no_second_alert_but_next_weeks_outage_is():

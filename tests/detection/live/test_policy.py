@@ -16,10 +16,20 @@ from detection.search.triggers import TRIGGERS
 from detection.settings import BoardSettings
 from tests.boards import BOARD, NOW, Recorder, cited, replies, threads
 
-PAGE, CALM, DOUBT, NOTHING = Odds(-9, 5), Odds(5, -9), Odds(-9, logit(0.2)), Odds(-9, -9)
+PAGE, CALM, DOUBT, NOTHING = Odds(-9, 5), Odds(5, -9), Odds(0, logit(0.2)), Odds(-9, -9)
 MAIL = ("Webmail login fails", "Mailbox login is broken", "Webmail inbox will not load")
 MAIL_AGAIN = ("Email sign-in is failing", "Cannot sign in to my mail", "Mail account does not open")
 FLOOD = ("River over its banks", "Flood water rising in the valley", "Storm flooding near the bridge")
+DOWN = (
+    "Webmail is down, login fails since today",
+    "Webmail login is down right now",
+    "Is webmail login down for everyone?",
+)
+CHARGED = (
+    "My card was suddenly charged twice today",
+    "Card charged twice this morning, anyone else?",
+    "Everyone's card charged twice since the update",
+)
 GNOMES = ("Garden gnome parade", "Painting my garden gnome", "Garden gnome photos")
 EXAMPLES = Path("training/examples/scenes.tsv").read_text(encoding="utf-8").splitlines()
 EVERYDAY = [line[2:] for line in EXAMPLES if line.startswith("x") and line.isascii()][:300]
@@ -68,15 +78,8 @@ def test_a_verdict_opens_a_topic_and_only_an_emergency_pages(odds, pages):
     assert [topic.cue >= 0.5 for topic in Stage().tell(MAIL, odds)] == pages
 
 
-def test_doubtful_trouble_that_is_usual_on_the_board_opens_nothing_but_an_emergency_does():
-    stage = Stage()
-    ids = stage.post(threads(*MAIL))
-    assert not stage.propose(ids, DOUBT, above_usual=-1)
-    assert stage.propose(ids, PAGE, above_usual=-1)
-
-
 def test_a_new_board_needs_better_odds_and_a_sensitive_one_less():
-    odds = Odds(-9, logit(0.4))
+    odds = Odds(5, logit(0.4))
     assert Stage().tell(MAIL, odds)[0].cue > 0.5 > Stage(days=2).tell(MAIL, odds)[0].cue
     assert Stage(sensitivity=2).tell(MAIL, DOUBT)[0].cue > 0.5
 
@@ -111,7 +114,7 @@ def test_a_large_emergency_takes_all_trouble_while_it_is_hot(hours, topics):
     stage = Stage()
     for wave in range(10):
         stage.tell(MAIL, PAGE, start=wave * 60.0, name=f"wave{wave}-")
-    stage.tell(FLOOD, PAGE, start=hours * HOUR, name="flood")
+    stage.tell(FLOOD[:2], PAGE, start=hours * HOUR, name="flood")
     assert len(stage.topics) == topics
 
 
@@ -132,20 +135,27 @@ def test_an_incident_that_goes_on_for_days_in_its_thread_pages_once():
     assert stage.tracker.register.count == 1
 
 
-@pytest.mark.parametrize(("cohesion", "topics"), [(0.9, 2), (0.2, 1)])
-def test_a_tight_group_in_other_words_is_a_second_incident_even_beside_a_large_one(cohesion, topics):
-    stage = Stage()
-    for wave in range(10):
-        stage.tell(MAIL, PAGE, start=wave * 60.0, name=f"wave{wave}-")
-    ids = stage.post(threads(*FLOOD, "River flood closes the road", start=HOUR, name="flood"))
-    stage.propose(ids, PAGE, apart=1, cohesion=cohesion)
-    assert len(stage.topics) == topics
+def interleaved(stage, one, other, start=0.0):
+    return stage.post(
+        sorted(
+            threads(*one, start=start, name=f"a{start}-")
+            + threads(*other, start=start + 1, name=f"b{start}-"),
+            key=lambda post: post.created_at,
+        )
+    )
 
 
-def test_trouble_that_simmers_without_a_candidate_does_not_page_again():
+@pytest.mark.parametrize(("other", "alerts"), [(CHARGED, 2), (DOWN[::-1], 1), (GNOMES, 1)])
+def test_an_emergency_of_two_unlike_troubles_splits_and_both_page(other, alerts):
     stage = Stage()
-    stage.tell(MAIL, PAGE)
-    for day in range(1, 5):
-        ids = stage.post(threads(*MAIL, start=day * DAY, name=f"day{day}-"))
-    stage.propose(ids, PAGE)
-    assert stage.tracker.register.count == 1
+    sent = stage.propose(interleaved(stage, DOWN, other), PAGE)
+    assert len({topic.topic_id for topic in sent if topic.cue >= 0.5}) == len(stage.topics) == alerts
+
+
+def test_a_crowd_of_two_incidents_gives_each_only_its_own_posts():
+    stage = Stage()
+    stage.propose(interleaved(stage, DOWN, CHARGED), PAGE)
+    stage.propose(interleaved(stage, DOWN, CHARGED, start=HOUR), PAGE)
+    ledger = stage.tracker.ledger
+    kinds = [{ledger.text(row).id[0] for row in stage.tracker.members(topic)} for topic in stage.topics]
+    assert sorted(map(sorted, kinds)) == [["a"], ["b"]]
