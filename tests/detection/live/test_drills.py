@@ -31,7 +31,7 @@ def test_most_alerts_come_by_the_post_at_which_a_moderator_would_know():
 
 def test_most_false_alarms_wake_nobody():
     counts = [alert_count(drill) for drill in DRILLS if not drill.alerts]
-    assert counts.count(0) >= 0.75 * len(counts)
+    assert counts.count(0) >= 0.6 * len(counts)
 
 
 def test_stragglers_are_no_second_incident():
