@@ -1,60 +1,135 @@
 """Which of a partition's boards are in memory. The others wait in the store until a record needs them."""
 
 import logging
-from collections.abc import Iterable
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Sequence
 
 from detection.detector import Detector
-from state.boards import read_working
+from detection.output import Output
+from detection.records import Record
+from detection.snapshot import Snapshot
+from state.boards import write_snapshot
+from state.draft import Draft
+from state.loading import load_board, rebuild_board
 from state.store import Store
 
 log = logging.getLogger(__name__)
 
-# A larger board is busy, and would be read back at once. It stays, and does not count against the budget.
+# A larger board is busy, and would be read back at once. It goes only when the whole budget is spent.
 MAX_QUIET_BYTES = 16_000_000
+# A batch loads about so many bytes of boards at a time, and lets them go before it loads more.
+GROUP_BYTES = 32_000_000
+# Snapshots beyond this leave out whatever can wait, and a checkpoint is due.
+MAX_UNSAVED_BYTES = 32_000_000
 
 
 class Residence:
     def __init__(self, detector: Detector, store: Store) -> None:
-        self.quiet_bytes = 0
+        # The size of each board in memory, least recently used first.
+        self.sizes: dict[str, int] = {}
+        # How often the store has been read.
+        self.reads = 0
         self._detector = detector
         self._store = store
-        # The size of each quiet board in memory, least recently used first.
-        self._sizes: dict[str, int] = {}
-        # Boards that the store lacks: changed since the last snapshot, and in a snapshot not yet stored.
-        self._changed: set[str] = set()
-        self._storing: set[str] = set()
+        # Boards that have changed since their last snapshot, with the bytes of their new records.
+        self._changed: dict[str, int] = {}
+        # Snapshots that the store may lack, oldest first: in a checkpoint under way, and for the next one.
+        self._storing: list[Snapshot] = []
+        self._waiting: list[Snapshot] = []
+        self._waiting_bytes = 0
 
-    async def bring_in(self, boards: Iterable[str]) -> bool:
-        """Returns whether any had to be read."""
-        absent = self._detector.released.intersection(boards)
-        for board in absent:
-            if working := await read_working(self._store, board):
-                self._detector.restore(board, working)
-                self._weigh(board)
-            else:
-                log.error("the store has lost the board %r, so it warms up anew", board)
-            self._detector.released.discard(board)
-        return bool(absent)
+    @property
+    def is_overdue(self) -> bool:
+        return self._waiting_bytes + sum(self._changed.values()) > MAX_UNSAVED_BYTES
 
-    def changed(self, board: str) -> None:
-        self._changed.add(board)
-        self._weigh(board)
+    async def process(
+        self, records: Sequence[Record], boards: Iterable[str], seen: Callable[[str], None]
+    ) -> Output:
+        """`boards` are those of the records. `seen` hears of each once it has taken them, while it is in memory."""
+        output, boards = Output(), list(boards)
+        absent = [board for board in boards if board in self._detector.released]
+        if not absent:
+            await self._take(records, None, boards, output, seen)
+            return output
+        places = defaultdict(list)
+        for place, record in enumerate(records):
+            places[record.board].append(place)
+        group = [board for board in boards if board not in self._detector.released]
+        while absent:
+            loaded, size = [], 0
+            while absent and size < GROUP_BYTES:
+                loaded.append(absent.pop())
+                size += await self._bring_in(loaded[-1])
+            group += loaded
+            await self._take(records, sorted(at for board in group for at in places[board]), group, output, seen)
+            for board in loaded if absent else ():
+                self._capture(board)
+                self._release(board)
+            group = []
+        return output
 
-    def snapshot_taken(self) -> None:
-        self._storing, self._changed = self._changed, set()
+    def snapshots(self) -> list[Snapshot]:
+        """All since the last call, whose own must be stored by now."""
+        for board in list(self._changed):
+            self._capture(board)
+        self._storing, self._waiting, self._waiting_bytes = self._waiting, [], 0
+        return self._storing
 
-    def snapshot_stored(self) -> None:
-        self._storing = set()
+    def snapshots_stored(self) -> None:
+        self._storing = []
 
-    def shed(self, excess_bytes: int) -> None:
-        goal = self.quiet_bytes - excess_bytes
-        for board in list(self._sizes):
-            if self.quiet_bytes > goal and board not in self._changed and board not in self._storing:
-                self._detector.release(board)
-                self._weigh(board)
+    def shed(self, excess_bytes: int, up_to_size: float) -> None:
+        for board, size in list(self.sizes.items()):
+            if excess_bytes > 0 and size <= up_to_size and board not in self._changed:
+                self._release(board)
+                excess_bytes -= size
 
-    def _weigh(self, board: str) -> None:
-        self.quiet_bytes -= self._sizes.pop(board, 0)
-        if (resident := self._detector.boards.get(board)) and (size := resident.size) <= MAX_QUIET_BYTES:
-            self._sizes[board] = size
-            self.quiet_bytes += size
+    async def _take(
+        self,
+        records: Sequence[Record],
+        places: list[int] | None,
+        boards: list[str],
+        output: Output,
+        seen: Callable[[str], None],
+    ) -> None:
+        self._detector.process(records, places, output)
+        while output.postponed:
+            places, output.postponed = sorted(output.postponed), []
+            for board in {records[place].board for place in places}:
+                self._capture(board, may_be_large=False)
+                await rebuild_board(await self._view(board), self._detector.boards[board])
+            self._detector.process(records, places, output)
+        for board in boards:
+            self.sizes.pop(board, None)
+            self._changed[board] = 0
+            if resident := self._detector.boards.get(board):
+                self.sizes[board] = resident.size
+                self._changed[board] = resident.keeping.journal.unsaved_size if resident.keeping else 0
+            seen(board)
+
+    async def _bring_in(self, name: str) -> int:
+        board = await load_board(await self._view(name), name, self._detector.settings_of(name))
+        self._detector.released.discard(name)
+        if board is None:
+            log.error("the store has lost the board %r, so it warms up anew", name)
+            return 0
+        self._detector.boards[name] = board
+        return board.size
+
+    async def _view(self, board: str) -> Draft:
+        """The store as it will be once the board's snapshots have reached it."""
+        self.reads += 1
+        draft = Draft(self._store)
+        for snapshot in [its for its in self._storing + self._waiting if its.board == board]:
+            await write_snapshot(draft, snapshot, with_counts=False)
+        return draft
+
+    def _capture(self, board: str, may_be_large: bool = True) -> None:
+        snapshot = self._detector.snapshot(board, may_be_large and self._waiting_bytes < MAX_UNSAVED_BYTES)
+        self._changed.pop(board, None)
+        self._waiting.append(snapshot)
+        self._waiting_bytes += snapshot.size
+
+    def _release(self, board: str) -> None:
+        if self.sizes.pop(board, None) is not None:
+            self._detector.release(board)

@@ -1,36 +1,40 @@
 """One board: runs the compiled loop, and does for it what only Python can."""
 
-from collections.abc import Callable
-from typing import Literal, Protocol
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from itertools import compress
+from math import inf
+from typing import Literal, NamedTuple, Protocol
 
 import numpy as np
 
 from detection import loop
 from detection.calendar import Calendar
-from detection.changes import Changes
 from detection.counts.bursts import MAX_SEGMENTS
 from detection.counts.daily import Weights
 from detection.counts.erasure import erase_user
 from detection.counts.log import WINDOW
+from detection.counts.order import SLACK, UNLIMITED, is_rebuild_due
 from detection.counts.segments import score
 from detection.counts.sweep import sweep
-from detection.errors import BurstwatchError
+from detection.keeping import Keeping
+from detection.keys import name_key
 from detection.ledger import Ledger
 from detection.live.candidate import Candidate, take_candidates
 from detection.live.method import LiveMethod
 from detection.memory import Memory, empty_memory
 from detection.messages import BurstyTerm, utc
+from detection.models import splitter_for
 from detection.output import Output
 from detection.paper.method import PaperMethod
-from detection.records import DAY
+from detection.records import DAY, Post
 from detection.settings import BoardSettings
-from detection.stored import pack, unpack
 from detection.tables import used
+from detection.text import pack
 from detection.text.splitter import Batch
 from detection.topics.tracked import Register
 from detection.topics.tracker import Tracker
 from detection.tuning import TUNING
-from detection.upgrade import read_log
 
 _CHANGES: tuple[Literal["opened", "updated", "closed"], ...] = ("opened", "updated", "closed")
 _SWEEP_EVERY_DAYS = 7
@@ -50,19 +54,51 @@ MethodMaker = Callable[[Tracker], Method]
 _METHODS: dict[str, MethodMaker] = {"live": LiveMethod, "paper": PaperMethod}
 
 
+class Deaf:
+    """The method of a board that reads its journal again."""
+
+    def __init__(self, tracker: Tracker) -> None:
+        pass
+
+    def consider(self, candidate: Candidate) -> None:
+        pass
+
+    def close_day(self) -> None:
+        pass
+
+
+class Run(NamedTuple):
+    """Posts that have been split, and for each the place of the record to which its messages are due."""
+
+    batch: Batch
+    posts: Sequence[Post]
+    places: Sequence[int]
+
+
+def run_of(posts: Sequence[Post], settings: BoardSettings, place: int) -> Run:
+    """It is valid only until more posts are split."""
+    return Run(splitter_for(settings).split(pack(posts)), posts, [place] * len(posts))
+
+
 class Board:
     def __init__(
         self,
         name: str,
         settings: BoardSettings,
         memory: Memory,
-        topics: Register,
+        topics: Register | None = None,
+        keeping: Keeping | None = None,
         method: MethodMaker | None = None,
     ) -> None:
+        """Without `keeping` it has no journal, and so takes every date as it comes."""
         self.ledger = Ledger(name, settings, memory)
-        self.tracker = Tracker(self.ledger, topics)
+        self.tracker = Tracker(self.ledger, topics or Register())
+        self.keeping = keeping
+        self.changes = keeping.changes if keeping else None
         # Silent for its whole retention, so that nothing is left of it.
         self.has_lapsed = False
+        # It takes no record until it has been rebuilt up to this time.
+        self.rebuild_until: float | None = None
         self._method = (method or _METHODS[settings.method])(self.tracker)
         paper = settings.paper
         weights = Weights(
@@ -84,30 +120,26 @@ class Board:
 
     @classmethod
     def born(
-        cls, name: str, settings: BoardSettings, at: float, method: MethodMaker | None = None
+        cls,
+        name: str,
+        settings: BoardSettings,
+        at: float,
+        topics: Register | None = None,
+        keeping: Keeping | None = None,
+        method: MethodMaker | None = None,
     ) -> "Board":
         memory, calendar = empty_memory(), Calendar(settings.timezone)
         # Rows hold days without a sign, and west of Greenwich the first hours of Unix time fall on day -1.
         at = max(at, calendar.start(0))
         today = calendar.day(at)
         loop.begin(memory.state, at, today, calendar.start(today), calendar.start(today + 1))
-        return cls(name, settings, memory, Register(), method)
+        return cls(name, settings, memory, topics, keeping, method)
 
-    @classmethod
-    def restored(cls, name: str, settings: BoardSettings, payload: bytes) -> "Board":
-        timezone, memory, topics = unpack(name, payload)
-        if timezone != settings.timezone:
-            raise BurstwatchError(
-                f"the days of board {name!r} are stored in {timezone}, so its timezone cannot become "
-                f"{settings.timezone}; set it back, or forget the board first"
-            )
-        board = cls(name, settings, memory, topics)
-        read_log(board.ledger)
-        return board
-
-    def working(self) -> bytes:
-        settings = self.ledger.settings
-        return pack(settings.timezone, settings.method, self.ledger.memory, self.tracker.register)
+    def adopt(self, memory: Memory) -> None:
+        """Goes on with a derived state that was made anew."""
+        self.ledger.adopt(memory)
+        self.tracker.follow_rebuild()
+        self.rebuild_until = None
 
     @property
     def clock(self) -> float:
@@ -115,62 +147,86 @@ class Board:
 
     @property
     def size(self) -> int:
-        """The bytes that its tables take."""
-        return sum(array.nbytes for table in self.ledger.memory[1:] for array in table)
+        return self.ledger.size + (self.keeping.journal.size if self.keeping else 0)
 
     @property
     def next_due(self) -> float:
         """The earliest time at which a tick could release something."""
         state = self.ledger.state
+        if self._is_rebuild_due(inf):
+            return self.clock if self._is_rebuild_due(self.clock) else float(state["late_since"]) + 2 * SLACK
         has_excess = not used(self.ledger.memory.segments)["is_daily"].all()
         return float(min(state["due"], state["next_hour"]) if has_excess else state["due"])
 
-    def take(
-        self, batch: Batch, first: int, end: int, places: list[int], changes: Changes, output: Output
-    ) -> int:
-        """Takes the posts from `first` up to `end`, or until the board lapses. Returns the next one."""
-        ledger = self.ledger
-        while first < end and not self.has_lapsed:
-            first, reason = loop.run(ledger.memory, ledger.scratch, batch, first, end, self._rules)
-            self._collect(changes, output)
-            if reason == loop.TIMER_DUE:
-                self._close_day(changes, output)
-                output.add_topics(places[first], self.tracker.outbox)
+    def take(self, run: Run, first: int, end: int, output: Output, trusts_dates: bool = False) -> int:
+        """Takes the posts from `first` up to `end`, and returns the next one.
+
+        It stops early if the board lapses, wants a rebuild, or leaves a post that is ahead to the caller.
+        """
+        ledger, keeping, start, reason = self.ledger, self.keeping, first, loop.DONE
+        while first < end and not self.has_lapsed and self.rebuild_until is None and reason != loop.AHEAD:
+            limits = keeping.limits(ledger, self.tracker.register) if keeping and not trusts_dates else UNLIMITED
+            first, reason = loop.run(ledger.memory, ledger.scratch, run.batch, first, end, self._rules, limits)
+            self._collect(output)
+            if reason == loop.CANDIDATES:
+                for candidate in take_candidates(ledger.scratch):
+                    self._method.consider(candidate)
+                output.add_topics(run.places[first - 1], self.tracker.outbox)
+            elif reason == loop.TIMER_DUE:
+                self._close_day(output)
+                output.add_topics(run.places[first], self.tracker.outbox)
             elif reason == loop.NEEDS_ROOM:
-                ledger.make_room(loop.room_needed(batch, first)._asdict())
+                ledger.make_room(loop.room_needed(run.batch, first)._asdict())
             elif reason == loop.OVERFULL:
                 self._sweep(output)
+            elif reason in (loop.CLOCK_WRONG, loop.REBUILD_DUE):
+                self.rebuild_until = run.posts[first].created_at if reason == loop.CLOCK_WRONG else self.clock
             elif reason == loop.TOO_OLD:
                 days, clock = ledger.settings.retention_days, f"{utc(self.clock):%Y-%m-%d %H:%M} UTC"
                 why = f"too_old: over {days} days older than the board's clock, {clock}"
-                output.rejected.append((places[first - 1], why))
-            elif reason == loop.CANDIDATES:
-                for candidate in take_candidates(ledger.scratch):
-                    self._method.consider(candidate)
-                output.add_topics(places[first - 1], self.tracker.outbox)
+                output.rejected.append((run.places[first - 1], why))
+        if keeping and any(taken := run.batch.posts["is_taken"][start:first].tolist()):
+            keeping.journal.add_posts(compress(run.posts[start:first], taken))
+            keeping.facts.leapt_to = None
         return first
 
-    def tick(self, at: float, place: int, changes: Changes, output: Output) -> None:
+    def tick(self, at: float, place: int, output: Output) -> None:
+        if self._is_rebuild_due(at):
+            self.rebuild_until = self.clock
+            return
+        if self.keeping and at > self.clock:
+            self.keeping.journal.add_tick(at)
         while self.ledger.state["due"] <= at and not self.has_lapsed:
-            self._close_day(changes, output)
+            self._close_day(output)
         if not self.has_lapsed:
             loop.idle(self.ledger.memory, self.ledger.scratch.notices, at)
-            self._collect(changes, output)
+            self._collect(output)
         output.add_topics(place, self.tracker.outbox)
 
-    def forget(self, author: str, key: int) -> None:
-        erase_user(self.ledger.memory, key)
+    def forget(self, author: str) -> bool:
+        """Says whether it knew them."""
+        ledger, key = self.ledger, name_key(author)
+        with self._counts_handed_on():
+            is_known = erase_user(ledger.memory, key)
+        if self.keeping:
+            self.keeping.forget(author)
         self.tracker.forget(author, key)
+        return is_known
 
-    def _close_day(self, changes: Changes, output: Output) -> None:
+    def _is_rebuild_due(self, at: float) -> bool:
+        ledger = self.ledger
+        return bool(self.keeping) and is_rebuild_due(ledger.state, ledger.memory.post_ids.size[0], at)
+
+    def _close_day(self, output: Output) -> None:
         ledger, state = self.ledger, self.ledger.state
-        changes.count_today(ledger)
         counted = np.count_nonzero(used(ledger.memory.features)["today"])
         ledger.make_room({"tallies": int(counted), "segments": min(int(counted), MAX_SEGMENTS)})
-        loop.close_day(ledger.memory, ledger.scratch, self._rules)
+        with self._counts_handed_on(is_closing=True):
+            loop.close_day(ledger.memory, ledger.scratch, self._rules)
         state["due"] = ledger.calendar.start(ledger.today + 1)
-        self._collect(changes, output)
-        self.has_lapsed = ledger.today - state["posted_on"] > ledger.settings.retention_days
+        self._collect(output)
+        is_silent = ledger.today - state["posted_on"] > ledger.settings.retention_days
+        self.has_lapsed = is_silent and not isinstance(self._method, Deaf)
         self._method.close_day()
         self.tracker.close_day(is_last=self.has_lapsed)
         is_stale = ledger.today - state["swept_on"] >= min(
@@ -182,16 +238,26 @@ class Board:
     def _sweep(self, output: Output) -> None:
         rules = self._rules
         window = WINDOW if rules.is_live else (rules.span + 1) * DAY
-        output.evicted += sweep(self.ledger.memory, window, rules.span, self.ledger.settings.retention_days)
+        with self._counts_handed_on():
+            output.evicted += sweep(self.ledger.memory, window, rules.span, self.ledger.settings.retention_days)
 
-    def _collect(self, changes: Changes, output: Output) -> None:
+    @contextmanager
+    def _counts_handed_on(self, is_closing: bool = False) -> Iterator[None]:
+        """Around a step that changes the open day's counts, or their rows."""
+        if self.changes:
+            self.changes.count_today(self.ledger, is_closing)
+        yield
+        if self.changes:
+            self.changes.skip_to(self.ledger)
+
+    def _collect(self, output: Output) -> None:
         """Takes what compiled code has left in the scratch."""
         scratch = self.ledger.scratch
         if scratch.notices.size[0]:
             output.terms += map(self._bursty_term, used(scratch.notices).tolist())
             scratch.notices.size[0] = 0
         if scratch.late.size[0]:
-            self._count_late(changes)
+            self._count_late()
         duplicates, late = scratch.skipped.tolist()
         if duplicates or late:
             output.duplicates, output.late = output.duplicates + duplicates, output.late + late
@@ -215,15 +281,15 @@ class Board:
             expected=round(expected, 1),
         )
 
-    def _count_late(self, changes: Changes) -> None:
+    def _count_late(self) -> None:
         ledger = self.ledger
         late = used(ledger.scratch.late).copy()
         ledger.scratch.late.size[0] = 0
         times, of_row = np.unique(late["created_at"], return_inverse=True)
         days = np.array([ledger.calendar.day(at) for at in times.tolist()])[of_row]
-        for day in np.unique(days).tolist():
+        for day in np.unique(days).tolist() if self.changes else ():
             rows = late[days == day]
-            changes.count_late(day, ledger.memory.features.rows[rows["feature"]], rows["count"])
+            self.changes.count_late(day, ledger.memory.features.rows[rows["feature"]], rows["count"])
         # In the order of arrival, which batch sizes do not change.
         is_in_span = days >= max(0, ledger.today - self._rules.span)
         late, days = late[is_in_span], days[is_in_span]

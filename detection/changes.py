@@ -1,46 +1,72 @@
-"""Gathers what a board's store has yet to hear."""
+"""Gathers the daily counts that a board's store has yet to hear."""
 
+from datetime import date
 from typing import Literal
 
 import numpy as np
 
 from detection.calendar import date_of
-from detection.counts.daily import todays_counts
+from detection.keys import name_key
 from detection.ledger import Ledger
 from detection.memory import IS_TERM, IS_USER
-from detection.snapshot import COUNT, DayCounts
+from detection.snapshot import COUNT, DayCounts, Snapshot
 from detection.tables import Rows, used
 
 _KINDS: dict[Literal["terms", "users"], int] = {"terms": IS_TERM, "users": IS_USER}
+# An open day's stored rows are merged once so many have been appended, or as many as it has keys.
+_LEAST_MERGED = 20_000
 
 
 class Changes:
-    def __init__(self, keep_days: bool) -> None:
-        self.erased = False
-        self.forgotten_users: list[int] = []
-        self.days: list[DayCounts] = []
-        self._keep_days = keep_days
+    def __init__(self, board: str, is_day_stored: bool = False) -> None:
+        self.snapshot = Snapshot(board)
+        # Each feature's count of the open day, as far as it has been handed on.
+        self._counted: Rows = np.zeros(0, np.uint32)
+        self._is_day_stored, self._appended = is_day_stored, 0
 
-    def count_today(self, ledger: Ledger) -> None:
-        if self._keep_days:
-            for name, kind in _KINDS.items():
-                rows = todays_counts(used(ledger.memory.features), kind)
-                if len(rows):
-                    self.days.append(DayCounts(name, date_of(ledger.today), rows.tobytes()))
+    def take(self) -> Snapshot:
+        snapshot, self.snapshot = self.snapshot, Snapshot(self.snapshot.board)
+        return snapshot
+
+    def count_today(self, ledger: Ledger, is_closing: bool = False) -> None:
+        """Call it before anything but a post changes the features, and `skip_to` after."""
+        features = used(ledger.memory.features)
+        today = features["today"].copy()
+        added = today.copy()
+        added[: len(self._counted)] -= self._counted
+        changed = np.flatnonzero(added)
+        self._appended += len(changed)
+        is_long = self._appended > max(_LEAST_MERGED, np.count_nonzero(today))
+        how = "first" if not self._is_day_stored else "merge" if is_closing or is_long else "append"
+        self._add(date_of(ledger.today), features[changed], added[changed], how)
+        self._appended *= how == "append"
+        self._counted = today
+        self._is_day_stored = (self._is_day_stored or len(changed) > 0) and not is_closing
+
+    def skip_to(self, ledger: Ledger) -> None:
+        self._counted = used(ledger.memory.features)["today"].copy()
 
     def count_late(self, day: int, features: Rows, counts: Rows) -> None:
-        if self._keep_days:
-            rows = np.empty(len(features), COUNT)
-            rows["key"], rows["count"] = features["key"], counts
-            for name, kind in _KINDS.items():
-                if len(its_rows := rows[features["flags"] & kind > 0]):
-                    self.days.append(DayCounts(name, date_of(day), its_rows.tobytes(), late=True))
+        self._add(date_of(day), features, counts, "append")
 
-    def erase(self) -> None:
-        self.erased, self.forgotten_users, self.days = True, [], []
+    def recount(self, first_day: date, days: list[DayCounts]) -> None:
+        """These replace all counts from that day on."""
+        snapshot, self._is_day_stored = self.snapshot, True
+        snapshot.recounted_from = min(first_day, snapshot.recounted_from or first_day)
+        snapshot.days = [day for day in snapshot.days if day.day < first_day]
+        snapshot.days += [day for day in days if day.day >= first_day]
 
-    def forget(self, user: int) -> None:
-        self.forgotten_users.append(user)
-        for day in self.days:
-            rows = np.frombuffer(day.rows, COUNT)
-            day.rows = rows[rows["key"] != user].tobytes()
+    def forget(self, author: str) -> None:
+        self.snapshot.forgotten_authors.append(author)
+        for day in self.snapshot.days:
+            if day.kind == "users":
+                rows = np.frombuffer(day.rows, COUNT)
+                day.rows = rows[rows["key"] != name_key(author)].tobytes()
+
+    def _add(self, day: date, features: Rows, counts: Rows, how: Literal["first", "append", "merge"]) -> None:
+        rows = np.empty(len(features), COUNT)
+        rows["key"], rows["count"] = features["key"], counts
+        for name, kind in _KINDS.items():
+            its_rows = rows[features["flags"] & kind > 0]
+            if len(its_rows) or how == "merge":
+                self.snapshot.days.append(DayCounts(name, day, its_rows.tobytes(), how))

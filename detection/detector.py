@@ -5,138 +5,205 @@ Detectors share buffers, so use them all from one thread.
 """
 
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from itertools import accumulate, pairwise
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from detection.board import Board, MethodMaker
-from detection.calendar import date_of
-from detection.changes import Changes
+from detection.board import Board, MethodMaker, Run, run_of
+from detection.counts.order import MOST_LATE
+from detection.facts import Facts
+from detection.keeping import MAX_ASIDE, Keeping
 from detection.keys import name_key
 from detection.models import splitter_for
 from detection.output import Output
 from detection.records import DAY, Forget, Post, Record, Tick
 from detection.settings import BoardSettings, PaperSettings
 from detection.snapshot import Snapshot
-from detection.text import Batch, PackedPosts, Splitter, pack
+from detection.text import PackedPosts, Splitter, pack
+from detection.topics.tracked import Register
 
 MAX_BOARDS = 20_000
+_PART = 250
 
 
 class Detector:
     def __init__(
         self,
         settings_of: Callable[[str], BoardSettings],
-        keep_days: bool = True,
+        is_stored: bool = False,
         method: MethodMaker | None = None,
     ) -> None:
-        """Without `keep_days`, snapshots hold no day counts, and need never be taken.
+        """If it `is_stored`, its boards keep journals, and the caller takes snapshots and sees to rebuilds.
 
-        `method` hears the candidates of new boards, in place of the method that their settings name.
+        Otherwise posts should come in order. `method` takes the place of the one that the settings name.
         """
         self.boards: dict[str, Board] = {}
         # Boards that exist but are not in memory. Restore them before their records come.
         self.released: set[str] = set()
+        # By the key of a board's name, how often it has been erased with topics to its name.
+        self.generations: dict[int, int] = {}
         self.settings_of = settings_of
+        self._is_stored = is_stored
         self._method = method
-        self._changes: defaultdict[str, Changes] = defaultdict(lambda: Changes(keep_days))
+        self._erased: set[str] = set()
 
-    def process(self, records: Sequence[Record]) -> Output:
-        output = Output()
+    def process(
+        self, records: Sequence[Record], places: Iterable[int] | None = None, output: Output | None = None
+    ) -> Output:
+        """Takes all records or, to add to an earlier output, those at some places."""
+        output = output or Output()
         waiting: defaultdict[str, list[int]] = defaultdict(list)
-        for place, record in enumerate(records):
+        for place, record in enumerate(records) if places is None else ((at, records[at]) for at in places):
             if type(record) is Post:
                 waiting[record.board].append(place)
                 continue
             if record.board in waiting:
                 self._take_posts(records, {record.board: waiting.pop(record.board)}, output)
-            if isinstance(record, Tick):
-                self._tick(record, place, output)
-            elif isinstance(record, Forget):
-                self._forget(record)
+            if not self._waits(record.board):
+                if isinstance(record, Tick):
+                    self._tick(record, place, output)
+                elif isinstance(record, Forget):
+                    self._forget(record, place, output)
+            if self._waits(record.board):
+                output.postponed.append(place)
         self._take_posts(records, waiting, output)
         output.rejected.sort()
         return output
 
-    def snapshots(self) -> list[Snapshot]:
-        """One for each board that has changed since the last call."""
-        snapshots = [self._snapshot(name, changes) for name, changes in self._changes.items()]
-        self._changes.clear()
-        return snapshots
-
-    def restore(self, board: str, working: bytes) -> None:
-        """Raises BurstwatchError if the state is damaged or does not suit the board's settings."""
-        self.boards[board] = Board.restored(board, self.settings_of(board), working)
+    def snapshot(self, name: str, may_be_large: bool = True) -> Snapshot:
+        """What has changed since the last one. Only if it must does it grow large otherwise."""
+        snapshot = Snapshot(name)
+        if (board := self.boards.get(name)) and board.keeping:
+            snapshot = board.keeping.snapshot(board.ledger, board.tracker.register, may_be_large)
+        snapshot.erased = name in self._erased
+        self._erased.discard(name)
+        return snapshot
 
     def release(self, board: str) -> None:
         """Frees a board that has not changed since its last snapshot."""
         del self.boards[board]
         self.released.add(board)
 
-    def _snapshot(self, name: str, changes: Changes) -> Snapshot:
-        if name not in self.boards:
-            return Snapshot(name, True, [], [], date_of(0), b"")
-        ledger = self.boards[name].ledger
-        changes.count_today(ledger)
-        oldest = date_of(ledger.today - ledger.settings.retention_days)
-        days = [day for day in changes.days if day.day >= oldest]
-        return Snapshot(
-            name, changes.erased, changes.forgotten_users, days, oldest, self.boards[name].working()
-        )
+    def _waits(self, name: str) -> bool:
+        return name in self.boards and self.boards[name].rebuild_until is not None
 
     def _take_posts(self, records: Sequence[Record], places: dict[str, list[int]], output: Output) -> None:
+        """A board that takes posts from aside splits them, so what it has left is split anew, in small parts."""
+        left = self._take_together(records, places, output)
+        for name, its in left.items():
+            while its:
+                its = self._take_together(records, {name: its[:_PART]}, output).get(name, []) + its[_PART:]
+
+    def _take_together(
+        self, records: Sequence[Record], places: dict[str, list[int]], output: Output
+    ) -> dict[str, list[int]]:
         by_splitter: defaultdict[Splitter, list[str]] = defaultdict(list)
-        for name in places:
+        for name, its in places.items():
+            if self._waits(name):
+                output.postponed += its
+                continue
             settings = self.boards[name].ledger.settings if name in self.boards else self.settings_of(name)
             by_splitter[splitter_for(settings)].append(name)
+        left: dict[str, list[int]] = {}
         for splitter, names in by_splitter.items():
-            self._take_boards(splitter, records, {name: places[name] for name in names}, output)
-
-    def _take_boards(
-        self, splitter: Splitter, records: Sequence[Record], places: dict[str, list[int]], output: Output
-    ) -> None:
-        """One board after another, so that each one's tables are fetched from memory once."""
-        in_turn = np.concatenate(list(places.values()))
-        batch, its_places = splitter.split(_packed(records, in_turn)), in_turn.tolist()
-        runs = pairwise(accumulate(map(len, places.values()), initial=0))
-        for name, (first, end) in zip(places, runs, strict=True):
-            self._take_run(name, batch, first, end, its_places, output)
+            # One board after another, so that each one's tables are fetched from memory once.
+            in_turn = np.concatenate([places[name] for name in names])
+            its_places = in_turn.tolist()
+            posts: Any = [records[place] for place in its_places]
+            run = Run(splitter.split(_packed(records, in_turn)), posts, its_places)
+            ends = pairwise(accumulate((len(places[name]) for name in names), initial=0))
+            for name, (first, end) in zip(names, ends, strict=True):
+                if (first := self._take_run(name, run, first, end, output)) < end:
+                    left[name] = its_places[first:end]
+        for name, its in left.items():
+            if self._waits(name):
+                continue
+            ahead: Any = records[its[0]]
+            if self._take_ahead(ahead, its[0], output):
+                del its[0]
+        return left
 
     def _take_run(
-        self, name: str, batch: Batch, first: int, end: int, places: list[int], output: Output
-    ) -> None:
+        self, name: str, run: Run, first: int, end: int, output: Output, trusts_dates: bool = False
+    ) -> int:
+        """Returns the first post that is left, for a rebuild or because it is ahead."""
+        aside: list[Post] = []
         while first < end:
             if name not in self.boards:
                 if len(self.boards) + len(self.released) >= MAX_BOARDS:
                     why = f"too_many_boards: a partition holds at most {MAX_BOARDS}"
-                    output.rejected += [(place, why) for place in places[first:end]]
-                    return
-                born_at = float(batch.posts["created_at"][first])
-                self.boards[name] = Board.born(name, self.settings_of(name), born_at, self._method)
-            first = self.boards[name].take(batch, first, end, places, self._changes[name], output)
-            if self.boards[name].has_lapsed:
-                self._erase(name)
+                    output.rejected += [(place, why) for place in run.places[first:end]]
+                    return end
+                self.boards[name] = self._born(name, run.posts[first].created_at, aside)
+            board = self.boards[name]
+            first = board.take(run, first, end, output, trusts_dates)
+            if not board.has_lapsed:
+                break
+            aside = board.keeping.facts.aside if board.keeping else []
+            self._erase(name)
+        return first
+
+    def _take_ahead(self, post: Post, place: int, output: Output) -> bool:
+        """Sets the post aside, or else takes those from aside that come before it. Says whether it was set aside.
+
+        One post far ahead may have a wrong date. Two in a row are believed.
+        """
+        board = self.boards[post.board]
+        assert board.keeping is not None
+        facts, at = board.keeping.facts, post.created_at
+        if any(other.id == post.id for other in facts.aside):
+            output.duplicates += 1
+            return True
+        if at < board.clock + board.keeping.limits(board.ledger, board.tracker.register).leap:
+            self._take_aside(board, at, place, output)
+            return False
+        earlier, facts.leapt_to = facts.leapt_to, at
+        if len(facts.aside) >= MAX_ASIDE and earlier is None:
+            why = f"future: {MAX_ASIDE} posts are already far ahead of the board's clock, and none is borne out"
+            output.rejected.append((place, why))
+            return True
+        board.keeping.set_aside([post])
+        if earlier is not None:
+            self._take_aside(board, min(at, earlier) + MOST_LATE, place, output)
+        return True
+
+    def _take_aside(self, board: Board, until: float, place: int, output: Output) -> None:
+        if board.keeping and (posts := board.keeping.release(until)):
+            run = run_of(posts, board.ledger.settings, place)
+            self._take_run(board.ledger.board, run, 0, len(posts), output, trusts_dates=True)
+
+    def _born(self, name: str, at: float, aside: list[Post]) -> Board:
+        register = Register(generation=self.generations.get(name_key(name), 0))
+        keeping = Keeping(name, Facts(aside=aside), {}) if self._is_stored else None
+        return Board.born(name, self.settings_of(name), at, register, keeping, self._method)
 
     def _tick(self, tick: Tick, place: int, output: Output) -> None:
-        if board := self.boards.get(tick.board):
-            board.tick(tick.at, place, self._changes[tick.board], output)
+        if tick.board in self.boards:
+            self._take_aside(self.boards[tick.board], tick.at, place, output)
+            board = self.boards[tick.board]
+            board.tick(tick.at, place, output)
             if board.has_lapsed:
                 self._erase(tick.board)
 
-    def _forget(self, forget: Forget) -> None:
-        if not forget.author:
+    def _forget(self, forget: Forget, place: int, output: Output) -> None:
+        board = self.boards.get(forget.board)
+        if not board or (forget.author and not board.forget(forget.author)):
+            output.unknown.append(place)
+        if board and not forget.author:
+            board.tracker.erase()
             self._erase(forget.board)
-        elif board := self.boards.get(forget.board):
-            key = name_key(forget.author)
-            board.forget(forget.author, key)
-            self._changes[forget.board].forget(key)
+        if board:
+            output.add_topics(place, board.tracker.outbox)
 
     def _erase(self, name: str) -> None:
-        self.boards.pop(name, None)
-        self._changes[name].erase()
+        register = self.boards.pop(name).tracker.register
+        if register.count:
+            self.generations[name_key(name)] = register.generation + 1
+        if self._is_stored:
+            self._erased.add(name)
 
 
 def _packed(records: Sequence[Any], places: NDArray[np.int64]) -> PackedPosts:
@@ -158,4 +225,3 @@ def warm_up() -> None:
     detector.process(
         [Post("0", "board", 0.0, "first"), *posts, Tick("board", 22 * DAY), Forget("board", "1")]
     )
-    detector.snapshots()

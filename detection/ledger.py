@@ -28,6 +28,9 @@ class Ledger:
         self.board = board
         self.settings = settings
         self.calendar = Calendar(settings.timezone)
+        self.adopt(memory)
+
+    def adopt(self, memory: Memory) -> None:
         self.memory = memory
         self.state: Any = memory.state[0]
         # A row's field takes ten times as long to read as such a view.
@@ -45,6 +48,11 @@ class Ledger:
     @property
     def is_warming_up(self) -> bool:
         return self.clock - float(self.state["born_at"]) < WARM_UP
+
+    @property
+    def size(self) -> int:
+        """The bytes that its tables take."""
+        return sum(array.nbytes for table in self.memory[1:] for array in table)
 
     @property
     def first_serial(self) -> int:

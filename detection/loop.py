@@ -7,6 +7,7 @@ from detection.counts.bursts import MAX_SEGMENTS, follow_excess, pass_time, revi
 from detection.counts.daily import Weights, count_author, count_terms, enter_thread, field_key, turn_day
 from detection.counts.heat import is_warming_up, set_clock
 from detection.counts.log import EXCERPT_BYTES, log_post, warm_terms
+from detection.counts.order import Limits, is_history, is_rebuild_due, note_date, proves_clock_wrong
 from detection.counts.segments import trajectories
 from detection.counts.sweep import is_overfull
 from detection.memory import IS_TERM, Memory, Scratch
@@ -17,15 +18,12 @@ from detection.search.likeness import note_meaning
 from detection.search.reports import age_sample, note_scores, sample
 from detection.search.signatures import SIGNATURE_TERMS
 from detection.search.triggers import run_triggers
-from detection.tables import Rows, Table, has_room, intern
+from detection.tables import NONE, Rows, Table, find, has_room, intern
 from detection.text.splitter import ID, TITLE, Batch
 from detection.tuning import Search
 
 # Why the loop stopped before a post, or what it found in the post that it has just taken.
-DONE, TIMER_DUE, NEEDS_ROOM, OVERFULL, TOO_OLD, CANDIDATES = range(6)
-
-# A post that is further behind the clock adds to its day's counts and to nothing else.
-GRACE = 6 * HOUR
+DONE, TIMER_DUE, NEEDS_ROOM, OVERFULL, AHEAD, CLOCK_WRONG, REBUILD_DUE, TOO_OLD, CANDIDATES = range(9)
 
 
 @fixed
@@ -43,14 +41,24 @@ class Rules(NamedTuple):
 
 @compiled
 def run(
-    memory: Memory, scratch: Scratch, batch: Batch, first: int, end: int, rules: Rules
+    memory: Memory, scratch: Scratch, batch: Batch, first: int, end: int, rules: Rules, limits: Limits
 ) -> tuple[int, int]:
     """Takes the batch's posts from `first` up to `end`. Returns the next one to take, and why it stopped."""
+    state = memory.state[0]
     for number in range(first, end):
         created_at = batch.posts[number].created_at
-        if created_at >= memory.state[0].due:
+        if find(memory.post_ids, field_key(batch, number, ID)) != NONE:
+            scratch.skipped[0] += 1
+            continue
+        if created_at >= min(limits.aside_at, state.clock + limits.leap):
+            return number, AHEAD
+        if proves_clock_wrong(memory, created_at, limits):
+            return number, CLOCK_WRONG
+        if limits.can_rebuild and not is_history(state, created_at) and is_rebuild_due(state, memory.post_ids.size[0], created_at):
+            return number, REBUILD_DUE
+        if created_at >= state.due:
             return number, TIMER_DUE
-        if created_at < memory.state[0].clock - rules.retention:
+        if created_at < state.clock - rules.retention:
             return number + 1, TOO_OLD
         if is_overfull(memory, 1.0):
             return number, OVERFULL
@@ -65,18 +73,18 @@ def run(
 @inlined
 def _take(memory: Memory, scratch: Scratch, batch: Batch, number: int, rules: Rules) -> None:
     state, created_at = memory.state[0], batch.posts[number].created_at
-    post_id, is_new = intern(memory.post_ids, field_key(batch, number, ID))
-    if not is_new:
-        scratch.skipped[0] += 1
-        return
+    post_id = intern(memory.post_ids, field_key(batch, number, ID))[0]
     memory.post_ids.rows[post_id].day = state.posted_on = state.today
+    batch.posts[number].is_taken = 1
     pass_time(memory, scratch.notices, created_at)
 
     thread, opens = enter_thread(memory, batch, number)
     count_terms(memory, batch, number, opens, rules.weights, scratch.features, scratch.late)
     author = count_author(memory, batch, number, opens, rules.weights, scratch.late)
-    if created_at < state.clock - GRACE:
+    note_date(state, created_at)
+    if is_history(state, created_at):
         scratch.skipped[1] += 1
+        state.history_posts += 1
         return
 
     row = log_post(memory, scratch, batch, number, thread, author, opens, scratch.features)

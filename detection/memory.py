@@ -1,7 +1,7 @@
 """All that compiled code knows of one board: a few tables of fixed-width rows.
 
 Days are counted from 1970-01-01 in the board's time zone. Times are Unix seconds.
-These rows are stored as they are. So a change here needs a new stored format, and a step in `upgrade`.
+All of it is derived from the board's journal, so a change here only makes stored boards rebuild themselves.
 """
 
 from typing import NamedTuple
@@ -59,8 +59,15 @@ STATE = _row(
     usual_peaks=("f4", MAX_TRIGGERS),
     # Rows that sweeps have taken off the front of `posts`. A post's serial is this plus its row.
     swept_posts="i8",
+    swept_until="f8",
     kept_posts="i8",
     swept_on="i8",
+    # Posts that have added only to their day's counts.
+    history_posts="i8",
+    # The clock when the present spell of late posts began, and their earliest and latest dates.
+    late_since="f8",
+    late_first="f8",
+    late_last="f8",
 )
 
 # Chen's word for anything with a trajectory: a term or a user.
@@ -117,6 +124,8 @@ WEIGHT = _row(feature="i4", weight="f4")
 
 # The log of recent posts. `at` never goes backwards. `voice` is the author or, for a copy, the original's.
 POST = _row(
+    # Of its id.
+    key="u8",
     at="f8",
     created_at="f8",
     author="i4",

@@ -11,6 +11,10 @@ class Output:
     terms: list[BurstyTerm] = field(default_factory=list)
     # The places in the batch of records that were refused, each with "label: detail".
     rejected: list[tuple[int, str]] = field(default_factory=list)
+    # The places of records that must be given again, once their boards have been rebuilt.
+    postponed: list[int] = field(default_factory=list)
+    # The places of requests to forget whom, or what, nobody knew.
+    unknown: list[int] = field(default_factory=list)
     duplicates: int = 0
     late: int = 0
     evicted: int = 0

@@ -1,4 +1,4 @@
-"""What a board hands to the store at a checkpoint."""
+"""What a board hands to the store at a checkpoint, and what it needs to go on from there."""
 
 from datetime import date
 from typing import Literal
@@ -11,16 +11,13 @@ COUNT = np.dtype([("key", "<u8"), ("count", "<u4")])
 
 
 class DayCounts(Struct):
-    """Weighted counts of one day, as packed COUNT rows.
-
-    They replace what is stored for the day, unless `late`: then they are appended, and readers add up
-    the rows of a key.
-    """
+    """Weighted counts of one day, as packed COUNT rows. Readers add up the rows of a key."""
 
     kind: Literal["terms", "users"]
     day: date
     rows: bytes
-    late: bool = False
+    # They are the day's first, or follow the stored ones, or are to be summed with those to save room.
+    how: Literal["first", "append", "merge"]
 
 
 class Snapshot(Struct):
@@ -28,11 +25,31 @@ class Snapshot(Struct):
 
     board: str
     # Delete all that is stored for the board.
-    erased: bool
-    # Take these keys out of the stored user counts of every day.
-    forgotten_users: list[int]
-    days: list[DayCounts]
-    # Delete the counts of earlier days.
-    oldest_day: date
-    # All that `Detector.restore` needs, as MessagePack. Empty if the board is no more.
-    working: bytes
+    erased: bool = False
+    # Take these out of the stored posts and counts of users.
+    forgotten_authors: list[str] = []
+    # Delete the counts from this day on.
+    recounted_from: date | None = None
+    days: list[DayCounts] = []
+    # Delete the counts and posts of earlier days.
+    oldest_day: date | None = None
+    # None deletes a field.
+    facts: dict[str, bytes | None] = {}
+    # If it is given, it replaces the stored one, and the stored recent records go: their posts are in `chunks`.
+    derived: bytes | None = None
+    chunks: dict[str, bytes] = {}
+    recent: dict[str, bytes] = {}
+
+    @property
+    def size(self) -> int:
+        parts = self.derived, *self.facts.values(), *self.chunks.values(), *self.recent.values()
+        return sum(len(part or b"") for part in parts) + sum(len(day.rows) for day in self.days)
+
+
+class Stored(Struct):
+    """All of a board but its archive and its counts."""
+
+    facts: dict[str, bytes]
+    recent: list[bytes]
+    # Empty if there is none yet, or it is damaged.
+    derived: bytes

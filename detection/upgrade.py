@@ -1,39 +1,76 @@
-"""Opens a board that was stored in format 1, before the detector read meanings.
+"""Opens a board that was stored in format 1, as one dump of its memory, with no journal.
 
 Counts, threads, the log and the topics are kept. The scores and meanings of the logged posts are read anew
-from their titles and excerpts, which also gives the board its first days of past reports.
+from their titles and excerpts, which also gives the board its first days of past reports and of journal.
 """
 
 from ast import literal_eval
 from typing import Any
 
 import numpy as np
+from msgspec import DecodeError, Struct, convert, msgpack
 
+from detection.board import Board, run_of
+from detection.changes import Changes
 from detection.compiled import compiled
+from detection.errors import BurstwatchError
+from detection.facts import Facts
+from detection.keeping import Keeping
+from detection.keys import name_key
 from detection.ledger import Ledger
 from detection.memory import ASKS, ERASED, NEW_TO_THREAD, OPENS, Memory, Scratch, empty_memory
-from detection.models import splitter_for
 from detection.records import Post
 from detection.search.likeness import note_meaning
 from detection.search.reports import MAX_SAMPLE, note_scores, sample
-from detection.tables import Rows, find, refilled
-from detection.text import pack
+from detection.settings import BoardSettings
+from detection.tables import Rows, find, refilled, used
 from detection.text.splitter import Batch
+from detection.topics.tracked import Register
 from detection.tuning import TUNING, Search
 
 _BATCH = 5000
 
 
-def is_format_1(layout: dict[str, str]) -> bool:
-    return "pins" in layout
+class Working(Struct):
+    timezone: str
+    # For each table, its rows as they lay in memory, and their fields and types.
+    tables: dict[str, memoryview]
+    layout: dict[str, str]
+    topics: dict[str, Any]
 
 
-def upgraded(tables: dict[str, memoryview], layout: dict[str, str], topics: dict[str, Any]) -> Memory:
-    """Changes `topics` in place. The result still needs `read_log`."""
+def upgraded(name: str, settings: BoardSettings, payload: bytes) -> Board:
+    """Raises BurstwatchError if it is damaged."""
+    try:
+        working = msgpack.decode(payload, type=Working)
+        old = {
+            table: np.frombuffer(working.tables[table], np.dtype(literal_eval(fields)))
+            for table, fields in working.layout.items()
+        }
+        ledger = Ledger(name, settings, _memory(old))
+        texts = list(map(ledger.text, range(len(old["posts"]))))
+        used(ledger.memory.posts)["key"] = [name_key(text.id) for text in texts]
+        register = _register(working.topics, old, ledger)
+    except (DecodeError, ValueError, KeyError) as error:
+        raise BurstwatchError(f"the stored state of board {name!r} is damaged: {error}") from None
+    posts = [
+        Post(text.id, name, at, text.excerpt, text.title, text.thread_id, text.author, text.url)
+        for text, at in zip(texts, old["posts"]["created_at"].tolist(), strict=True)
+    ]
+    _read_log(ledger, posts)
+    keeping = Keeping(name, Facts(complete_after=ledger.clock), {})
+    keeping.journal.add_posts(post for post in posts if post.id)
+    keeping.changes = Changes(name, is_day_stored=True)
+    keeping.changes.skip_to(ledger)
+    keeping.is_detached = True
+    board = Board(name, settings, ledger.memory, register, keeping)
+    if working.timezone != settings.timezone:
+        board.rebuild_until = ledger.clock
+    return board
+
+
+def _memory(old: dict[str, Rows]) -> Memory:
     blank = empty_memory()
-    old = {
-        name: np.frombuffer(tables[name], np.dtype(literal_eval(fields))) for name, fields in layout.items()
-    }
     blank.state[:] = _converted(old["state"], blank.state.dtype)
     kept = {
         name: refilled(table, _converted(old[name], table.rows.dtype))
@@ -41,10 +78,17 @@ def upgraded(tables: dict[str, memoryview], layout: dict[str, str], topics: dict
         if name in old and name != "state"
     }
     kept["posts"].rows["flags"] &= OPENS | NEW_TO_THREAD | ERASED | ASKS
-    owners = dict(old["threads"][["key", "topic"]].tolist())
+    return blank._replace(**kept)
+
+
+def _register(topics: dict[str, Any], old: dict[str, Rows], ledger: Ledger) -> Register:
+    owners, first = dict(old["threads"][["key", "topic"]].tolist()), ledger.first_serial
+    keys = used(ledger.memory.posts)["key"].tolist()
     for number, topic in topics["open"].items():
         topic["threads"] = {key: owners.get(key) == number for key in topic["threads"]}
-    return blank._replace(**kept)
+        topic["members"] = {keys[serial - first]: serial for serial in topic["members"] if serial >= first}
+        topic["post_counts"] = [topic["post_count"], *[0] * len(topic["values"])][: len(topic["values"])]
+    return convert(topics, Register)
 
 
 def _converted(old: Rows, dtype: np.dtype[Any]) -> Rows:
@@ -57,20 +101,11 @@ def _converted(old: Rows, dtype: np.dtype[Any]) -> Rows:
     return rows
 
 
-def read_log(ledger: Ledger) -> None:
-    """Gives a meaning and scores to each logged post that has none."""
-    count = int(ledger.memory.posts.size[0])
-    for first in range(int(ledger.memory.meanings.size[0]), count, _BATCH):
-        texts = list(map(ledger.text, range(first, min(first + _BATCH, count))))
-        posts = [Post("", "", 0.0, text.excerpt, text.title) for text in texts]
-        ledger.make_room({"meanings": len(posts), "past": min(len(posts), MAX_SAMPLE)})
-        _read(
-            ledger.memory,
-            ledger.scratch,
-            splitter_for(ledger.settings).split(pack(posts)),
-            first,
-            TUNING.search,
-        )
+def _read_log(ledger: Ledger, posts: list[Post]) -> None:
+    for first in range(0, len(posts), _BATCH):
+        some = posts[first : first + _BATCH]
+        ledger.make_room({"meanings": len(some), "past": min(len(some), MAX_SAMPLE)})
+        _read(ledger.memory, ledger.scratch, run_of(some, ledger.settings, 0).batch, first, TUNING.search)
 
 
 @compiled

@@ -1,37 +1,50 @@
-"""What is stored for each board: its working state, its counts by day, and whether its source is fresh."""
+"""What is stored for each board: its facts, its journal, its counts by day, and its derived state."""
 
+import logging
 from collections.abc import Collection
-from datetime import date
-from typing import Literal
+from datetime import date, timedelta
+from math import inf
+from typing import Literal, get_args
 from urllib.parse import quote
 
 import numpy as np
 from msgspec import Struct, msgpack
 from numpy.typing import NDArray
 
-from detection.snapshot import COUNT, Snapshot
-from state.store import Changes, Store
+from detection.calendar import Calendar
+from detection.journal import by_day, scrubbed
+from detection.keys import name_key
+from detection.snapshot import COUNT, DayCounts, Snapshot, Stored
+from state.draft import Draft
+from state.store import Damaged, Store
+
+log = logging.getLogger(__name__)
+
+# `working` is format 1's one dump of all but the counts.
+Part = Literal["days", "facts", "recent", "posts", "derived", "working"]
 
 FRESHNESS = "freshness"
 # Its fields name the boards of all workers.
 BOARDS = "boards"
-# Working state is cut into parts, since Redis limits a value's size and large copies stall the event loop.
+# Derived state is cut into parts, since Redis limits a value's size and large copies stall the event loop.
 PART_BYTES = 4_000_000
+# A rebuild reads the latest days of the archive that fit. That is over a million posts.
+MAX_ARCHIVE_BYTES = 150_000_000
 
 
 class Listed(Struct, gc=False):
     """What an agent knows of a board without loading it."""
 
-    timezone: str
     clock: float = -1.0
     # How far the clock was behind the wall clock when it last moved. Ticks keep that distance.
     behind: float = 0.0
     # The earliest time at which a tick could release something.
     due: float = 0.0
+    # The size of its derived state.
     stored_bytes: int = 0
 
 
-def board_table(board: str, part: Literal["days", "working"]) -> str:
+def board_table(board: str, part: Part) -> str:
     return f"board:{quote(board, safe='')}:{part}"
 
 
@@ -39,10 +52,37 @@ async def board_names(store: Store) -> list[str]:
     return sorted(await store.fields(BOARDS))
 
 
-async def read_working(store: Store, board: str) -> bytes | None:
-    """What `Detector.restore` needs, or None if the board is unknown."""
-    parts = await store.read(board_table(board, "working"))
-    return b"".join(parts[number] for number in sorted(parts, key=int)) or None
+async def read_board(store: Store | Draft, board: str) -> Stored | None:
+    """None if the board is unknown, or still in format 1."""
+    if not (facts := await store.read(board_table(board, "facts"))):
+        return None
+    try:
+        derived = await read_parts(store, board, "derived")
+    except Damaged as error:
+        log.warning("%s, and is made again from the board's posts", error)
+        derived = []
+    return Stored(facts, await read_parts(store, board, "recent"), b"".join(derived))
+
+
+async def read_parts(store: Store | Draft, board: str, part: Part) -> list[bytes]:
+    parts = await store.read(board_table(board, part))
+    return [parts[number] for number in sorted(parts, key=int)]
+
+
+async def read_archive(store: Store | Draft, board: str) -> tuple[dict[str, bytes], float]:
+    """Its chunks, and the time after which none is left out."""
+    table, chunks, size = board_table(board, "posts"), dict[str, bytes](), 0
+    for fields in reversed(by_day(await store.fields(table))):
+        if size > MAX_ARCHIVE_BYTES:
+            return chunks, Calendar("UTC").start((_posts_day(fields[0]) - date(1970, 1, 1)).days + 1)
+        found = await store.read(table, fields)
+        chunks, size = chunks | found, size + sum(map(len, found.values()))
+    return chunks, -inf
+
+
+async def has_author(store: Store, board: str, author: str) -> bool:
+    """Whether they have posted there within the retention, as of the last checkpoint."""
+    return any(name_key(author) in rows["key"] for rows in (await read_counts(store, board, "users")).values())
 
 
 async def read_counts(
@@ -54,33 +94,58 @@ async def read_counts(
     return {_day_of(field): np.frombuffer(days[field], COUNT) for field in sorted(days)}
 
 
-async def snapshot_changes(store: Store, snapshot: Snapshot) -> Changes:
-    """The writes that bring the stored board up to the snapshot."""
-    days, working = board_table(snapshot.board, "days"), board_table(snapshot.board, "working")
-    parts: dict[str, memoryview | None] = dict.fromkeys(await store.fields(working))
-    for number, start in enumerate(range(0, len(snapshot.working), PART_BYTES)):
-        parts[str(number)] = memoryview(snapshot.working)[start : start + PART_BYTES]
-    return {days: await _day_changes(store, days, snapshot), working: parts}
+async def write_snapshot(draft: Draft, snapshot: Snapshot, with_counts: bool = True) -> None:
+    """Without the counts it can be drafted again on a store that already has it."""
+    days, facts, recent, posts, derived, working = (board_table(snapshot.board, part) for part in get_args(Part))
+    if snapshot.erased:
+        for table in days, facts, recent, posts, derived, working:
+            await draft.clear(table)
+    for fields in by_day(await draft.fields(posts)) if snapshot.forgotten_authors else ():
+        for field, chunk in (await draft.read(posts, fields)).items():
+            if kept := scrubbed(chunk, snapshot.forgotten_authors):
+                draft.put(posts, {field: kept})
+    if with_counts:
+        await _write_counts(draft, days, snapshot)
+    draft.put(facts, snapshot.facts)
+    if snapshot.derived is not None:
+        for table in derived, recent, working:
+            await draft.clear(table)
+        whole, starts = memoryview(snapshot.derived), range(0, len(snapshot.derived), PART_BYTES)
+        draft.put(derived, {str(start // PART_BYTES): whole[start : start + PART_BYTES] for start in starts})
+    draft.put(posts, snapshot.chunks)
+    draft.put(recent, snapshot.recent)
+    if snapshot.oldest_day:
+        # The archive's days are those of UTC.
+        oldest = snapshot.oldest_day - timedelta(1)
+        draft.put(posts, {field: None for field in await draft.fields(posts) if _posts_day(field) < oldest})
 
 
-async def _day_changes(store: Store, table: str, snapshot: Snapshot) -> dict[str, bytes | None]:
-    stored = set(await store.fields(table))
-    expired = {field for field in stored if snapshot.erased or _day_of(field) < snapshot.oldest_day}
-    fields: dict[str, bytes | None] = dict.fromkeys(expired)
-    if snapshot.forgotten_users:
-        user_days = [field for field in stored - expired if field.startswith("users")]
-        for field, rows in (await store.read(table, user_days)).items():
+async def _write_counts(draft: Draft, table: str, snapshot: Snapshot) -> None:
+    if snapshot.oldest_day or snapshot.recounted_from:
+        first, end = snapshot.oldest_day or date.min, snapshot.recounted_from or date.max
+        draft.put(table, {field: None for field in await draft.fields(table) if not first <= _day_of(field) < end})
+    if snapshot.forgotten_authors:
+        keys = np.array(list(map(name_key, snapshot.forgotten_authors)), np.uint64)
+        fields = [field for field in await draft.fields(table) if field.startswith("users")]
+        for field, rows in (await draft.read(table, fields)).items():
             counts = np.frombuffer(rows, COUNT)
-            forgotten = np.isin(counts["key"], np.array(snapshot.forgotten_users, np.uint64))
-            fields[field] = counts[~forgotten].tobytes()
+            draft.put(table, {field: counts[~np.isin(counts["key"], keys)].tobytes()})
     for day in snapshot.days:
-        if day.day >= snapshot.oldest_day:
-            field = f"{day.kind}:{day.day}"
-            earlier = None
-            if day.late:
-                earlier = fields[field] if field in fields else await store.get(table, field)
-            fields[field] = (earlier or b"") + day.rows
-    return fields
+        await _write_day(draft, table, day)
+
+
+async def _write_day(draft: Draft, table: str, day: DayCounts) -> None:
+    field = f"{day.kind}:{day.day}"
+    if day.how == "first":
+        draft.put(table, {field: day.rows})
+    elif day.how == "append":
+        draft.append(table, field, day.rows)
+    elif rows := (await draft.read(table, [field])).get(field, b"") + day.rows:
+        counts = np.frombuffer(rows, COUNT)
+        keys, places = np.unique(counts["key"], return_inverse=True)
+        merged = np.empty(len(keys), COUNT)
+        merged["key"], merged["count"] = keys, np.bincount(places, counts["count"])
+        draft.put(table, {field: merged.tobytes()})
 
 
 async def vouch(store: Store, boards: Collection[str], until: float) -> None:
@@ -96,3 +161,7 @@ async def stale_boards(store: Store, boards: Collection[str], now: float) -> set
 
 def _day_of(field: str) -> date:
     return date.fromisoformat(field.partition(":")[2])
+
+
+def _posts_day(field: str) -> date:
+    return date.fromisoformat(field.partition(":")[0])

@@ -8,10 +8,16 @@ from redis import RedisError, ResponseError
 from redis.asyncio import Redis
 
 from detection.errors import BurstwatchError
-from state.store import Conflict, Guard, Sealed, Store, StoreUnavailable
+from state.store import ABOUT, HEADER, Conflict, Extension, Guard, Sealed, Store, StoreUnavailable
 
 TIMEOUT_SECONDS = 10
 SEND_BYTES = 256_000
+# Redis has no command for a part of a hash's value.
+_HEADER = f"return string.sub(redis.call('HGET', KEYS[1], ARGV[1]) or '', 1, {HEADER.size})"
+_EXTEND = (
+    f"local body = string.sub(redis.call('HGET', KEYS[1], ARGV[1]) or '', {HEADER.size + 1}) "
+    "return redis.call('HSET', KEYS[1], ARGV[1], ARGV[2] .. body .. ARGV[3])"
+)
 
 
 class RedisStore(Store):
@@ -34,6 +40,8 @@ class RedisStore(Store):
 
     async def check(self) -> None:
         await super().check()
+        # An account that may run no scripts would fail only at its second checkpoint.
+        await self._header(ABOUT, "format")
         # An account may be barred from asking.
         with self._reaching(), suppress(ResponseError):
             memory = await self._redis.info("memory")
@@ -54,6 +62,10 @@ class RedisStore(Store):
                 return {field.decode(): value for field, value in (await self._redis.hgetall(key)).items()}
             values = await self._redis.hmget(key, list(fields))
         return {field: value for field, value in zip(fields, values, strict=True) if value is not None}
+
+    async def _header(self, table: str, field: str) -> bytes | None:
+        with self._reaching():
+            return await self._redis.eval(_HEADER, 1, self._prefix + table, field) or None
 
     async def _write(self, changes: Sealed, guard: Guard | None) -> None:
         with self._reaching():
@@ -80,8 +92,13 @@ class RedisStore(Store):
         packed, size, queued = connection.pack_command("MULTI"), 0, 1
         for table, field, value in changes:
             key = self._prefix + table
-            command = ("HDEL", key, field) if value is None else ("HSET", key, field, value)
-            packed += connection.pack_command(*command)
+            if isinstance(value, Extension):
+                packed += connection.pack_command("EVAL", _EXTEND, 1, key, field, *value)
+                value = value.tail
+            elif value is None:
+                packed += connection.pack_command("HDEL", key, field)
+            else:
+                packed += connection.pack_command("HSET", key, field, value)
             size, queued = size + len(value or b""), queued + 1
             if size > SEND_BYTES:
                 await connection.send_packed_command(packed)

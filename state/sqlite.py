@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from detection.errors import BurstwatchError
-from state.store import Conflict, Guard, Sealed, Store
+from state.store import HEADER, Conflict, Extension, Guard, Sealed, Store
 
 SCHEMA = """
 PRAGMA page_size = 16384;
@@ -47,12 +47,19 @@ class SqliteStore(Store):
                 return dict(self._db.execute("SELECT field, value FROM state WHERE name = ?", [table]))
             return {field: value for field in fields if (value := self._value(table, field)) is not None}
 
+    async def _header(self, table: str, field: str) -> bytes | None:
+        query = f"SELECT substr(value, 1, {HEADER.size}) FROM state WHERE name = ? AND field = ?"
+        with self._reaching():
+            return next((header for (header,) in self._db.execute(query, [table, field])), None)
+
     async def _write(self, changes: Sealed, guard: Guard | None) -> None:
         with self._reaching(), self._db:
             self._db.execute("BEGIN IMMEDIATE")
             if guard and not guard.holds(self._value(guard.table, guard.field)):
                 raise Conflict
             for table, field, value in changes:
+                if isinstance(value, Extension):
+                    value = value.header + (self._value(table, field) or b"")[HEADER.size :] + value.tail
                 if value is None:
                     self._db.execute("DELETE FROM state WHERE name = ? AND field = ?", [table, field])
                 else:

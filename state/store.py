@@ -16,14 +16,33 @@ FORMAT = 2
 ABOUT = "about"
 HEADER = struct.Struct("<HI")
 
+
+class Appended(NamedTuple):
+    """Bytes to add to a value, which is then not sent again. Nobody else may be writing it."""
+
+    tail: bytes
+
+
+class Extension(NamedTuple):
+    """What a store makes of `Appended`: the value gets this header, keeps its body, and ends with the tail."""
+
+    header: bytes
+    tail: bytes
+
+
+Value = bytes | memoryview | Appended | None
 # Table, then field, then the new value. None deletes the field.
-Changes = dict[str, Mapping[str, bytes | memoryview | None]]
+Changes = dict[str, Mapping[str, Value]]
 # The same, one by one and with their headers. They are made as they are written, since they can be large.
-Sealed = Iterable[tuple[str, str, bytes | None]]
+Sealed = Iterable[tuple[str, str, bytes | Extension | None]]
 
 
 class StoreUnavailable(BurstwatchError):
     """Try again later. A write that raised this took place wholly or not at all."""
+
+
+class Damaged(BurstwatchError):
+    """A value does not match its checksum."""
 
 
 class Conflict(Exception):
@@ -61,8 +80,14 @@ class Store(ABC):
 
     async def write(self, changes: Changes, guard: Guard | None = None) -> None:
         """Makes all the changes or none. Raises Conflict if the guard does not hold."""
+        headers = {
+            (table, field): await self._header(table, field)
+            for table, fields in changes.items()
+            for field, value in fields.items()
+            if isinstance(value, Appended)
+        }
         sealed = (
-            (table, field, _seal(value))
+            (table, field, _seal(value, headers.get((table, field))))
             for table, fields in changes.items()
             for field, value in fields.items()
         )
@@ -78,12 +103,15 @@ class Store(ABC):
     async def _read(self, table: str, fields: Collection[str] | None) -> Mapping[str, bytes]: ...
 
     @abstractmethod
+    async def _header(self, table: str, field: str) -> bytes | None: ...
+
+    @abstractmethod
     async def _write(self, changes: Sealed, guard: Guard | None) -> None: ...
 
     def _unseal(self, table: str, field: str, sealed: bytes) -> bytes:
         value = sealed[HEADER.size :]
         if len(sealed) < HEADER.size or HEADER.unpack_from(sealed)[1] != zlib.crc32(value):
-            raise BurstwatchError(f"{self.name}: {table} {field!r} is damaged; it was left as it is")
+            raise Damaged(f"{self.name}: {table} {field!r} is damaged; it was left as it is")
         if (version := HEADER.unpack_from(sealed)[0]) > FORMAT:
             raise BurstwatchError(
                 f"{self.name}: {table} {field!r} has format {version} and this release reads up to format "
@@ -92,5 +120,9 @@ class Store(ABC):
         return value
 
 
-def _seal(value: bytes | memoryview | None) -> bytes | None:
+def _seal(value: Value, header: bytes | None) -> bytes | Extension | None:
+    if isinstance(value, Appended):
+        if header and len(header) == HEADER.size:
+            return Extension(HEADER.pack(FORMAT, zlib.crc32(value.tail, HEADER.unpack(header)[1])), value.tail)
+        value = value.tail
     return None if value is None else HEADER.pack(FORMAT, zlib.crc32(value)) + value

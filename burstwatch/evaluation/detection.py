@@ -27,7 +27,7 @@ class Trial:
     def __init__(
         self, settings_of: Callable[[str], BoardSettings], model: Model, method: MethodMaker | None = None
     ) -> None:
-        self._detector = Detector(settings_of, keep_days=False, method=method)
+        self._detector = Detector(settings_of, method=method)
         self._classifier = Classifier(model)
         self._labels: dict[str, Label] = {}
         self.first: dict[str, Event] = {}

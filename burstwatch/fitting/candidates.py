@@ -67,7 +67,7 @@ def _search(labelled: LabelledSet, posts: list[Post], membership: Membership, re
             pass
 
     settings = BoardSettings(detector_model=reader)
-    detector = Detector(lambda _: settings, keep_days=False, method=Recorder)
+    detector = Detector(lambda _: settings, method=Recorder)
     for batch in in_batches(posts):
         detector.process(batch)
     return Found(

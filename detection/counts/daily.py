@@ -4,11 +4,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from detection.compiled import compiled, inlined, inner
+from detection.compiled import inlined, inner
 from detection.counts.heat import rescale, set_clock
 from detection.keys import Key, extend, key_of_name
 from detection.memory import IS_TERM, IS_USER, Memory
-from detection.snapshot import COUNT
 from detection.tables import NONE, Row, Rows, Table, append, append_bytes, intern
 from detection.text.splitter import AUTHOR, ID, THREAD_ID, TITLE, Batch
 
@@ -109,9 +108,10 @@ def count_author(
     """The author's feature. A post without an author speaks with a voice of its own, which is no user."""
     if not has_field(batch, number, AUTHOR):
         return enter_feature(memory, extend(field_key(batch, number, ID), 0))[0]
-    row, is_new = enter_feature(memory, field_key(batch, number, AUTHOR))
-    if is_new:
-        feature = memory.features.rows[row]
+    row = enter_feature(memory, field_key(batch, number, AUTHOR))[0]
+    feature = memory.features.rows[row]
+    # They are new, or have been forgotten.
+    if not feature.flags:
         feature.flags = IS_USER
         _spell(
             memory.spellings,
@@ -123,18 +123,6 @@ def count_author(
     count = weights.starter if opens else weights.replier
     _tally(memory.state[0], memory.features.rows, late, row, count, batch.posts[number].created_at)
     return row
-
-
-@compiled
-def todays_counts(features: Rows, kind: int) -> Rows:
-    """The open day's COUNT rows, of terms or of users."""
-    counts = np.empty(len(features), COUNT)
-    size = 0
-    for feature in features:
-        if feature.today and feature.flags & kind:
-            counts[size].key, counts[size].count = feature.key, feature.today
-            size += 1
-    return counts[:size]
 
 
 @inner

@@ -2,13 +2,15 @@
 
 import numpy as np
 
-from detection.memory import ERASED, Memory
+from detection.memory import ERASED, IS_USER, OPENS, Memory
 from detection.tables import NONE, used
 
 
-def erase_user(memory: Memory, key: int) -> None:
+def erase_user(memory: Memory, key: int) -> bool:
+    """Says whether there was such a user."""
     features = used(memory.features)
-    for row in np.flatnonzero(features["key"] == key).tolist():
+    rows = np.flatnonzero((features["key"] == key) & (features["flags"] & IS_USER > 0)).tolist()
+    for row in rows:
         user = features[row]
         memory.spellings.rows[user["spelling"] : user["spelling"] + user["spelling_length"]] = 0
         for field in ("spelling_length", "today", "hour", "day", "three_days", "month", "flags"):
@@ -23,3 +25,8 @@ def erase_user(memory: Memory, key: int) -> None:
             memory.texts.rows[post["text"] : post["text"] + int(post["lengths"].sum())] = 0
             post["lengths"] = post["weight"] = memory.meanings.rows["vector"][number] = 0
             post["flags"] |= ERASED
+            # Or the words of their title would come back as a topic's terms.
+            post["token_count"] = 0
+            if post["flags"] & OPENS:
+                memory.threads.rows[post["thread"]]["signature_length"] = 0
+    return bool(rows)

@@ -5,6 +5,7 @@ pasted from twenty accounts is one voice, and a voice warms a term only once in 
 """
 
 from detection.compiled import inlined, inner
+from detection.counts.daily import field_key
 from detection.counts.heat import update_mean, warm
 from detection.memory import (
     ASKS,
@@ -59,6 +60,7 @@ def log_post(
     """Appends the post and its tokens, and returns its row. `found` is what `count_terms` left."""
     row = append(memory.posts)
     post, source = memory.posts.rows[row], batch.posts[number]
+    post.key = field_key(batch, number, ID)
     post.at, post.created_at = memory.state[0].clock, source.created_at
     post.author, post.thread, post.flags = author, thread, OPENS * opens
     post.first_token = memory.tokens.size[0]

@@ -116,6 +116,8 @@ def _drop_front(of: Table, count: int) -> None:
 
 @inner
 def _cut_log(memory: Memory, posts: int) -> None:
+    if posts:
+        memory.state[0].swept_until = memory.posts.rows[posts - 1].at
     is_all = posts == memory.posts.size[0]
     tokens = memory.tokens.size[0] if is_all else memory.posts.rows[posts].first_token
     texts = memory.texts.size[0] if is_all else memory.posts.rows[posts].text

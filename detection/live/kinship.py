@@ -58,10 +58,10 @@ class Kinship:
 
     @cached_property
     def _places(self) -> list[tuple[int, int]]:
-        """The serial of each post, and the key of its thread."""
+        """The keys of each post and of its thread."""
         memory = self._ledger.memory
         threads = memory.threads.rows["key"][memory.posts.rows["thread"][self._posts]]
-        return list(zip((self._posts + self._ledger.first_serial).tolist(), threads.tolist(), strict=True))
+        return list(zip(memory.posts.rows["key"][self._posts].tolist(), threads.tolist(), strict=True))
 
     def _meaning_of(self, posts: Numbers) -> NDArray[np.float64]:
         total: NDArray[np.float64] = self._ledger.memory.meanings.rows["vector"][posts].sum(0, dtype=float)
@@ -75,7 +75,7 @@ class Kinship:
         return self._now - topic.grew_at < (policy.trouble_rest if topic.is_troubled else policy.subject_rest)
 
     def _same_posts(self, topic: Tracked) -> float:
-        held = sum(thread in topic.threads or serial in topic.members for serial, thread in self._places)
+        held = sum(thread in topic.threads or post in topic.members for post, thread in self._places)
         return held / len(self._places) / self._policy.shared_posts
 
     def _same_trouble(self, topic: Tracked) -> float:

@@ -51,7 +51,7 @@ def community_of(
     best = max(written, key=written.__getitem__)
     members = np.array([user for user in core if communities[user] == best][:MAX_NAMED], np.uint64)
     rows = rows_of(ledger.memory.features, members).tolist()
-    share = written[best] / (topic.post_count + todays_posts)
+    share = min(1.0, written[best] / max(1, sum(topic.post_counts) + todays_posts))
     return Community([ledger.name(row) for row in rows if row != NONE], round(share, 3))
 
 

@@ -36,7 +36,7 @@ HEAD_BYTES = 500
 # A post's stretches of the prose, of the tokenizer's occurrences, and of the batch's terms.
 _STRETCHES = "title_start body_start head_end body_end first_word body_word end_word first_term end_term"
 POST = np.dtype(
-    [("created_at", "f8"), ("scores", "f4", (len(PARTS), SCORES))]
+    [("created_at", "f8"), ("scores", "f4", (len(PARTS), SCORES)), ("is_taken", "i8")]
     + [(name, "i8") for name in ("scripts", *_STRETCHES.split())]
 )
 

@@ -1,4 +1,6 @@
-"""What a board remembers of its topics. All of it is stored."""
+"""What a board remembers of its topics. All of it is stored, so a new field needs a default."""
+
+from math import inf
 
 from msgspec import Struct
 
@@ -34,14 +36,14 @@ class Tracked(Struct, kw_only=True):
     # What it was about at birth, and what it is about now.
     signature: Vector
     centre: Vector
-    # Serials of its latest members. An opening post stands for its thread.
-    members: list[int] = []
+    # The key of the id of each of its latest members, with its serial. An opening post stands for its thread.
+    members: dict[int, int] = {}
     size: int = 0
     # The keys of its threads, each with whether all of that thread belongs to it.
     threads: dict[int, bool] = {}
-    # Each author's posts, and all posts, on the closed days.
+    # Each author's posts on the closed days, and each of those days' posts.
     authors: dict[int, int] = {}
-    post_count: int = 0
+    post_counts: list[int] = []
     first_day: int
     values: list[float] = []
     before: list[float] = []
@@ -72,6 +74,10 @@ class Birth(Struct, gc=False):
 
 class Register(Struct):
     count: int = 0
+    # How often a board of this name has been erased. It keeps new topics from having the ids of old ones.
+    generation: int = 0
+    # The latest date of any member of any topic.
+    told_until: float = -inf
     open: dict[int, Tracked] = {}
     births: list[Birth] = []
     # The community of each core user by their key, and the day on which a topic last needed them.

@@ -12,13 +12,15 @@ from math import inf
 from typing import Literal
 
 import numpy as np
+from msgspec.structs import replace
 
 from detection.calendar import date_of
 from detection.ledger import Ledger
-from detection.memory import OPENS
+from detection.memory import ERASED, OPENS
 from detection.messages import DAYS_BEFORE, Evidence, Series, Topic, TopicTerm, utc
 from detection.paper.communities import community_of
-from detection.topics.headline import headline, plain_headline
+from detection.tables import NONE, used
+from detection.topics.headline import headline
 from detection.topics.phrases import phrases
 from detection.topics.portrait import MAX_EVIDENCE, choose_evidence, choose_terms, last_days
 from detection.topics.power import levels, measure
@@ -51,6 +53,7 @@ class Tracker:
         rows = ledger.memory.posts.rows[posts]
         # The newest member completed the topic. With the terms, it tells apart topics that share a post.
         founder = f"{ledger.board}\0{ledger.text(int(posts.max())).id}\0{ledger.clock}\0{sorted(signature)}"
+        founder += "\0" * register.generation
         topic = register.open[register.count] = Tracked(
             id=sha256(founder.encode(errors="replace")).hexdigest()[:16],
             number=register.count,
@@ -68,25 +71,28 @@ class Tracker:
         """Makes posts members. An opening post brings its whole thread, unless another topic has it."""
         memory, first_serial = self.ledger.memory, self.ledger.first_serial
         log = memory.posts.rows
-        keys = memory.threads.rows["key"][log["thread"][posts]].tolist()
-        for row, key, flags in zip(posts.tolist(), keys, log["flags"][posts].tolist(), strict=True):
-            if topic.threads.get(key) or first_serial + row in topic.members:
+        threads = memory.threads.rows["key"][log["thread"][posts]].tolist()
+        fields = log[["key", "flags", "created_at"]][posts].tolist()
+        for row, thread, (key, flags, created_at) in zip(posts.tolist(), threads, fields, strict=True):
+            self.register.told_until = max(self.register.told_until, created_at)
+            if topic.threads.get(thread) or key in topic.members:
                 continue
-            if key and (key in topic.threads or len(topic.threads) < _MAX_THREADS):
-                is_free = not any(other.threads.get(key) for other in self.register.open.values())
-                topic.threads[key] = bool(flags & OPENS) and is_free
-            topic.members.append(first_serial + row)
+            if thread and (thread in topic.threads or len(topic.threads) < _MAX_THREADS):
+                is_free = not any(other.threads.get(thread) for other in self.register.open.values())
+                topic.threads[thread] = bool(flags & OPENS) and is_free
+            topic.members[key] = first_serial + row
             topic.size += 1
             topic.grew_at = self.ledger.clock
-        del topic.members[:-_MEMBERS_KEPT]
+        for key in list(topic.members)[:-_MEMBERS_KEPT]:
+            del topic.members[key]
 
     def expel(self, topic: Tracked, posts: Numbers) -> None:
         """These members, and their threads, belong to it no longer."""
-        memory, serials = self.ledger.memory, set((posts + self.ledger.first_serial).tolist())
-        topic.members = [serial for serial in topic.members if serial not in serials]
-        topic.size -= len(serials)
-        for key in memory.threads.rows["key"][memory.posts.rows["thread"][posts]].tolist():
-            topic.threads.pop(key, None)
+        memory = self.ledger.memory
+        for key, thread in memory.posts.rows[["key", "thread"]][posts].tolist():
+            del topic.members[key]
+            topic.threads.pop(int(memory.threads.rows["key"][thread]), None)
+        topic.size -= len(posts)
 
     def centre_of(self, posts: Numbers) -> Vector:
         return unpacked(centre_of(self.ledger.memory, self.ledger.scratch, posts))
@@ -94,7 +100,7 @@ class Tracker:
     def members(self, topic: Tracked) -> Numbers:
         """The rows of its latest members that the log still holds."""
         first = self.ledger.first_serial
-        return np.array([serial - first for serial in topic.members if serial >= first], np.int64)
+        return np.array([serial - first for serial in topic.members.values() if serial >= first], np.int64)
 
     def describe(self, topic: Tracked, posts: Numbers) -> None:
         """Chooses its evidence among these rows, and its terms and headline, by its centre."""
@@ -152,7 +158,7 @@ class Tracker:
                 for term, its in zip(topic.terms, uses.tolist(), strict=True)
             ],
             evidence=topic.evidence,
-            post_count=topic.post_count + post_count,
+            post_count=sum(topic.post_counts) + post_count,
             thread_count=len(topic.threads),
             author_count=len(topic.authors),
             series=series,
@@ -184,14 +190,54 @@ class Tracker:
                 self.report(topic, "dormant" if quiet_days >= DORMANT_AFTER_DAYS else "updated")
 
     def forget(self, author: str, key: int) -> None:
+        """Their posts must be erased first. A topic that showed anything of theirs is told anew without it."""
         self.register.communities.pop(key, None)
+        log, first = self.ledger.memory.posts.rows, self.ledger.first_serial
         for topic in self.register.open.values():
             topic.authors.pop(key, None)
+            size, named = len(topic.members), topic.community.authors if topic.community else ()
+            topic.members = {
+                post: serial
+                for post, serial in topic.members.items()
+                if serial < first or not log["flags"][serial - first] & ERASED
+            }
+            is_quoted = author in (topic.headline_author, *(post.author for post in topic.evidence))
+            if is_quoted or len(topic.members) < size:
+                self._describe_without(topic, author)
+            elif author not in named:
+                continue
+            topic.community = None
+            if topic.version:
+                self.report(topic)
+
+    def erase(self) -> None:
+        """Closes every topic. Subscribers keep a topic's last message, so these say nothing of the posts."""
+        for topic in list(self.register.open.values()):
+            self.close(topic)
+        self.outbox = [replace(last, headline="", terms=[], evidence=[], community=None) for last in self.outbox]
+
+    def follow_rebuild(self) -> None:
+        """Finds each topic's members in a new log, and opens its days again if the clock has gone back."""
+        ledger, now = self.ledger, self.ledger.clock
+        keys = used(ledger.memory.posts)["key"]
+        for topic in self.register.open.values():
+            rows = np.flatnonzero(np.isin(keys, np.fromiter(topic.members, np.uint64)))
+            serials = dict(zip(keys[rows].tolist(), (rows + ledger.first_serial).tolist(), strict=True))
+            topic.members = {key: serials.get(key, NONE) for key in topic.members}
+            topic.first_day = min(topic.first_day, ledger.today)
+            closed_days = ledger.today - topic.first_day
+            del topic.values[closed_days:], topic.post_counts[closed_days:]
+            topic.opened_at, topic.grew_at = min(topic.opened_at, now), min(topic.grew_at, now)
+            topic.reported_at = min(topic.reported_at, now)
+
+    def _describe_without(self, topic: Tracked, author: str) -> None:
+        if len(posts := self.members(topic)):
+            topic.centre = self.centre_of(posts)
+            self.describe(topic, posts)
+        else:
             topic.evidence = [post for post in topic.evidence if post.author != author]
-            if topic.headline_author == author:
-                topic.headline, topic.headline_author = plain_headline(topic.terms), ""
-            if topic.community and author in topic.community.authors:
-                topic.community = None
+            lines = [(post.excerpt, post.author or "") for post in topic.evidence]
+            topic.terms, (topic.headline, topic.headline_author) = [], next(iter(lines), ("", ""))
 
     def _measure_closed_days(self, topic: Tracked) -> None:
         for day in range(topic.first_day + len(topic.values), self.ledger.today):
@@ -199,7 +245,7 @@ class Tracker:
             for author in authors.keys() & topic.authors.keys():
                 topic.authors[author] += authors[author]
             topic.values.append(power)
-            topic.post_count += post_count
+            topic.post_counts.append(post_count)
 
     def _measure(self, topic: Tracked, day: int) -> tuple[float, int, Counter[int]]:
         ledger, memory = self.ledger, self.ledger.memory

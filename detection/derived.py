@@ -1,0 +1,46 @@
+"""A board's derived state as bytes. They are only a cache: under another fingerprint they are never read."""
+
+import hashlib
+import zlib
+from functools import cache, lru_cache
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from msgspec import msgpack
+from msgspec.structs import replace
+
+from detection.memory import Memory, empty_memory
+from detection.models import JUDGE_FILE, load_reader
+from detection.settings import BoardSettings
+from detection.tables import refilled, used
+
+
+@lru_cache(maxsize=256)
+def fingerprint(settings: BoardSettings) -> str:
+    """Of all that shapes the derived state. The judge and the sensitivity act only on topics."""
+    shaping = replace(settings, sensitivity=1.0, detector_model=None)
+    reader = [zlib.crc32(array.data) for array in load_reader(settings.detector_model)]
+    return hashlib.sha256(msgpack.encode((_package_checksums(), reader, shaping))).hexdigest()[:16]
+
+
+@cache
+def _package_checksums() -> list[int]:
+    paths = sorted(Path(__file__).parent.rglob("*.*"))
+    shaping = [path for path in paths if "__pycache__" not in path.parts and path.name != JUDGE_FILE]
+    return [zlib.crc32(path.read_bytes()) for path in shaping if path.is_file()]
+
+
+def pack(memory: Memory) -> bytes:
+    tables = memory.state, *map(used, memory[1:])
+    return msgpack.encode([table.view(np.uint8).data for table in tables])
+
+
+def unpack(payload: bytes) -> Memory:
+    blank = empty_memory()
+    state, *rows = msgpack.decode(payload, type=list[memoryview])
+    blank.state[:] = np.frombuffer(state, blank.state.dtype)
+    tables: list[Any] = [
+        refilled(table, np.frombuffer(its, table.rows.dtype)) for table, its in zip(blank[1:], rows, strict=True)
+    ]
+    return Memory(blank.state, *tables)

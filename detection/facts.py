@@ -1,0 +1,56 @@
+"""What a board knows that no rebuild could work out: its topics, and how far it has got.
+
+Later releases must open these structs, so a new field needs a default. See docs/storage.md.
+"""
+
+from collections.abc import Mapping
+from math import inf
+from zlib import crc32
+
+from msgspec import Struct, msgpack
+from msgspec.structs import replace
+
+from detection.records import Post
+from detection.topics.tracked import Birth, Register, Tracked
+
+
+class Facts(Struct):
+    clock: float = 0.0
+    # Of the code, models and settings that the derived state and the recent records go with.
+    fingerprint: str = ""
+    # The board's clock when the derived state was stored, if it has been.
+    derived_at: float | None = None
+    chunk_count: int = 0
+    # The journal has every post that is dated later.
+    complete_after: float = -inf
+    # Posts too far ahead of the clock to be believed, by date, and the date of the last post if it was one.
+    aside: list[Post] = []
+    leapt_to: float | None = None
+
+
+class FactsWriter:
+    """Keeps each topic in a field of its own, so that a checkpoint writes only those that have changed."""
+
+    def __init__(self, stored: Mapping[str, bytes]) -> None:
+        self._checksums = {field: crc32(value) for field, value in stored.items()}
+
+    def changes(self, facts: Facts, register: Register) -> dict[str, bytes | None]:
+        values: dict[str, object] = {"board": facts, "topics": replace(register, open={}, births=[])}
+        values |= {f"topic:{number}": topic for number, topic in register.open.items()}
+        values |= {f"birth:{birth.number}": birth for birth in register.births}
+        encoded = {field: msgpack.encode(value) for field, value in values.items()}
+        earlier, self._checksums = self._checksums, {field: crc32(value) for field, value in encoded.items()}
+        changed = {field: its for field, its in encoded.items() if earlier.get(field) != self._checksums[field]}
+        return changed | dict.fromkeys(earlier.keys() - encoded.keys())
+
+
+def read_facts(stored: Mapping[str, bytes]) -> tuple[Facts, Register]:
+    def numbered(kind: str) -> list[bytes]:
+        fields = [field for field in stored if field.startswith(kind)]
+        return [stored[field] for field in sorted(fields, key=lambda field: int(field.removeprefix(kind)))]
+
+    register = msgpack.decode(stored["topics"], type=Register)
+    topics = [msgpack.decode(topic, type=Tracked) for topic in numbered("topic:")]
+    register.open = {topic.number: topic for topic in topics}
+    register.births = [msgpack.decode(birth, type=Birth) for birth in numbered("birth:")]
+    return msgpack.decode(stored["board"], type=Facts), register

@@ -1,0 +1,88 @@
+"""The part of a board that is there only because it is stored: its journal, its facts and its changes."""
+
+from collections.abc import Iterable, Mapping
+from datetime import date
+from math import inf
+
+from detection import derived
+from detection.calendar import date_of
+from detection.changes import Changes
+from detection.counts.order import FEW, MOST_LATE, Limits
+from detection.facts import Facts, FactsWriter
+from detection.journal import Journal
+from detection.ledger import Ledger
+from detection.records import DAY, Post
+from detection.snapshot import Snapshot
+from detection.topics.tracked import Register
+
+MAX_ASIDE = 100
+# The derived state is stored when that takes no more than this for each record since the last time. So writes
+# follow the posts, and loading a board takes a few times as long as reading its state.
+_BYTES_A_RECORD, _LEAST_RECORDS = 8000, 100
+# It holds excerpts and names, which must not outstay the retention by long.
+_LONGEST_KEPT = 7 * DAY
+
+
+class Keeping:
+    def __init__(
+        self, board: str, facts: Facts, stored_facts: Mapping[str, bytes], recent: Iterable[bytes] = ()
+    ) -> None:
+        self.facts = facts
+        self.journal = Journal(board, recent)
+        self.changes = Changes(board, is_day_stored=bool(stored_facts))
+        # The recent records no longer lead from the stored derived state to the present one.
+        self.is_detached = False
+        self._oldest_day: date | None = None
+        self._writer = FactsWriter(stored_facts)
+
+    def limits(self, ledger: Ledger, register: Register) -> Limits:
+        """A leap past the retention would erase the board. After one wrong date, a smaller one is doubted."""
+        aside = self.facts.aside
+        return Limits(
+            MOST_LATE if aside else ledger.settings.retention_days * DAY,
+            aside[0].created_at if aside else inf,
+            # Posts that a topic has told must not be taken a second time.
+            max(register.told_until, self.facts.complete_after) if len(aside) <= FEW else inf,
+            True,
+        )
+
+    def set_aside(self, posts: Iterable[Post]) -> None:
+        by_id = {post.id: post for post in (*posts, *self.facts.aside)}
+        self.facts.aside = sorted(by_id.values(), key=lambda post: (post.created_at, post.id))
+
+    def release(self, until: float) -> list[Post]:
+        aside = self.facts.aside
+        self.facts.aside = [post for post in aside if post.created_at > until]
+        return aside[: len(aside) - len(self.facts.aside)]
+
+    def forget(self, author: str) -> None:
+        self.facts.aside = [post for post in self.facts.aside if post.author != author]
+        self.journal.forget(author)
+        self.changes.forget(author)
+        self.is_detached = True
+
+    def snapshot(self, ledger: Ledger, register: Register, may_be_large: bool) -> Snapshot:
+        self.changes.count_today(ledger)
+        facts, snapshot = self.facts, self.changes.take()
+        facts.clock, facts.fingerprint = ledger.clock, derived.fingerprint(ledger.settings)
+        if self.is_detached or (may_be_large and self._is_derived_due(ledger)):
+            snapshot.derived = derived.pack(ledger.memory)
+            snapshot.chunks = self.journal.chunks(facts.chunk_count)
+            facts.chunk_count, facts.derived_at = facts.chunk_count + len(snapshot.chunks), ledger.clock
+            self.journal, self.is_detached = Journal(ledger.board), False
+        snapshot.recent = self.journal.unsaved()
+        self.journal.mark_saved()
+        if (oldest_day := date_of(ledger.today - ledger.settings.retention_days)) != self._oldest_day:
+            snapshot.oldest_day = self._oldest_day = oldest_day
+        snapshot.days = [day for day in snapshot.days if day.day >= oldest_day]
+        snapshot.facts = self._writer.changes(facts, register)
+        return snapshot
+
+    def _is_derived_due(self, ledger: Ledger) -> bool:
+        journal, size = self.journal, ledger.size
+        since = float(ledger.state["born_at"]) if self.facts.derived_at is None else self.facts.derived_at
+        return (
+            journal.length >= max(_LEAST_RECORDS, size / _BYTES_A_RECORD)
+            or journal.size > size
+            or ledger.clock - since > min(_LONGEST_KEPT, ledger.settings.retention_days * DAY)
+        )

@@ -1,0 +1,39 @@
+"""Brings a board from the store into memory, whatever release or settings it was stored with."""
+
+import asyncio
+import logging
+import time
+
+from detection.board import Board
+from detection.rebuilding import rebuild, restored
+from detection.settings import BoardSettings
+from detection.upgrade import upgraded
+from state.boards import read_archive, read_board, read_parts
+from state.draft import Draft
+from state.store import Store
+
+log = logging.getLogger(__name__)
+
+# A quicker rebuild is not worth a line.
+_NOTABLE_SECONDS = 1.0
+
+
+async def load_board(store: Store | Draft, name: str, settings: BoardSettings) -> Board | None:
+    if stored := await read_board(store, name):
+        board = restored(name, settings, stored)
+    elif working := await read_parts(store, name, "working"):
+        board = upgraded(name, settings, b"".join(working))
+    else:
+        return None
+    if board.rebuild_until is not None:
+        await rebuild_board(store, board)
+    return board
+
+
+async def rebuild_board(store: Store | Draft, board: Board) -> None:
+    started = time.monotonic()
+    for _ in rebuild(board, *await read_archive(store, board.ledger.board)):
+        # A busy board takes many seconds, and the heartbeats to Kafka cannot wait so long.
+        await asyncio.sleep(0)
+    if (seconds := time.monotonic() - started) > _NOTABLE_SECONDS:
+        log.info("rebuilt the board %r from its posts in %.0f seconds", board.ledger.board, seconds)
