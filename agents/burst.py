@@ -8,7 +8,8 @@ from operator import attrgetter
 
 from msgspec import msgpack
 
-from agents import metrics
+from agents import metrics, wall_clock
+from agents.catching_up import CatchingUp
 from agents.processor import PendingChanges, Processor
 from agents.residence import Residence
 from detection.detector import Detector
@@ -40,6 +41,7 @@ class BurstProcessor(Processor[Record]):
         self._home = broker.home
         self._store = store
         self._ticks = ticks
+        self._catching_up = CatchingUp(store, lambda board: broker.home(board) == partition)
 
     @property
     def sheddable_bytes(self) -> int:
@@ -92,6 +94,16 @@ class BurstProcessor(Processor[Record]):
         return {POSTS: strays, TERMS: terms, TOPICS: topics}
 
     async def caught_up(self, now: float) -> Outbox:
+        present = wall_clock.present(now)
+        if present.is_certain:
+            for entry in self.listed.values():
+                # A delay that was noted while the wall clock was ahead would hold ticks back for that long.
+                if now - entry.behind < entry.clock:
+                    entry.behind = max(now - entry.clock, 0.0)
+        if self._ticks:
+            await self._catching_up.record(self.listed, present)
+        if not present.is_certain:
+            return {POSTS: []}
         due = [
             board
             for board, entry in self.listed.items()
@@ -139,6 +151,7 @@ class BurstProcessor(Processor[Record]):
 
     def _note(self, name: str, arrived: float) -> None:
         self._residence.changed(name)
+        self._catching_up.note(name, self._detector.boards.get(name))
         if (board := self._detector.boards.get(name)) is None:
             self.listed.pop(name, None)
             return

@@ -6,10 +6,11 @@ from collections import defaultdict
 from collections.abc import Awaitable, Callable, Sequence
 from contextlib import suppress
 
-from agents import metrics
+from agents import metrics, wall_clock
 from agents.notifier.outbox import Outbox, Parcel
 from detection.records import Post
 from state.boards import vouch
+from state.live_from import clear_live_from
 from state.store import Store, StoreUnavailable
 from streams.sinks import wording
 from streams.sources.health import SourceHealth
@@ -41,28 +42,43 @@ class Polling:
         self._saving = asyncio.Lock()
         self._vouched: dict[str, float] = {}
         self._announced: dict[str, float] = {}
+        self._health: dict[str, SourceHealth] = {}
+        # The sources whose last delivery was history.
+        self._loading: set[str] = set()
         self._counted: dict[tuple[object, str], int] = defaultdict(int)
 
     async def run(self) -> None:
         """Runs until cancelled, or until publishing fails."""
         runner = SourceRunner(self._sources, self._deliver, await self._store.read(CURSORS))
+        self._health = {health.name: health for health in runner.health}
         polling = asyncio.create_task(runner.run())
         try:
             while not polling.done():
-                await self._report(runner, time.time())
+                await self._report(runner, wall_clock.present(time.time()).earliest)
                 await asyncio.wait([polling], timeout=REPORT_SECONDS)
             polling.result()
         finally:
             await end([polling])
 
     async def _deliver(self, name: str, posts: list[Post], cursor: bytes) -> None:
-        # A new board must not get ticks between two pages of its history.
+        boards = {post.board for post in posts}
+        history = boards if self._is_history(self._health[name], time.time()) else set()
         with suppress(StoreUnavailable):
-            await self._vouch({post.board: 0.0 for post in posts if post.board not in self._vouched})
+            # A board must neither get ticks nor count as caught up between two pages of its history.
+            await self._vouch(dict.fromkeys(history | (boards - self._vouched.keys()), 0.0))
+            await clear_live_from(self._store, history)
         await self._publish(posts)
         self._unsaved_cursors[name] = cursor
         with suppress(StoreUnavailable):
             await self._save_cursors()
+
+    def _is_history(self, health: SourceHealth, now: float) -> bool:
+        """From a start or a stale spell until the source is up to date. `health` is of the step before."""
+        if now > health.stale_at:
+            self._loading.add(health.name)
+        elif not health.catching_up:
+            self._loading.discard(health.name)
+        return health.name in self._loading
 
     async def _save_cursors(self) -> None:
         async with self._saving:

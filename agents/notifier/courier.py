@@ -10,7 +10,7 @@ import time
 from collections.abc import Callable
 from contextlib import suppress
 
-from agents import metrics
+from agents import metrics, wall_clock
 from agents.notifier.outbox import Outbox, Parcel
 from agents.notifier.rules import PAGE_WITHIN
 from detection.records import DAY
@@ -44,7 +44,7 @@ class Courier:
             wait_seconds = LOOK_SECONDS
             with suppress(StoreUnavailable, Conflict):
                 if is_active() or self._unrecorded:
-                    step = asyncio.create_task(self.step(time.time()))
+                    step = asyncio.create_task(self.step(_now()))
                     try:
                         wait_seconds = await asyncio.shield(step)
                     finally:
@@ -85,7 +85,7 @@ class Courier:
             backoff = min(FIRST_RETRY_SECONDS * 2 ** min(parcel.attempts - 1, 20), MAX_RETRY_SECONDS)
             wait_seconds = max(backoff, error.wait_seconds)
             log.warning("could not notify %s: %s; next try in %.0f s", self._sink.name, error, wait_seconds)
-            parcel.not_before = max(now, time.time()) + wait_seconds
+            parcel.not_before = max(now, _now()) + wait_seconds
             await self.outbox.update(parcel)
         else:
             metrics.notifications.labels(notification.kind, "sent").inc()
@@ -97,3 +97,8 @@ class Courier:
         if self._unrecorded:
             await self.outbox.remove(self._unrecorded)
             self._unrecorded = None
+
+
+def _now() -> float:
+    """A wall clock that has jumped ahead must not make a parcel overdue, or put off its next attempt."""
+    return wall_clock.present(time.time()).earliest

@@ -9,7 +9,7 @@ from streams.sinks.notification import Notification
 
 class Parcel(Struct):
     notification: Notification
-    # When its news happened.
+    # When it became news.
     dated: float
     attempts: int = 0
     not_before: float = 0.0

@@ -8,22 +8,35 @@ import asyncio
 import time
 from contextlib import suppress
 from functools import partial
+from typing import NamedTuple
 
 from msgspec import msgpack
 
+from agents import wall_clock
 from agents.notifier.courier import Courier
+from agents.notifier.freshness import Freshness, freshness
 from agents.notifier.outbox import Outbox, Parcel
 from agents.notifier.rules import Desk, Memory
 from agents.notifier.settings import NotifySettings
 from agents.pipeline import Job, Pipeline
 from agents.processor import PendingChanges, Processor
 from detection.messages import Event
+from state.live_from import read_live_from
 from state.store import Changes, Conflict, Guard, Store, StoreUnavailable
 from streams import broker
 from streams.sinks.services import open_sink
 from streams.topics import EVENTS
 
 MEMORIES = "notifier:memory"
+
+
+class Undecided(NamedTuple):
+    """An event that the stored memories do not cover yet."""
+
+    event: Event
+    arrived: float
+    # It only rebuilds them.
+    rebuilding: bool
 
 
 class NotifierProcessor(Processor[Event]):
@@ -34,8 +47,7 @@ class NotifierProcessor(Processor[Event]):
         self._settings = settings
         self._timezone = timezone
         self._couriers = couriers
-        # Events that the stored memories do not cover yet, and whether each only rebuilds them.
-        self._undecided: list[tuple[Event, bool]] = []
+        self._undecided: list[Undecided] = []
         self._next_due = 0.0
         self._deciding = asyncio.Lock()
 
@@ -43,13 +55,16 @@ class NotifierProcessor(Processor[Event]):
         """Each decision reads the memory that it needs."""
 
     async def process(self, batch: broker.Batch[Event]) -> broker.Outbox:
-        self._undecided += [(event, batch.rebuilding) for event in batch.records]
+        self._undecided += [
+            Undecided(event, arrived, batch.rebuilding)
+            for event, arrived in zip(batch.records, batch.arrivals, strict=True)
+        ]
         with suppress(StoreUnavailable):
             await self._decide(time.time())
         return {}
 
     async def caught_up(self, now: float) -> broker.Outbox:
-        if self._undecided or self._next_due <= now:
+        if self._undecided or self._next_due <= wall_clock.present(now).earliest:
             await self._decide(now)
         return {}
 
@@ -62,12 +77,22 @@ class NotifierProcessor(Processor[Event]):
         return changes
 
     async def _decide(self, now: float) -> None:
+        present = wall_clock.present(now)
         async with self._deciding:
-            events = list(self._undecided)
-            self._next_due = min([await self._decide_for(url, events, now) for url in self._couriers])
+            undecided = list(self._undecided)
+            live_from = await read_live_from(self._store, {one.event.board for one in undecided})
+            events = [
+                (event, freshness(event, present, arrived, live_from.get(event.board)), rebuilding)
+                for event, arrived, rebuilding in undecided
+            ]
+            # What is forgotten or sent too early cannot be taken back, so timers go by the earlier time.
+            dues = [await self._decide_for(url, events, present.earliest) for url in self._couriers]
+            self._next_due = min(dues)
             del self._undecided[: len(events)]
 
-    async def _decide_for(self, destination: str, events: list[tuple[Event, bool]], now: float) -> float:
+    async def _decide_for(
+        self, destination: str, events: list[tuple[Event, Freshness, bool]], now: float
+    ) -> float:
         courier = self._couriers[destination]
         key = courier.outbox.key
         while True:
@@ -75,9 +100,9 @@ class NotifierProcessor(Processor[Event]):
             memory = msgpack.decode(stored, type=Memory) if stored else Memory()
             desk = Desk(destination, self._settings, self._timezone, memory)
             parcels = [
-                Parcel(page, event.at.timestamp())
-                for event, rebuilding in events
-                if (page := desk.take(event, now, told_before=rebuilding))
+                Parcel(page, fresh.since)
+                for event, fresh, rebuilding in events
+                if (page := desk.take(event, now, fresh, told_before=rebuilding))
             ]
             parcels += [Parcel(notification, now) for notification in desk.release(now)]
             with suppress(Conflict):

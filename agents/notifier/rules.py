@@ -11,6 +11,7 @@ from zoneinfo import ZoneInfo
 
 from msgspec import Struct
 
+from agents.notifier.freshness import Freshness
 from agents.notifier.settings import NotifySettings
 from detection.messages import EVENT_TYPES, Event
 from detection.records import DAY, HOUR
@@ -78,10 +79,16 @@ class Desk:
     def next_due(self) -> float:
         return min([self._digest_due(), *(story.due_at for story in self.memory.stories)])
 
-    def take(self, event: Event, now: float, *, told_before: bool = False) -> Notification | None:
-        """`told_before` is for an event that was dealt with by a memory that has since been lost."""
+    def take(
+        self, event: Event, now: float, fresh: Freshness | None = None, *, told_before: bool = False
+    ) -> Notification | None:
+        """Without `fresh`, the news is as old as the event.
+
+        `told_before` is for an event that was dealt with by a memory that has since been lost.
+        """
         memory, topic_id, at = self.memory, event.topic_id, event.at.timestamp()
-        if now - at > DIGEST_WITHIN and not told_before:
+        fresh = fresh or Freshness(at, now - at)
+        if fresh.age > DIGEST_WITHIN and not told_before:
             return None
         topic = brief(event, self._settings.page_url)
         self._refresh(topic)
@@ -91,16 +98,16 @@ class Desk:
         if not (is_news or topic_id in memory.missed) or not self._is_wanted(topic):
             return None
         if is_news:
-            memory.noted[topic_id] = event.version, at
+            memory.noted[topic_id] = event.version, fresh.since
         if told_before:
             if event.type == "emergency":
                 memory.paged[topic_id] = at
             return None
         if event.type == "emergency":
-            if now - at > PAGE_WITHIN:
+            if fresh.age > PAGE_WITHIN:
                 memory.missed[topic_id] = event.post_count
             elif is_news or event.post_count >= FLARE_UP * memory.missed[topic_id]:
-                return self._page(topic, now)
+                return self._page(topic, now, fresh.delay)
         if is_news:
             self._keep_for_digest(topic, now)
         return None
@@ -131,7 +138,7 @@ class Desk:
             if topic.topic_id in topics and topics[topic.topic_id].at <= topic.at:
                 topics[topic.topic_id] = topic
 
-    def _page(self, topic: Brief, now: float) -> Notification | None:
+    def _page(self, topic: Brief, now: float, delay: float) -> Notification | None:
         memory = self.memory
         memory.paged[topic.topic_id] = now
         memory.digest.pop(topic.topic_id, None)
@@ -142,7 +149,7 @@ class Desk:
                 story.others[topic.topic_id] = topic
                 return None
         memory.stories.append(Story(topic, now))
-        return wording.emergency(topic)
+        return wording.emergency(topic, delay)
 
     def _keep_for_digest(self, topic: Brief, now: float) -> None:
         memory = self.memory

@@ -10,6 +10,7 @@ from urllib.parse import quote
 
 from msgspec.structs import replace
 
+from detection.records import HOUR
 from streams.formats.names import digest
 from streams.sinks.notification import Brief, Notification
 
@@ -31,11 +32,13 @@ def safe_link(url: str | None) -> str | None:
     return quote(url, safe=":/?#=&%+,") if url and url.startswith(("http://", "https://")) else None
 
 
-def emergency(topic: Brief) -> Notification:
+def emergency(topic: Brief, delay_seconds: float = 0.0) -> Notification:
     lines = [f"{_size(topic)} since {topic.started_at:%d %b %H:%M} UTC.", *filter(None, [topic.why])]
     if terms := topic.terms[:SHOWN_TERMS]:
         uses = (f"{inert(term.term)} {term.observed:.0f} (usually {term.expected:.1f})" for term in terms)
         lines.append(f"Uses in a day: {', '.join(uses)}.")
+    if delay_seconds > HOUR:
+        lines.append(f"Its posts arrived {_duration(delay_seconds)} late.")
     if topic.warming_up:
         lines.append("The board has little history yet, so its usual level is a guess.")
     return Notification(
@@ -100,6 +103,10 @@ def _listed(topics: Sequence[Brief]) -> str:
 def _size(topic: Brief) -> str:
     people = f" by {_counted(topic.author_count, 'author')}" if topic.author_count else ""
     return f"{_counted(topic.post_count, 'post')}{people} in {_counted(topic.thread_count, 'thread')}"
+
+
+def _duration(seconds: float) -> str:
+    return f"{seconds / 60:.0f} minutes" if seconds < 2 * HOUR else f"{seconds / HOUR:.0f} hours"
 
 
 def _counted(count: int, noun: str) -> str:

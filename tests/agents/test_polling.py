@@ -7,7 +7,9 @@ import pytest
 from agents import polling
 from agents.notifier.outbox import Outbox
 from agents.polling import Polling
+from detection.records import DAY
 from state.boards import FRESHNESS, stale_boards
+from state.live_from import read_live_from, write_live_from
 from state.store import StoreUnavailable
 from streams.sources import health
 from tests.agents.shaky import ShakyStore
@@ -98,3 +100,33 @@ async def test_a_dead_source_is_announced_once(forum, store, monkeypatch):
         await asyncio.sleep(0.05)
     assert parcel.notification.title.startswith("No news from 127.0.0.1")
     assert await outbox.read() == []
+
+
+async def test_a_jump_of_the_wall_clock_does_not_make_a_source_dead(forum, store, clocks):
+    forum.faults += [503] * 1000
+    async with running(forum, store):
+        await some_polls(forum)
+        clocks.jump(2 * DAY)
+        await some_polls(forum)
+    assert await Outbox(store, "chat").read() == []
+
+
+async def test_only_what_comes_after_a_start_or_a_stale_spell_is_history(forum, store, clocks):
+    board = forum.url.removeprefix("http://")
+
+    async def is_history(published):
+        await write_live_from(store, {board: 1.0})
+        post = forum.write()
+        await until(lambda: str(post["id"]) in published)
+        await some_polls(forum)
+        return not await read_live_from(store, [board])
+
+    async with running(forum, store) as published:
+        assert await is_history(published)
+        assert not await is_history(published)
+        forum.faults += [503] * 1000
+        await some_polls(forum)
+        clocks.wait(60)
+        forum.faults.clear()
+        assert await is_history(published)
+        assert not await is_history(published)

@@ -13,9 +13,11 @@ from agents.notifier.outbox import Outbox
 from agents.notifier.processor import NotifierProcessor
 from agents.notifier.settings import NotifySettings
 from detection.records import DAY, HOUR
+from state.live_from import write_live_from
 from state.store import StoreUnavailable
 from streams.broker import Batch
 from streams.sinks.webhook import Webhook
+from streams.tasks import end
 from tests.agents.notifier.events import event
 from tests.agents.shaky import ShakyStore
 from tests.forums import FakeWebhook
@@ -32,7 +34,8 @@ class Notifier:
         )
 
     async def take(self, *events):
-        await self.processor.process(Batch("events", 0, len(events), list(events)))
+        arrivals = [time.time()] * len(events)
+        await self.processor.process(Batch("events", 0, len(events), list(events), arrivals=arrivals))
 
     async def deliver(self, later=0):
         while not await self.courier.step(time.time() + later):
@@ -148,3 +151,38 @@ async def test_a_stop_lets_the_attempt_finish(store, hook, outage):
     hook.answer = lambda request: running.cancel() and web.Response()
     await until(running.done)
     assert (running.cancelled(), await notifier.courier.outbox.read()) == (True, [])
+
+
+async def test_a_page_for_a_late_board_is_not_overdue(store, hook):
+    await write_live_from(store, {"b": time.time() - 2 * DAY})
+    notifier = Notifier(store, hook)
+    await notifier.take(event(at=time.time() - 30 * HOUR))
+    await notifier.deliver()
+    assert [sent["kind"] for sent in hook.received] == ["emergency"]
+
+
+@pytest.mark.parametrize("days", [2, 365])
+async def test_a_jump_of_the_wall_clock_loses_nothing_and_sends_nothing_early(store, hook, clocks, days):
+    # It is ten o'clock, an hour after the digest.
+    clocks.wait((10 * HOUR - time.time()) % DAY)
+    notifier, now = Notifier(store, hook), time.time()
+    await notifier.take(event("paged", at=now), event("minor", "general", at=now))
+    hook.faults.append(500)
+    await notifier.deliver()
+    clocks.wait(2)
+
+    clocks.jump(days * DAY)
+    await notifier.processor.caught_up(time.time())
+    await notifier.take(event("meanwhile", at=now))
+    running = asyncio.create_task(notifier.courier.run(lambda: True))
+    await until(lambda: len(hook.received) == 2)
+    await end([running])
+    clocks.jump(-days * DAY)
+
+    await notifier.take(event("paged", at=now, version=3, was="popular"))
+    clocks.wait(DAY)
+    await notifier.processor.caught_up(time.time())
+    await notifier.deliver()
+    told = [(sent["kind"], sent["topics"][0]["topic_id"]) for sent in hook.received]
+    assert sorted(told[:2]) == [("emergency", "meanwhile"), ("emergency", "paged")]
+    assert told[2:] == [("digest", "minor")]
