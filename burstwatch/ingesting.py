@@ -4,7 +4,7 @@ import asyncio
 import logging
 import signal
 from collections.abc import Callable, Coroutine, Sequence
-from contextlib import suppress
+from contextlib import AsyncExitStack, suppress
 from typing import Any
 
 from burstwatch import exiting, terminal
@@ -12,7 +12,10 @@ from burstwatch.servers import open_kafka, open_store
 from burstwatch.settings import Settings
 from burstwatch.tally import Tally
 from detection.records import Post
+from state.live_from import clear_live_from
+from state.store import Store, StoreUnavailable
 from streams.files import ReadOptions, read_batches
+from streams.files.input_file import STDIN
 from streams.sources.settings import SourceSettings
 from streams.tasks import keep_cancelling
 from streams.topics import DEAD_LETTERS, POSTS
@@ -28,9 +31,19 @@ def ingest_files(files: Sequence[str], settings: Settings, options: ReadOptions)
         signal.signal(signal.SIGINT, signal.default_int_handler)
         with terminal.progress_bar("Sending") as on_progress:
             batches = read_batches(files, options, on_progress)
-            async with open_kafka(settings) as broker:
+            async with open_kafka(settings) as broker, AsyncExitStack() as stack:
+                store: Store | None = None
+                # Standard input may be a live producer, while a file is history.
+                is_history = bool(settings.redis) and STDIN not in files
                 for batch in batches:
                     tally.count(batch)
+                    if is_history:
+                        try:
+                            store = store or await stack.enter_async_context(open_store(settings))
+                            await clear_live_from(store, {record.board for record in batch.records})
+                        except StoreUnavailable as error:
+                            log.warning("cannot mark these posts as history, so they may page: %s", error)
+                            is_history = False
                     await broker.publish({POSTS: batch.records, DEAD_LETTERS: batch.dead_letters})
 
     terminal.log_to_stderr()

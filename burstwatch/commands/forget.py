@@ -47,6 +47,7 @@ def forget(board: str, author: str | None, yes: bool, settings: "Settings") -> N
         from agents.notifier.processor import add_notifier
         from burstwatch.running import embedded
         from state.boards import read_working
+        from state.live_from import clear_live_from
 
         async with embedded(settings) as (pipeline, broker):
             if settings.notify.destinations:
@@ -60,6 +61,9 @@ def forget(board: str, author: str | None, yes: bool, settings: "Settings") -> N
                     raise BurstwatchError(f"{settings.state} holds no board {board!r}")
                 await broker.publish({POSTS: [request]})
                 await broker.drain()
+                if not author:
+                    # The burst agent stops before it would get round to this.
+                    await clear_live_from(pipeline.store, [board])
 
             await pipeline.run(erase)
         click.echo(f"Erased {what}.")

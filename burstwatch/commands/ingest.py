@@ -24,6 +24,8 @@ def ingest(
 
     Files go first, and - is standard input. Live sources, or with no argument those of the settings, are
     then polled until SIGTERM; their cursors are kept in Redis, and their metrics are served on port 6067.
+
+    With Redis, a file counts as history, whose old emergencies page nobody. Standard input does not.
     """
     from burstwatch.ingesting import ingest_files, ingest_sources
     from streams.sources.settings import is_source

@@ -6,6 +6,7 @@ from click.testing import CliRunner
 from burstwatch.cli import main
 from detection.records import Post
 from state.boards import board_names
+from state.live_from import read_live_from, write_live_from
 from tests.embedded import Embedded
 
 
@@ -28,7 +29,9 @@ def test_erases_an_author_and_then_a_board(watch, caplog):
     assert b"aaaaaaaaa" not in watch.path.read_bytes()
     assert watch.look(board_names) == ["a", "b"]
 
+    watch.look(lambda store: write_live_from(store, {"a": 1.0, "b": 1.0}))
     assert forget(watch, "b").exit_code == 0
+    assert watch.look(lambda store: read_live_from(store, "ab")) == {"a": 1.0}
     assert watch.look(board_names) == ["a"]
     assert caplog.text.count("erased the whole board") == caplog.text.count("whole board 'b'") == 1
 

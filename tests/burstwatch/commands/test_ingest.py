@@ -1,3 +1,4 @@
+import asyncio
 import subprocess
 import sys
 
@@ -5,6 +6,9 @@ import pytest
 from click.testing import CliRunner
 
 from burstwatch.cli import main
+from burstwatch.servers import open_store
+from burstwatch.settings import Settings
+from state.live_from import read_live_from, write_live_from
 from streams.topics import DEAD_LETTERS, POSTS
 from tests.deployment import ROOT, Deployment
 
@@ -20,6 +24,20 @@ def test_files_reach_their_boards_homes_in_time_order(tmp_path, kafka_address, r
     assert [post.id for post in deployment.home_log() if post.board == "board1"] == ["1", "4", "7"]
     assert len(deployment.home_log()) == len(deployment.messages(POSTS)) == 9
     assert [letter["position"] for letter in deployment.messages(DEAD_LETTERS)] == ["line 11"]
+
+
+@pytest.mark.parametrize(("name", "left"), [("posts.jsonl", {"other"}), ("-", {"b", "other"})])
+async def test_a_file_is_history_and_standard_input_is_not(
+    tmp_path, kafka_address, redis_url, prefix, name, left
+):
+    line = b'{"id": "1", "board": "b", "created_at": "2024-03-01T00:00:00Z", "text": "words"}\n'
+    (tmp_path / "posts.jsonl").write_bytes(line)
+    variables = Deployment(tmp_path, kafka_address, redis_url, prefix).variables | {"PYTHONPATH": str(ROOT)}
+    command = [sys.executable, "-m", "burstwatch", "ingest", name]
+    async with open_store(Settings(redis=redis_url, prefix=prefix)) as store:
+        await write_live_from(store, {"b": 1.0, "other": 1.0})
+        await asyncio.to_thread(subprocess.run, command, cwd=tmp_path, env=variables, input=line, check=True)
+        assert (await read_live_from(store, ["b", "other"])).keys() == left
 
 
 @pytest.mark.parametrize(
