@@ -71,7 +71,7 @@ class Agent(Generic[T]):
         broker: Broker,
         store: Store,
         processor_for: Callable[[int], Processor[T]],
-        budget_bytes: int | None = None,
+        budget_bytes: float = math.inf,
     ) -> None:
         self.name = name
         # The partition whose last batch lies furthest back comes first.
@@ -114,8 +114,10 @@ class Agent(Generic[T]):
 
     async def handle(self, batches: list[Batch[T]]) -> None:
         if sum(len(batch.records) for batch in batches) <= BACKLOG_RECORDS:
-            await self._take_turn(batches)
-            await self._keep_within_budget(1)
+            # What one batch loads may have to go before the next loads more.
+            for some in [[batch] for batch in batches] if any(map(self._needs_store, batches)) else [batches]:
+                await self._take_turn(some)
+                await self._keep_within_budget(1)
             return
         oldest = min(batch.arrivals[0] for batch in batches if batch.arrivals)
         # A short hiccup must not cost the boards in memory, or it would not stay short.
@@ -147,6 +149,9 @@ class Agent(Generic[T]):
         async with self._storing, self._turn:
             yield
 
+    def _needs_store(self, batch: Batch[T]) -> bool:
+        return batch.partition in self.held and self.held[batch.partition].processor.needs_store(batch)
+
     async def _take_turn(self, batches: list[Batch[T]]) -> None:
         async with self._turn:
             try:
@@ -160,10 +165,9 @@ class Agent(Generic[T]):
         outboxes: dict[int, dict[Stream[Any], list[Any]]] = defaultdict(lambda: defaultdict(list))
         caused_at = time.time()
         for batch in batches:
-            if held := await self._ready_for(batch):
-                self.held[batch.partition] = self.held.pop(batch.partition)
+            if (messages := await self._process(batch)) is not None:
+                held = self.held[batch.partition] = self.held.pop(batch.partition)
                 first, last = batch.arrivals[:1], batch.arrivals[-1:]
-                messages = await held.processor.process(batch)
                 held.place = Place(batch.end, last[0] if last else held.place.arrived)
                 if not batch.rebuilding:
                     caused_at = min([caused_at, *first])
@@ -196,22 +200,25 @@ class Agent(Generic[T]):
                 held.publishing = None
         return {partition for partition, held in self.held.items() if held.publishing}
 
-    async def _ready_for(self, batch: Batch[T]) -> Held[T] | None:
+    async def _process(self, batch: Batch[T]) -> Outbox | None:
         """None if the batch must be left. It comes again once its partition is placed anew."""
         held = self.held.get(batch.partition)
         if held is None or batch.partition in self._feed.unplaced:
             return None
         try:
-            loaded = await held.processor.load_for(batch)
+            reads = held.processor.reads
+            messages = await held.processor.process(batch)
             # The store may hold another worker's state by now, or an older one.
-            if loaded and not await held.lease.is_held():
+            if held.processor.reads > reads and not await held.lease.is_held():
                 raise Conflict
         except StoreUnavailable as error:
             self._wait_for_store(batch.partition, error)
             self._drop(batch.partition, keep_waiting=True)
         except Conflict:
             self._lose(batch.partition)
-        return self.held.get(batch.partition)
+        else:
+            return messages if self.held.get(batch.partition) is held else None
+        return None
 
     async def _save(self, partition: int) -> float:
         async with self._storing:
@@ -240,9 +247,8 @@ class Agent(Generic[T]):
         held.processor.stored()
 
     async def _keep_within_budget(self, share: float) -> None:
-        if self._budget_bytes is not None:
-            processors = {partition: held.processor for partition, held in self.held.items()}
-            self._has_shed |= await budget.keep_within(share * self._budget_bytes, processors, self._save)
+        processors = {partition: held.processor for partition, held in self.held.items()}
+        self._has_shed |= await budget.keep_within(self._budget_bytes, share, processors, self._save)
 
     async def _place(self, partitions: list[int]) -> None:
         for partition in partitions:

@@ -4,50 +4,40 @@ import asyncio
 import ctypes
 import platform
 from collections.abc import Awaitable, Callable, Mapping
-from math import inf
 from typing import Any
 
 from agents.processor import Processor
 from state.store import StoreUnavailable
 
-# Only live traffic gets the whole budget for its quiet boards, because there each reload delays an event. A
-# backlog's batches need room of their own and are large enough to be worth a reload, and an idle agent needs none.
+# Only live traffic gets the whole budget for its quiet boards, because there each reload delays an event.
+# A backlog's batches need room of their own and are worth a reload, and an idle agent needs none.
 FRUGAL_SHARE = 0.25
-# A larger board is busy, and would be read back at once. It goes only when the whole budget is spent.
-MAX_QUIET_BYTES = 16_000_000
-# Room to spare after shedding, or the very next batch would need another checkpoint.
+# Room to spare after shedding, or the very next batch would shed again.
 SLACK = 0.25
 
-Processors = Mapping[int, Processor[Any]]
 Save = Callable[[int], Awaitable[object]]
 
 
-async def keep_within(budget_bytes: float, quiet_share: float, processors: Processors, save: Save) -> bool:
-    """The largest board is outside the budget. Returns whether there was anything to drop."""
+async def keep_within(
+    budget_bytes: float, quiet_share: float, processors: Mapping[int, Processor[Any]], save: Save
+) -> bool:
+    """Earlier processors give way first. Returns whether there was anything to drop.
+
+    The largest busy board is outside the budget, since it would be read back at once.
+    """
+    quiet = sum(processor.quiet_bytes for processor in processors.values())
+    busy = sorted(size for processor in processors.values() for size in processor.busy_sizes)[:-1]
+    # Quiet boards make way for busy ones, down to the frugal share.
+    quiet_limit = min(quiet_share * budget_bytes, max(FRUGAL_SHARE * budget_bytes, budget_bytes - sum(busy)))
+    quiet_excess = quiet - (1 - SLACK) * quiet_limit if quiet > quiet_limit else 0
+    busy_excess = sum(busy) - (1 - FRUGAL_SHARE) * budget_bytes
+    has_excess = quiet_excess > 0 or busy_excess > 0
     for partition, processor in processors.items():
+        quiet_excess -= processor.shed(quiet_excess, are_busy=False)
+        busy_excess -= processor.shed(busy_excess, are_busy=True)
         if processor.is_overdue:
             await _insist(save, partition)
-    largest = max((size for processor in processors.values() for size in processor.sizes), default=0)
-    has_shed = await _shed(quiet_share * budget_bytes, MAX_QUIET_BYTES, processors, save)
-    return (largest > MAX_QUIET_BYTES and await _shed(budget_bytes + largest, inf, processors, save)) or has_shed
-
-
-async def _shed(limit: float, up_to_size: float, processors: Processors, save: Save) -> bool:
-    """First drops what is stored anyway, and only then checkpoints early. Earlier processors give way first."""
-
-    def excess(share: float) -> int:
-        sizes = (size for processor in processors.values() for size in processor.sizes if size <= up_to_size)
-        return sum(sizes) - int(share * limit)
-
-    if excess(1) <= 0:
-        return False
-    for processor in processors.values():
-        processor.shed(excess(1 - SLACK), up_to_size)
-    for partition, processor in processors.items() if excess(1) > 0 else ():
-        if excess(1 - SLACK) > 0:
-            await _insist(save, partition)
-            processor.shed(excess(1 - SLACK), up_to_size)
-    return True
+    return has_excess
 
 
 async def _insist(save: Save, partition: int) -> None:

@@ -2,7 +2,7 @@
 
 import logging
 import time
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from itertools import pairwise
 from operator import attrgetter
 
@@ -13,9 +13,11 @@ from agents.catching_up import CatchingUp
 from agents.processor import PendingChanges, Processor
 from agents.residence import Residence
 from detection.detector import Detector
+from detection.keys import name_key
 from detection.messages import BurstyTerm, Topic
 from detection.records import DAY, Forget, Post, Record, Tick
-from state.boards import BOARDS, FRESHNESS, Listed, snapshot_changes, stale_boards
+from state.boards import BOARDS, FRESHNESS, Listed, stale_boards, write_snapshot
+from state.draft import Draft
 from state.store import Changes, Store
 from streams.broker import Batch, Broker, Outbox
 from streams.codec import InvalidRecord, encode_record
@@ -38,56 +40,67 @@ class BurstProcessor(Processor[Record]):
         self._residence = Residence(detector, store)
         self._partition = partition
         self._table = f"burst:{partition}"
+        self._generations_table = f"burst:{partition}:erased"
         self._home = broker.home
         self._store = store
         self._ticks = ticks
         self._catching_up = CatchingUp(store, lambda board: broker.home(board) == partition)
 
     @property
-    def sheddable_bytes(self) -> int:
+    def quiet_bytes(self) -> int:
         return self._residence.quiet_bytes
+
+    @property
+    def busy_sizes(self) -> Collection[int]:
+        return self._residence.busy.values()
+
+    @property
+    def is_overdue(self) -> bool:
+        return self._residence.is_overdue
+
+    @property
+    def reads(self) -> int:
+        return self._residence.reads
 
     async def load(self) -> None:
         stored = await self._store.read(self._table)
         self.listed = {board: msgpack.decode(entry, type=Listed) for board, entry in stored.items()}
         self._detector.released.update(self.listed)
-        # Settings that do not suit the stored state should stop the start, and not a later post.
-        by_zone = {
-            (entry.timezone, self._detector.settings_of(board).timezone): board
-            for board, entry in self.listed.items()
-        }
-        await self._residence.bring_in(by_zone.values())
+        generations = await self._store.read(self._generations_table)
+        self._detector.generations = {int(key): int(count) for key, count in generations.items()}
 
-    async def load_for(self, batch: Batch[Record]) -> bool:
-        return bool(self._detector.released) and await self._residence.bring_in(map(_board, batch.records))
+    def needs_store(self, batch: Batch[Record]) -> bool:
+        released = self._detector.released
+        return bool(released) and not released.isdisjoint(map(_board, batch.records))
 
     async def process(self, batch: Batch[Record]) -> Outbox:
-        last_arrivals = dict(zip(map(_board, batch.records), batch.arrivals, strict=True))
-        away = {board for board in last_arrivals if self._home(board) != self._partition}
-        strays = _take_out(batch, away)
+        arrivals = dict(zip(map(_board, batch.records), batch.arrivals, strict=True))
+        strays = _take_out(batch, {board for board in arrivals if self._home(board) != self._partition})
         kinds = list(map(type, batch.records))
         terms: list[BurstyTerm] = []
         topics: list[Topic | Forgotten] = []
+
+        def note(board: str) -> None:
+            self._note(board, time.time() if batch.arrivals_are_claims else arrivals[board])
+
         for start, stop in _runs(kinds):
-            output = self._detector.process(batch.records[start:stop])
+            records = batch.records[start:stop]
+            output = await self._residence.process(records, note)
             terms += output.terms
             topics += output.topics
-            if isinstance(last := batch.records[stop - 1], Forget):
+            if isinstance(last := records[-1], Forget):
                 topics.append(Forgotten(board=last.board, change="forgotten", author=last.author))
-                if not last.author:
-                    place = f"{batch.source}:{batch.partition}, offset {batch.offsets[stop - 1]}"
-                    log.warning("erased the whole board %r, as asked at %s", last.board, place)
+                place = f"{batch.source}:{batch.partition}, offset {batch.offsets[stop - 1]}"
+                _log_forgetting(last, place, is_known=not output.unknown)
             for index, reason in output.rejected:
                 label, _, detail = reason.partition(": ")
-                payload = encode_record(batch.records[start + index])
-                batch.set_aside(InvalidRecord(label, detail), batch.offsets[start + index], payload)
+                batch.set_aside(
+                    InvalidRecord(label, detail), batch.offsets[start + index], encode_record(records[index])
+                )
             if not batch.rebuilding:
                 metrics.duplicate_posts.inc(output.duplicates)
                 metrics.late_posts.inc(output.late)
                 metrics.evictions.inc(output.evicted)
-        for board, arrived in last_arrivals.items():
-            if board not in away:
-                self._note(board, time.time() if batch.arrivals_are_claims else arrived)
         if not batch.rebuilding:
             metrics.posts.inc(kinds.count(Post))
             metrics.forwarded_posts.inc(len(strays))
@@ -119,46 +132,53 @@ class BurstProcessor(Processor[Record]):
         return {POSTS: ticks[:MAX_TICKS_A_SECOND]}
 
     def snapshot(self) -> PendingChanges:
-        snapshots = self._detector.snapshots()
-        self._residence.snapshot_taken()
-        entries: dict[str, bytes | None] = {}
-        for snapshot in snapshots:
-            if entry := self.listed.get(snapshot.board):
-                entry.stored_bytes = len(snapshot.working)
-            entries[snapshot.board] = msgpack.encode(entry) if entry else None
+        snapshots, generations = self._residence.snapshots(), self._detector.generations
+        listed = {snapshot.board: self.listed.get(snapshot.board) for snapshot in snapshots}
+        entries = {board: msgpack.encode(entry) if entry else None for board, entry in listed.items()}
+        keys = {name_key(snapshot.board) for snapshot in snapshots if snapshot.erased} & generations.keys()
+        captured: Changes = {
+            self._table: entries,
+            self._generations_table: {str(key): b"%d" % generations[key] for key in keys},
+            BOARDS: {board: entry and b"" for board, entry in entries.items()},
+            FRESHNESS: {board: None for board, entry in entries.items() if entry is None},
+        }
 
         async def changes() -> Changes:
-            changes: Changes = {
-                self._table: entries,
-                BOARDS: {board: entry and b"" for board, entry in entries.items()},
-                FRESHNESS: {board: None for board, entry in entries.items() if entry is None},
-            }
+            draft = Draft(self._store)
             for snapshot in snapshots:
-                changes |= await snapshot_changes(self._store, snapshot)
-            return changes
+                await write_snapshot(draft, snapshot)
+            return captured | draft.changes
 
         return changes
 
     def stored(self) -> None:
-        self._residence.snapshot_stored()
+        self._residence.snapshots_stored()
 
-    def shed(self, excess_bytes: int) -> None:
-        self._residence.shed(excess_bytes)
+    def shed(self, excess_bytes: float, are_busy: bool) -> int:
+        return self._residence.shed(excess_bytes, are_busy)
 
     def _has_expired(self, board: str, at: float) -> bool:
         """A source that never comes back must not keep its boards' posts for ever."""
         return at - self.listed[board].clock > (self._detector.settings_of(board).retention_days + 1) * DAY
 
     def _note(self, name: str, arrived: float) -> None:
-        self._residence.changed(name)
         self._catching_up.note(name, self._detector.boards.get(name))
         if (board := self._detector.boards.get(name)) is None:
             self.listed.pop(name, None)
             return
-        entry = self.listed.get(name) or self.listed.setdefault(name, Listed(board.ledger.settings.timezone))
+        entry = self.listed.get(name) or self.listed.setdefault(name, Listed())
         if entry.clock != (clock := board.clock):
             entry.clock, entry.behind = clock, max(arrived - clock, 0.0)
-        entry.due = board.next_due
+        entry.due, entry.stored_bytes = board.next_due, board.size
+
+
+def _log_forgetting(request: Forget, place: str, is_known: bool) -> None:
+    """An author's name stays out of the log."""
+    if not is_known:
+        whom = "no such author" if request.author else "nothing"
+        log.warning("the request to forget at %s found %s on the board %r", place, whom, request.board)
+    elif not request.author:
+        log.warning("erased the whole board %r, as asked at %s", request.board, place)
 
 
 def _take_out(batch: Batch[Record], boards: set[str]) -> list[Record]:

@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+import math
 import time
 from collections.abc import Callable, Coroutine, Iterator
 from typing import Any, TypeVar
@@ -46,7 +47,7 @@ class Pipeline:
         *,
         live: bool = True,
         storing: bool = True,
-        budget_bytes: int | None = None,
+        budget_bytes: float = math.inf,
     ) -> None:
         self.broker = broker
         self.store = store
@@ -58,7 +59,7 @@ class Pipeline:
         self._stopping = asyncio.Event()
 
         def burst(partition: int) -> BurstProcessor:
-            return BurstProcessor(partition, Detector(settings_of, keep_days=storing), broker, store, live)
+            return BurstProcessor(partition, Detector(settings_of, is_stored=storing), broker, store, live)
 
         self.add_agent("burst", POSTS, burst)
         self.add_agent("classifier", TOPICS, lambda part: ClassifierProcessor(part, store, classifier))

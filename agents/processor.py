@@ -1,7 +1,7 @@
 """The contract between an agent and the work that it does on one partition."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Collection
 from typing import Generic
 
 from state.store import Changes
@@ -20,7 +20,10 @@ class Processor(ABC, Generic[T]):
 
     @abstractmethod
     async def process(self, batch: Batch[T]) -> Outbox:
-        """The same records must give the same messages. Bad ones go to `batch.set_aside`."""
+        """The same records must give the same messages. Bad ones go to `batch.set_aside`.
+
+        If it raises StoreUnavailable, the processor is dropped, and the records come again.
+        """
 
     @abstractmethod
     def snapshot(self) -> PendingChanges:
@@ -31,16 +34,32 @@ class Processor(ABC, Generic[T]):
         return {}
 
     @property
-    def sheddable_bytes(self) -> int:
-        """The state in memory that `shed` could drop once it is stored."""
+    def quiet_bytes(self) -> int:
+        """Of the small things in memory that `shed` could drop."""
         return 0
+
+    @property
+    def busy_sizes(self) -> Collection[int]:
+        """Of each of the large ones."""
+        return ()
+
+    @property
+    def is_overdue(self) -> bool:
+        """So much waits to be stored that the next checkpoint cannot wait."""
+        return False
+
+    @property
+    def reads(self) -> int:
+        """How often `process` has read state that another worker might have stored."""
+        return 0
+
+    def needs_store(self, batch: Batch[T]) -> bool:
+        """Whether some of the state that the batch needs is not in memory."""
+        return False
 
     def stored(self) -> None:
         """The last snapshot is safe in the store."""
 
-    def shed(self, excess_bytes: int) -> None:
-        """Drops about so much from memory, but only what the store holds."""
-
-    async def load_for(self, batch: Batch[T]) -> bool:
-        """Reads what the batch needs and is not in memory. Returns whether there was any."""
-        return False
+    def shed(self, excess_bytes: float, are_busy: bool) -> int:
+        """Drops about so much from memory, and returns how much."""
+        return 0

@@ -2,7 +2,8 @@
 
 import logging
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
+from operator import attrgetter
 
 from detection.detector import Detector
 from detection.output import Output
@@ -15,7 +16,7 @@ from state.store import Store
 
 log = logging.getLogger(__name__)
 
-# A larger board is busy, and would be read back at once. It goes only when the whole budget is spent.
+# A larger board is busy, and stays in memory while the budget allows.
 MAX_QUIET_BYTES = 16_000_000
 # A batch loads about so many bytes of boards at a time, and lets them go before it loads more.
 GROUP_BYTES = 32_000_000
@@ -26,7 +27,9 @@ MAX_UNSAVED_BYTES = 32_000_000
 class Residence:
     def __init__(self, detector: Detector, store: Store) -> None:
         # The size of each board in memory, least recently used first.
-        self.sizes: dict[str, int] = {}
+        self.quiet: dict[str, int] = {}
+        self.busy: dict[str, int] = {}
+        self.quiet_bytes = 0
         # How often the store has been read.
         self.reads = 0
         self._detector = detector
@@ -42,11 +45,9 @@ class Residence:
     def is_overdue(self) -> bool:
         return self._waiting_bytes + sum(self._changed.values()) > MAX_UNSAVED_BYTES
 
-    async def process(
-        self, records: Sequence[Record], boards: Iterable[str], seen: Callable[[str], None]
-    ) -> Output:
-        """`boards` are those of the records. `seen` hears of each once it has taken them, while it is in memory."""
-        output, boards = Output(), list(boards)
+    async def process(self, records: Sequence[Record], seen: Callable[[str], None]) -> Output:
+        """`seen` hears of each board once it has taken its records, while it is still in memory."""
+        output, boards = Output(), list(dict.fromkeys(map(attrgetter("board"), records)))
         absent = [board for board in boards if board in self._detector.released]
         if not absent:
             await self._take(records, None, boards, output, seen)
@@ -61,9 +62,10 @@ class Residence:
                 loaded.append(absent.pop())
                 size += await self._bring_in(loaded[-1])
             group += loaded
-            await self._take(records, sorted(at for board in group for at in places[board]), group, output, seen)
+            await self._take(
+                records, sorted(at for board in group for at in places[board]), group, output, seen
+            )
             for board in loaded if absent else ():
-                self._capture(board)
                 self._release(board)
             group = []
         return output
@@ -78,11 +80,13 @@ class Residence:
     def snapshots_stored(self) -> None:
         self._storing = []
 
-    def shed(self, excess_bytes: int, up_to_size: float) -> None:
-        for board, size in list(self.sizes.items()):
-            if excess_bytes > 0 and size <= up_to_size and board not in self._changed:
+    def shed(self, excess_bytes: float, are_busy: bool) -> int:
+        dropped = 0
+        for board, size in list((self.busy if are_busy else self.quiet).items()) if excess_bytes > 0 else ():
+            if dropped < excess_bytes:
                 self._release(board)
-                excess_bytes -= size
+                dropped += size
+        return dropped
 
     async def _take(
         self,
@@ -100,11 +104,11 @@ class Residence:
                 await rebuild_board(await self._view(board), self._detector.boards[board])
             self._detector.process(records, places, output)
         for board in boards:
-            self.sizes.pop(board, None)
-            self._changed[board] = 0
-            if resident := self._detector.boards.get(board):
-                self.sizes[board] = resident.size
-                self._changed[board] = resident.keeping.journal.unsaved_size if resident.keeping else 0
+            resident = self._detector.boards.get(board)
+            self._changed[board] = (
+                resident.keeping.journal.unsaved_size if resident and resident.keeping else 0
+            )
+            self._weigh(board)
             seen(board)
 
     async def _bring_in(self, name: str) -> int:
@@ -131,5 +135,16 @@ class Residence:
         self._waiting_bytes += snapshot.size
 
     def _release(self, board: str) -> None:
-        if self.sizes.pop(board, None) is not None:
+        if board in self._changed:
+            self._capture(board)
+        if board in self._detector.boards:
             self._detector.release(board)
+        self._weigh(board)
+
+    def _weigh(self, board: str) -> None:
+        self.quiet_bytes -= self.quiet.pop(board, 0)
+        self.busy.pop(board, None)
+        if resident := self._detector.boards.get(board):
+            size = resident.size
+            (self.quiet if size <= MAX_QUIET_BYTES else self.busy)[board] = size
+            self.quiet_bytes += self.quiet.get(board, 0)

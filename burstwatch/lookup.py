@@ -1,11 +1,11 @@
 """Explains a term or a user from what a store holds, for `explain` and for the page."""
 
-from detection.board import Board
 from detection.errors import BurstwatchError
 from detection.explanation import Explanation, explain, term_keys
 from detection.ledger import Ledger
 from detection.settings import BoardSettings
-from state.boards import read_counts, read_working
+from state.boards import read_counts
+from state.loading import load_board
 from state.store import Store
 
 MAX_TERMS = 5
@@ -29,7 +29,6 @@ async def look_up_phrase(store: Store, board: str, settings: BoardSettings, phra
 
 
 async def _read_ledger(store: Store, board: str, settings: BoardSettings) -> Ledger:
-    working = await read_working(store, board)
-    if not working:
+    if not (loaded := await load_board(store, board, settings)):
         raise BurstwatchError(f"{store.name} holds no board {board!r}")
-    return Board.restored(board, settings, working).ledger
+    return loaded.ledger

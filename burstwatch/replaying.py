@@ -39,7 +39,8 @@ def replay_files(
 
     listeners: Listeners = {EVENTS: on_events, DEAD_LETTERS: tally.rejected}
     with terminal.progress_bar("Replaying", shown=not (as_json and sys.stdout.isatty())) as on_progress:
-        play(tally.records(read_batches(files, options, on_progress)), settings, listeners)
+        batches = tally.records(read_batches(files, options, on_progress))
+        play(batches, settings, listeners, is_sorted=not options.as_is)
     tally.close()
     if not as_json:
         _print_table(summary.ranked(), top, tally.read - tally.skipped.total())

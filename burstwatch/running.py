@@ -31,9 +31,16 @@ MB = 1_000_000
 
 
 def play(
-    batches: Iterable[Sequence[Record]], settings: Settings, listeners: Listeners, store: Store | None = None
+    batches: Iterable[Sequence[Record]],
+    settings: Settings,
+    listeners: Listeners,
+    store: Store | None = None,
+    is_sorted: bool = True,
 ) -> None:
-    """Runs the records through the agents, with no ticks. The state is kept only if a store is given."""
+    """Runs the records through the agents, with no ticks. The state is kept only if a store is given.
+
+    Records in any order need journals, which are then stored in memory.
+    """
 
     async def run() -> None:
         # asyncio's own handler would not interrupt a read that waits for input.
@@ -47,7 +54,12 @@ def play(
 
         async with aclosing(SqliteStore()) as scratch:
             pipeline = Pipeline(
-                broker, store or scratch, settings.of, classifier, live=False, storing=store is not None
+                broker,
+                store or scratch,
+                settings.of,
+                classifier,
+                live=False,
+                storing=store is not None or not is_sorted,
             )
             await pipeline.run(feed)
 

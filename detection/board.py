@@ -165,8 +165,12 @@ class Board:
         """
         ledger, keeping, start, reason = self.ledger, self.keeping, first, loop.DONE
         while first < end and not self.has_lapsed and self.rebuild_until is None and reason != loop.AHEAD:
-            limits = keeping.limits(ledger, self.tracker.register) if keeping and not trusts_dates else UNLIMITED
-            first, reason = loop.run(ledger.memory, ledger.scratch, run.batch, first, end, self._rules, limits)
+            limits = (
+                keeping.limits(ledger, self.tracker.register) if keeping and not trusts_dates else UNLIMITED
+            )
+            first, reason = loop.run(
+                ledger.memory, ledger.scratch, run.batch, first, end, self._rules, limits
+            )
             self._collect(output)
             if reason == loop.CANDIDATES:
                 for candidate in take_candidates(ledger.scratch):
@@ -214,8 +218,8 @@ class Board:
         return is_known
 
     def _is_rebuild_due(self, at: float) -> bool:
-        ledger = self.ledger
-        return bool(self.keeping) and is_rebuild_due(ledger.state, ledger.memory.post_ids.size[0], at)
+        state, posts = self.ledger.state, self.ledger.memory.post_ids.size[0]
+        return bool(self.keeping and is_rebuild_due(state["history_posts"], posts, at - state["late_since"]))
 
     def _close_day(self, output: Output) -> None:
         ledger, state = self.ledger, self.ledger.state
@@ -239,7 +243,9 @@ class Board:
         rules = self._rules
         window = WINDOW if rules.is_live else (rules.span + 1) * DAY
         with self._counts_handed_on():
-            output.evicted += sweep(self.ledger.memory, window, rules.span, self.ledger.settings.retention_days)
+            output.evicted += sweep(
+                self.ledger.memory, window, rules.span, self.ledger.settings.retention_days
+            )
 
     @contextmanager
     def _counts_handed_on(self, is_closing: bool = False) -> Iterator[None]:
@@ -287,9 +293,10 @@ class Board:
         ledger.scratch.late.size[0] = 0
         times, of_row = np.unique(late["created_at"], return_inverse=True)
         days = np.array([ledger.calendar.day(at) for at in times.tolist()])[of_row]
-        for day in np.unique(days).tolist() if self.changes else ():
-            rows = late[days == day]
-            self.changes.count_late(day, ledger.memory.features.rows[rows["feature"]], rows["count"])
+        if self.changes:
+            for day in np.unique(days).tolist():
+                rows = late[days == day]
+                self.changes.count_late(day, ledger.memory.features.rows[rows["feature"]], rows["count"])
         # In the order of arrival, which batch sizes do not change.
         is_in_span = days >= max(0, ledger.today - self._rules.span)
         late, days = late[is_in_span], days[is_in_span]

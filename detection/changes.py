@@ -9,7 +9,7 @@ from detection.calendar import date_of
 from detection.keys import name_key
 from detection.ledger import Ledger
 from detection.memory import IS_TERM, IS_USER
-from detection.snapshot import COUNT, DayCounts, Snapshot
+from detection.snapshot import COUNT, DayCounts, How, Snapshot
 from detection.tables import Rows, used
 
 _KINDS: dict[Literal["terms", "users"], int] = {"terms": IS_TERM, "users": IS_USER}
@@ -36,8 +36,8 @@ class Changes:
         added[: len(self._counted)] -= self._counted
         changed = np.flatnonzero(added)
         self._appended += len(changed)
-        is_long = self._appended > max(_LEAST_MERGED, np.count_nonzero(today))
-        how = "first" if not self._is_day_stored else "merge" if is_closing or is_long else "append"
+        is_long = self._appended > max(_LEAST_MERGED, int(np.count_nonzero(today)))
+        how: How = "first" if not self._is_day_stored else "merge" if is_closing or is_long else "append"
         self._add(date_of(ledger.today), features[changed], added[changed], how)
         self._appended *= how == "append"
         self._counted = today
@@ -63,7 +63,7 @@ class Changes:
                 rows = np.frombuffer(day.rows, COUNT)
                 day.rows = rows[rows["key"] != name_key(author)].tobytes()
 
-    def _add(self, day: date, features: Rows, counts: Rows, how: Literal["first", "append", "merge"]) -> None:
+    def _add(self, day: date, features: Rows, counts: Rows, how: How) -> None:
         rows = np.empty(len(features), COUNT)
         rows["key"], rows["count"] = features["key"], counts
         for name, kind in _KINDS.items():

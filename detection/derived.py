@@ -4,7 +4,6 @@ import hashlib
 import zlib
 from functools import cache, lru_cache
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 from msgspec import msgpack
@@ -32,15 +31,13 @@ def _package_checksums() -> list[int]:
 
 
 def pack(memory: Memory) -> bytes:
-    tables = memory.state, *map(used, memory[1:])
-    return msgpack.encode([table.view(np.uint8).data for table in tables])
+    state, *tables = memory._asdict().values()
+    return msgpack.encode([rows.view(np.uint8).data for rows in (state, *map(used, tables))])
 
 
 def unpack(payload: bytes) -> Memory:
-    blank = empty_memory()
-    state, *rows = msgpack.decode(payload, type=list[memoryview])
-    blank.state[:] = np.frombuffer(state, blank.state.dtype)
-    tables: list[Any] = [
-        refilled(table, np.frombuffer(its, table.rows.dtype)) for table, its in zip(blank[1:], rows, strict=True)
-    ]
-    return Memory(blank.state, *tables)
+    state, *tables = empty_memory()._asdict().values()
+    its_state, *its_rows = msgpack.decode(payload, type=list[memoryview])
+    state[:] = np.frombuffer(its_state, state.dtype)
+    pairs = zip(tables, its_rows, strict=True)
+    return Memory(state, *[refilled(table, np.frombuffer(rows, table.rows.dtype)) for table, rows in pairs])

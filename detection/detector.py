@@ -91,7 +91,7 @@ class Detector:
         return name in self.boards and self.boards[name].rebuild_until is not None
 
     def _take_posts(self, records: Sequence[Record], places: dict[str, list[int]], output: Output) -> None:
-        """A board that takes posts from aside splits them, so what it has left is split anew, in small parts."""
+        """Splitting the posts from aside spoils a batch, so what a board has left is split anew, in parts."""
         left = self._take_together(records, places, output)
         for name, its in left.items():
             while its:
@@ -147,7 +147,7 @@ class Detector:
         return first
 
     def _take_ahead(self, post: Post, place: int, output: Output) -> bool:
-        """Sets the post aside, or else takes those from aside that come before it. Says whether it was set aside.
+        """Sets the post aside, or else takes the earlier ones from there. Says whether it is dealt with.
 
         One post far ahead may have a wrong date. Two in a row are believed.
         """
@@ -162,7 +162,9 @@ class Detector:
             return False
         earlier, facts.leapt_to = facts.leapt_to, at
         if len(facts.aside) >= MAX_ASIDE and earlier is None:
-            why = f"future: {MAX_ASIDE} posts are already far ahead of the board's clock, and none is borne out"
+            why = (
+                f"future: {MAX_ASIDE} posts are already far ahead of the board's clock, and none is borne out"
+            )
             output.rejected.append((place, why))
             return True
         board.keeping.set_aside([post])

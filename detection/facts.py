@@ -40,7 +40,9 @@ class FactsWriter:
         values |= {f"birth:{birth.number}": birth for birth in register.births}
         encoded = {field: msgpack.encode(value) for field, value in values.items()}
         earlier, self._checksums = self._checksums, {field: crc32(value) for field, value in encoded.items()}
-        changed = {field: its for field, its in encoded.items() if earlier.get(field) != self._checksums[field]}
+        changed = {
+            field: its for field, its in encoded.items() if earlier.get(field) != self._checksums[field]
+        }
         return changed | dict.fromkeys(earlier.keys() - encoded.keys())
 
 

@@ -7,6 +7,7 @@ When that state is stored anew, the recent posts move to the archive, in compres
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from itertools import groupby
+from operator import attrgetter
 
 import cramjam
 from msgspec import Raw, msgpack
@@ -20,6 +21,8 @@ Row = tuple[float] | tuple[float, str, str, str, str, str, str]
 
 # Keeps every stored value far under Redis's limit.
 _CHUNK_BYTES = 8_000_000
+
+_row = attrgetter("created_at", "id", "thread_id", "author", "url", "title", "text")
 
 
 class Journal:
@@ -36,10 +39,7 @@ class Journal:
 
     def add_posts(self, posts: Iterable[Post]) -> None:
         for day, some in groupby(posts, lambda post: post.created_at // DAY):
-            rows = [
-                (post.created_at, post.id, post.thread_id, post.author, post.url, post.title, post.text)
-                for post in some
-            ]
+            rows = list(map(_row, some))
             self._append(int(day), encode_rows(rows), len(rows))
 
     def add_tick(self, at: float) -> None:
@@ -81,6 +81,11 @@ class Journal:
         self.length, self.size = self.length + length, self.size + len(run)
 
 
+def storable(post: Post) -> Post:
+    """The post as it would come back from the journal."""
+    return _post(post.board, msgpack.decode(encode_rows([_row(post)]))[0])
+
+
 def by_day(fields: Iterable[str]) -> list[list[str]]:
     """The names of chunks: the oldest day first, and each day's in the order of their making."""
     ordered = sorted(fields, key=lambda field: (field.partition(":")[0], int(field.partition(":")[2])))
@@ -103,7 +108,9 @@ def scrubbed(chunk: bytes, authors: Collection[str]) -> bytes | None:
 
 def _without(rows: Sequence[Row], authors: Collection[str]) -> list[Row]:
     """The id stays, so that the post is still known if it is sent again."""
-    return [(row[0], row[1], "", "", "", "", "") if len(row) > 1 and row[3] in authors else row for row in rows]
+    return [
+        (row[0], row[1], "", "", "", "", "") if len(row) > 1 and row[3] in authors else row for row in rows
+    ]
 
 
 def _compress(runs: Sequence[object]) -> bytes:

@@ -9,7 +9,7 @@ from detection.calendar import date_of
 from detection.changes import Changes
 from detection.counts.order import FEW, MOST_LATE, Limits
 from detection.facts import Facts, FactsWriter
-from detection.journal import Journal
+from detection.journal import Journal, storable
 from detection.ledger import Ledger
 from detection.records import DAY, Post
 from detection.snapshot import Snapshot
@@ -47,7 +47,7 @@ class Keeping:
         )
 
     def set_aside(self, posts: Iterable[Post]) -> None:
-        by_id = {post.id: post for post in (*posts, *self.facts.aside)}
+        by_id = {post.id: post for post in (*map(storable, posts), *self.facts.aside)}
         self.facts.aside = sorted(by_id.values(), key=lambda post: (post.created_at, post.id))
 
     def release(self, until: float) -> list[Post]:

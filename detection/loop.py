@@ -54,7 +54,8 @@ def run(
             return number, AHEAD
         if proves_clock_wrong(memory, created_at, limits):
             return number, CLOCK_WRONG
-        if limits.can_rebuild and not is_history(state, created_at) and is_rebuild_due(state, memory.post_ids.size[0], created_at):
+        is_due = is_rebuild_due(state.history_posts, memory.post_ids.size[0], created_at - state.late_since)
+        if is_due and limits.can_rebuild and not is_history(state, created_at):
             return number, REBUILD_DUE
         if created_at >= state.due:
             return number, TIMER_DUE

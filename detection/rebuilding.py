@@ -38,7 +38,9 @@ def restored(name: str, settings: BoardSettings, stored: Stored) -> Board:
     if stored.derived:
         blank = Board(name, settings, derived.unpack(stored.derived), method=Deaf)
     else:
-        blank = Board.born(name, settings, next(post.created_at for post in records if type(post) is Post), method=Deaf)
+        blank = Board.born(
+            name, settings, next(post.created_at for post in records if type(post) is Post), method=Deaf
+        )
     _reread(blank, records)
     keeping.changes.skip_to(blank.ledger)
     return Board(name, settings, blank.ledger.memory, register, keeping)

@@ -8,6 +8,7 @@ from msgspec import Struct
 
 # `key` is `detection.text.term_key(word)` for a term, and `detection.keys.name_key(author)` for a user.
 COUNT = np.dtype([("key", "<u8"), ("count", "<u4")])
+How = Literal["first", "append", "merge"]
 
 
 class DayCounts(Struct):
@@ -17,7 +18,7 @@ class DayCounts(Struct):
     day: date
     rows: bytes
     # They are the day's first, or follow the stored ones, or are to be summed with those to save room.
-    how: Literal["first", "append", "merge"]
+    how: How
 
 
 class Snapshot(Struct):
@@ -35,7 +36,7 @@ class Snapshot(Struct):
     oldest_day: date | None = None
     # None deletes a field.
     facts: dict[str, bytes | None] = {}
-    # If it is given, it replaces the stored one, and the stored recent records go: their posts are in `chunks`.
+    # If given, it replaces the stored one, and the stored recent records go: their posts are in `chunks`.
     derived: bytes | None = None
     chunks: dict[str, bytes] = {}
     recent: dict[str, bytes] = {}

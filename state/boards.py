@@ -40,7 +40,7 @@ class Listed(Struct, gc=False):
     behind: float = 0.0
     # The earliest time at which a tick could release something.
     due: float = 0.0
-    # The size of its derived state.
+    # The size of its derived state and its recent records.
     stored_bytes: int = 0
 
 
@@ -82,7 +82,9 @@ async def read_archive(store: Store | Draft, board: str) -> tuple[dict[str, byte
 
 async def has_author(store: Store, board: str, author: str) -> bool:
     """Whether they have posted there within the retention, as of the last checkpoint."""
-    return any(name_key(author) in rows["key"] for rows in (await read_counts(store, board, "users")).values())
+    return any(
+        name_key(author) in rows["key"] for rows in (await read_counts(store, board, "users")).values()
+    )
 
 
 async def read_counts(
@@ -96,7 +98,9 @@ async def read_counts(
 
 async def write_snapshot(draft: Draft, snapshot: Snapshot, with_counts: bool = True) -> None:
     """Without the counts it can be drafted again on a store that already has it."""
-    days, facts, recent, posts, derived, working = (board_table(snapshot.board, part) for part in get_args(Part))
+    days, facts, recent, posts, derived, working = (
+        board_table(snapshot.board, part) for part in get_args(Part)
+    )
     if snapshot.erased:
         for table in days, facts, recent, posts, derived, working:
             await draft.clear(table)
@@ -123,7 +127,9 @@ async def write_snapshot(draft: Draft, snapshot: Snapshot, with_counts: bool = T
 async def _write_counts(draft: Draft, table: str, snapshot: Snapshot) -> None:
     if snapshot.oldest_day or snapshot.recounted_from:
         first, end = snapshot.oldest_day or date.min, snapshot.recounted_from or date.max
-        draft.put(table, {field: None for field in await draft.fields(table) if not first <= _day_of(field) < end})
+        draft.put(
+            table, {field: None for field in await draft.fields(table) if not first <= _day_of(field) < end}
+        )
     if snapshot.forgotten_authors:
         keys = np.array(list(map(name_key, snapshot.forgotten_authors)), np.uint64)
         fields = [field for field in await draft.fields(table) if field.startswith("users")]

@@ -19,7 +19,9 @@ class Draft:
             its = changes.setdefault(table, {})
             for field, parts in tails.items():
                 tail = b"".join(parts)
-                its[field] = bytes(self._tables[table][field] or b"") + tail if field in its else Appended(tail)
+                its[field] = (
+                    bytes(self._tables[table][field] or b"") + tail if field in its else Appended(tail)
+                )
         return dict(changes)
 
     def put(self, table: str, fields: Mapping[str, bytes | memoryview | None]) -> None:
@@ -37,7 +39,9 @@ class Draft:
     async def fields(self, table: str) -> list[str]:
         drafted = self._tables[table]
         stored = {*await self._store.fields(table), *drafted}
-        return list({field for field in stored if drafted.get(field, b"") is not None} | set(self._tails[table]))
+        return list(
+            {field for field in stored if drafted.get(field, b"") is not None} | set(self._tails[table])
+        )
 
     async def read(self, table: str, fields: Collection[str] | None = None) -> dict[str, bytes]:
         drafted, tails = self._tables[table], self._tails[table]
@@ -46,4 +50,6 @@ class Draft:
         wanted = await self.fields(table) if fields is None else fields
         found = await self._store.read(table, [field for field in wanted if field not in drafted])
         found |= {field: bytes(value) for field in wanted if (value := drafted.get(field)) is not None}
-        return found | {field: b"".join([found.get(field, b""), *tails[field]]) for field in tails if field in wanted}
+        return found | {
+            field: b"".join([found.get(field, b""), *tails[field]]) for field in tails if field in wanted
+        }

@@ -24,7 +24,7 @@ class Appended(NamedTuple):
 
 
 class Extension(NamedTuple):
-    """What a store makes of `Appended`: the value gets this header, keeps its body, and ends with the tail."""
+    """What a store makes of `Appended`: the value keeps its body, between this header and this tail."""
 
     header: bytes
     tail: bytes
@@ -123,6 +123,8 @@ class Store(ABC):
 def _seal(value: Value, header: bytes | None) -> bytes | Extension | None:
     if isinstance(value, Appended):
         if header and len(header) == HEADER.size:
-            return Extension(HEADER.pack(FORMAT, zlib.crc32(value.tail, HEADER.unpack(header)[1])), value.tail)
+            return Extension(
+                HEADER.pack(FORMAT, zlib.crc32(value.tail, HEADER.unpack(header)[1])), value.tail
+            )
         value = value.tail
     return None if value is None else HEADER.pack(FORMAT, zlib.crc32(value)) + value

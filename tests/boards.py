@@ -1,5 +1,6 @@
 """A generated board with weeks of history, in which tests plant what they want to see found."""
 
+from copy import deepcopy
 from functools import cache
 from operator import attrgetter
 from types import SimpleNamespace
@@ -7,6 +8,8 @@ from types import SimpleNamespace
 from msgspec.structs import replace
 
 from burstwatch.demo.chatter import BOARDS, chatter
+from detection import derived
+from detection.board import Board
 from detection.detector import Detector
 from detection.records import DAY, HOUR, Post
 from detection.search.triggers import TRIGGERS
@@ -34,14 +37,18 @@ def usual(start, end, posts_a_day=30):
 def _history(days, posts_a_day):
     past = detector()
     past.process(usual(NOW - days * DAY, NOW, posts_a_day))
-    return past.boards[BOARD].working()
+    board = past.boards[BOARD]
+    return derived.pack(board.ledger.memory), board.tracker.register
 
 
 def play(planted, days=35, posts_a_day=30, **settings):
     """The output for planted posts, whose times count from NOW, amid the board's usual talk."""
     present = detector(**settings)
     if days:
-        present.restore(BOARD, _history(days, posts_a_day))
+        memory, topics = _history(days, posts_a_day)
+        present.boards[BOARD] = Board(
+            BOARD, present.settings_of(BOARD), derived.unpack(memory), deepcopy(topics)
+        )
     planted = [replace(post, board=BOARD, created_at=NOW + post.created_at) for post in planted]
     end = max(post.created_at for post in planted) + HOUR
     return present.process(by_time([*usual(NOW, end, posts_a_day), *planted]))

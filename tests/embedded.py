@@ -1,6 +1,7 @@
 """The embedded pipeline on a state file, run a script at a time."""
 
 import asyncio
+import math
 from contextlib import aclosing
 
 import msgspec
@@ -32,7 +33,7 @@ class Embedded:
         self.path = path
         self.heard = {POSTS: [], EVENTS: [], DEAD_LETTERS: []}
 
-    def run(self, script, *, live=False, budget_bytes=None, before_write=lambda _: None, **settings):
+    def run(self, script, *, live=False, budget_bytes=math.inf, before_write=lambda _: None, **settings):
         """Awaits `script(self)` beside the agents, and returns its result."""
         results = []
 

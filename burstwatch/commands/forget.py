@@ -6,13 +6,14 @@ from burstwatch.options import settings_options
 
 if TYPE_CHECKING:
     from burstwatch.settings import Settings
+    from state.store import Store
 
 
 @click.command()
 @click.argument("board")
 @click.option("--author", metavar="NAME", help="Erase only this author from the board.")
 @click.option("--yes", is_flag=True, help="Do not ask.")
-@settings_options("kafka", "prefix", "state")
+@settings_options("kafka", "redis", "prefix", "state")
 def forget(board: str, author: str | None, yes: bool, settings: "Settings") -> None:
     """Erase a board, or one author of it, from the stored state.
 
@@ -25,6 +26,7 @@ def forget(board: str, author: str | None, yes: bool, settings: "Settings") -> N
     from burstwatch import terminal
     from detection.errors import BurstwatchError
     from detection.records import Forget
+    from state.boards import board_names, has_author
     from streams.codec import MAX_NAME_LENGTH
     from streams.topics import POSTS
 
@@ -36,17 +38,37 @@ def forget(board: str, author: str | None, yes: bool, settings: "Settings") -> N
     request = Forget(board, author or "")
     what = f"the author {author!r} from {board!r}" if author else f"all of the board {board!r}"
 
-    async def on_kafka() -> None:
-        from burstwatch.servers import open_kafka
+    async def lack_in(store: "Store") -> str | None:
+        if board not in await board_names(store):
+            return f"{store.name} holds no board {board!r}"
+        if author and not await has_author(store, board, author):
+            return (
+                f"nobody called {author!r} has posted on {board!r} within its retention; names match exactly"
+            )
+        return None
 
+    async def on_kafka() -> None:
+        from burstwatch.servers import open_kafka, open_store
+
+        complaint = None
+        if settings.redis:
+            async with open_store(settings) as store:
+                complaint = await lack_in(store)
         async with open_kafka(settings) as broker:
             await broker.publish({POSTS: [request]})
+        if complaint:
+            raise BurstwatchError(
+                f"{complaint}. The request was sent all the same, for posts that are on their way"
+            )
+        if not settings.redis:
+            terminal.note(
+                "Without --redis the name is not checked. A worker logs a request that matches nothing."
+            )
         click.echo(f"Asked the workers to erase {what}.")
 
     async def on_file() -> None:
         from agents.notifier.processor import add_notifier
         from burstwatch.running import embedded
-        from state.boards import read_working
         from state.live_from import clear_live_from
 
         async with embedded(settings) as (pipeline, broker):
@@ -57,10 +79,12 @@ def forget(board: str, author: str | None, yes: bool, settings: "Settings") -> N
             async def erase() -> None:
                 await broker.drain()
                 await pipeline.checkpoint()
-                if not await read_working(pipeline.store, board):
-                    raise BurstwatchError(f"{settings.state} holds no board {board!r}")
+                complaint = await lack_in(pipeline.store)
                 await broker.publish({POSTS: [request]})
                 await broker.drain()
+                await pipeline.checkpoint()
+                if complaint:
+                    raise BurstwatchError(complaint)
                 if not author:
                     # The burst agent stops before it would get round to this.
                     await clear_live_from(pipeline.store, [board])

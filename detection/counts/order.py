@@ -73,12 +73,11 @@ def _has_few_after(memory: Memory, time: float, most: int) -> bool:
     for row in range(size - 1, max(size - _DEPTH, 0) - 1, -1):
         most -= posts[row].created_at > time
         if most < 0 or posts[row].at <= time:
-            return most >= 0
+            return bool(most >= 0)
     return bool(size <= _DEPTH and memory.state[0].swept_until <= time)
 
 
 @inner
-def is_rebuild_due(state: Row, posts: int, now: float) -> bool:
+def is_rebuild_due(history_posts: int, posts: int, since_late: float) -> bool:
     """Each rebuild takes in a share of the whole, so all of them together take a few times as long as one."""
-    share = _SHARE_AT_LAST if now - state["late_since"] > SLACK else _SHARE_MEANWHILE
-    return bool(state["history_posts"] > share * posts)
+    return history_posts > posts * (_SHARE_AT_LAST if since_late > SLACK else _SHARE_MEANWHILE)

@@ -35,12 +35,17 @@ def encode_rows(rows: Sequence[Sequence[object]]) -> bytes:
         return _encode(rows)
     except UnicodeEncodeError:
         return _encode(
-            [[cell.encode(errors="replace").decode() if type(cell) is str else cell for cell in row] for row in rows]
+            [
+                [cell.encode(errors="replace").decode() if type(cell) is str else cell for cell in row]
+                for row in rows
+            ]
         )
 
 
 def pack(posts: Sequence[Post]) -> PackedPosts:
-    packed = encode_rows([(post.id, post.thread_id, post.author, post.url, post.title, post.text) for post in posts])
+    packed = encode_rows(
+        [(post.id, post.thread_id, post.author, post.url, post.title, post.text) for post in posts]
+    )
     list_header = 1 if len(posts) < 16 else 3 if len(posts) < 1 << 16 else 5
     raw, bounds = np.empty(len(packed), np.uint8), np.empty((len(posts), END + 1), np.int64)
     raw = raw[: _drop_headers(np.frombuffer(packed, np.uint8), list_header, raw, bounds)]

@@ -190,7 +190,7 @@ class Tracker:
                 self.report(topic, "dormant" if quiet_days >= DORMANT_AFTER_DAYS else "updated")
 
     def forget(self, author: str, key: int) -> None:
-        """Their posts must be erased first. A topic that showed anything of theirs is told anew without it."""
+        """Their posts must be erased first. A topic that showed anything of theirs is told anew."""
         self.register.communities.pop(key, None)
         log, first = self.ledger.memory.posts.rows, self.ledger.first_serial
         for topic in self.register.open.values():
@@ -214,7 +214,9 @@ class Tracker:
         """Closes every topic. Subscribers keep a topic's last message, so these say nothing of the posts."""
         for topic in list(self.register.open.values()):
             self.close(topic)
-        self.outbox = [replace(last, headline="", terms=[], evidence=[], community=None) for last in self.outbox]
+        self.outbox = [
+            replace(last, headline="", terms=[], evidence=[], community=None) for last in self.outbox
+        ]
 
     def follow_rebuild(self) -> None:
         """Finds each topic's members in a new log, and opens its days again if the clock has gone back."""

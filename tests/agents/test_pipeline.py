@@ -15,7 +15,6 @@ from agents.endpoints import endpoints
 from agents.pipeline import Pipeline
 from burstwatch.demo.stories import forum
 from burstwatch.settings import Settings
-from detection.errors import BurstwatchError
 from detection.records import DAY, HOUR, Forget, Post, Tick
 from state.boards import board_names, read_counts, vouch
 from state.events import label_histories, live_events
@@ -125,7 +124,7 @@ def test_boards_beyond_the_budget_wait_in_the_store_and_give_the_same_results(wa
         sizes = []
         for batch in in_batches(posts, 25):
             await watch.send(batch)
-            sizes += [burst.sheddable_bytes for burst in watch.pipeline.processors(BurstProcessor)]
+            sizes += [burst.quiet_bytes for burst in watch.pipeline.processors(BurstProcessor)]
         return sizes
 
     assert 0 < max(watch.run(script, budget_bytes=1_000_000)) <= 1_000_000
@@ -171,7 +170,7 @@ def test_an_error_ends_a_task_that_drops_its_first_cancellation(watch):
 
 
 @pytest.mark.parametrize("error", [Crash, asyncio.CancelledError])
-@pytest.mark.parametrize("step", ["load", "load_for", "process", "caught_up", "snapshot"])
+@pytest.mark.parametrize("step", ["load", "needs_store", "process", "caught_up", "snapshot"])
 def test_an_error_at_any_step_of_an_agent_is_raised(watch, monkeypatch, step, error):
     def fail(*_):
         raise error
@@ -236,7 +235,9 @@ def test_a_quiet_board_is_ticked_by_the_time_that_passes_unless_its_source_is_st
 
 
 def test_a_post_older_than_the_retention_is_a_dead_letter(watch):
-    watch.play([Post("1", "b", PRESENT, "new"), Post("2", "b", PRESENT - 71 * DAY, "old")])
+    watch.play(
+        [*(Post(f"{n}", "b", PRESENT, "new") for n in range(20)), Post("x", "b", PRESENT - 71 * DAY, "old")]
+    )
 
     (letter,) = watch.heard[DEAD_LETTERS]
     assert letter.reason.startswith("too_old: ")
@@ -297,7 +298,14 @@ def test_any_board_name_keeps_its_own_counts(watch, name):
 
 
 @pytest.mark.parametrize(
-    "change", [{"method": "paper"}, {"sensitivity": 2}, {"retention_days": 20}, {"stop_words": ("cluster",)}]
+    "change",
+    [
+        {"method": "paper"},
+        {"sensitivity": 2},
+        {"retention_days": 20},
+        {"stop_words": ("cluster",)},
+        {"timezone": "Asia/Shanghai"},
+    ],
 )
 def test_changed_settings_work_on_the_stored_state(watch, posts, change):
     cut = next(place for place, post in enumerate(posts) if post.created_at > PRESENT + DAY)
@@ -307,13 +315,6 @@ def test_changed_settings_work_on_the_stored_state(watch, posts, change):
     watch.play(posts[cut:], **change)
 
     assert known & {event.topic_id for event in watch.heard[EVENTS]}
-
-
-def test_a_changed_timezone_is_refused_at_the_start(watch):
-    watch.play([Post("1", "b", PRESENT, "words")])
-
-    with pytest.raises(BurstwatchError, match=r"stored in UTC.*forget the board"):
-        watch.play(timezone="Asia/Shanghai")
 
 
 def test_a_pipeline_is_ready_only_while_its_loop_turns_and_its_store_answers(watch, monkeypatch):

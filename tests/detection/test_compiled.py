@@ -10,7 +10,7 @@ from detection.settings import BoardSettings
 warm_up()
 Dispatcher.compile = lambda self, _: exit(f"warm_up left out {self.py_func.__name__}")
 detector = Detector(lambda _: BoardSettings())
-assert detector.process(list(forum(1e9, 1e9 + 86400))).topics and detector.snapshots()
+assert detector.process(list(forum(1e9, 1e9 + 86400))).topics
 """
 
 

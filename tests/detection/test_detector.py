@@ -9,13 +9,14 @@ import pytest
 from msgspec.structs import replace
 
 from burstwatch.demo.stories import forum
-from detection.errors import BurstwatchError
+from detection.journal import posts_in_order
 from detection.keys import name_key
 from detection.records import DAY, HOUR, Forget, Post, Tick
 from detection.settings import PaperSettings
-from detection.snapshot import COUNT
 from detection.text import term_key
-from tests.boards import NOW, detector, usual
+from tests.boards import BOARD, NOW, detector, threads, usual
+from tests.detection.live.test_method import OUTAGE
+from tests.stored import Stored
 
 
 @cache
@@ -56,7 +57,7 @@ def pieces(log, random, mean):
 
 @pytest.mark.parametrize("seed", range(2))
 def test_batch_sizes_change_nothing(seed):
-    whole, in_pieces = detector().process(messy_log(seed)), detector()
+    whole, in_pieces = Stored().process(messy_log(seed)), Stored()
     outputs = [in_pieces.process(piece) for piece in pieces(messy_log(seed), Random(seed), 5 + 100 * seed)]
     assert messages(outputs) == messages([whole])
     assert sum(len(output.rejected) for output in outputs) == len(whole.rejected) > 0
@@ -67,15 +68,27 @@ def test_batch_sizes_change_nothing(seed):
 
 @pytest.mark.parametrize("seed", range(2))
 def test_a_stop_and_restore_at_any_post_changes_nothing(seed):
-    log, stored, outputs = messy_log(seed), {}, []
+    log, stored = messy_log(seed), Stored()
     # Stops are sparse in the quiet weeks, and come after every few posts of the outage at the end.
-    for piece in [*pieces(log[:-120], Random(seed), 200), *pieces(log[-120:], Random(seed), 1)]:
-        fresh = detector()
-        for board in {record.board for record in piece} & stored.keys():
-            fresh.restore(board, stored[board])
-        outputs.append(fresh.process(piece))
-        stored |= {snapshot.board: snapshot.working for snapshot in fresh.snapshots()}
-    assert messages(outputs) == messages([detector().process(log)])
+    parts = [*pieces(log[:-120], Random(seed), 200), *pieces(log[-120:], Random(seed), 1)]
+    assert messages([stored.restart().process(piece) for piece in parts]) == messages([Stored().process(log)])
+
+
+def test_posts_in_order_give_the_same_messages_with_and_without_a_store():
+    posts = list(forum(NOW, NOW + 2 * HOUR))
+    assert messages([Stored().process(posts)]) == messages([detector().process(posts)])
+
+
+def test_boards_that_leave_memory_between_two_checkpoints_come_back_whole(monkeypatch):
+    monkeypatch.setattr("agents.residence.GROUP_BYTES", 1)
+    stored, straight, random, outputs = Stored(), Stored(), Random(0), []
+    for piece in pieces(messy_log(0), random, 60):
+        outputs.append(stored.process(piece))
+        stored.residence.shed(10**9, are_busy=False)
+        if random.random() < 0.2:
+            stored.checkpoint()
+    assert messages(outputs) == messages([straight.process(messy_log(0))])
+    assert all(stored.counts(board) == straight.counts(board) for board in straight.names)
 
 
 def test_a_board_is_the_same_alone_as_among_others():
@@ -107,22 +120,13 @@ def test_versions_count_up_and_time_never_goes_back():
     assert len(by_topic) >= 2
 
 
-def stored_counts(snapshots):
-    days = defaultdict(Counter)
-    for day in (day for snapshot in snapshots for day in snapshot.days):
-        if not day.late:
-            days[day.kind, day.day].clear()
-        for key, count in np.frombuffer(day.rows, COUNT).tolist():
-            days[day.kind, day.day][key] += count
-    return days
-
-
 @pytest.mark.parametrize("seed", range(3))
 def test_day_counts_equal_a_plain_recount_with_late_and_resent_posts(seed):
     random, words, posts = Random(seed), ["printer", "nozzle", "filament", "sensor"], []
     for number in range(300):
         at = NOW + number * HOUR - random.choice([0, 0, 0, HOUR, 3 * DAY])
         title, text = (" ".join(random.choices(words, k=size)) for size in (2, 4))
+        title *= number % 5 == 0
         posts.append(Post(f"p{number}", "b", at, text, title, f"t{number // 5}", f"u{random.randint(0, 5)}"))
     expected = defaultdict(Counter)
     for number, post in enumerate(posts):
@@ -131,66 +135,112 @@ def test_day_counts_equal_a_plain_recount_with_late_and_resent_posts(seed):
         expected["terms", day].update(map(term_key, weighted))
         expected["users", day][name_key(post.author)] += 5 if opens else 1
 
-    counting, snapshots = detector(), []
+    counting = Stored()
     for piece in pieces(posts + random.sample(posts, 20), random, 10):
         counting.process(piece)
-        snapshots += counting.snapshots()
-    assert stored_counts(snapshots) == expected
+        random.choice([counting.checkpoint, counting.restart, lambda: None])()
+    assert counting.counts("b") == expected
+
+
+def test_a_closed_day_has_one_row_for_each_key():
+    counting = Stored()
+    for number in range(5):
+        counting.restart().process([Post(f"{number}", "b", NOW + number, "printer")])
+    assert [len(rows) for rows in counting.table("b", "days").values()] == [5 * 12]
+    counting.restart().process([Tick("b", NOW + DAY)])
+    assert [len(rows) for rows in counting.table("b", "days").values()] == [12]
 
 
 def test_days_follow_the_time_zone_through_a_change_of_the_clocks():
-    evening = np.datetime64("2024-03-30T22:30").astype("datetime64[s]").astype(float)
-    counting = detector(timezone="Europe/Berlin")
+    evening = np.datetime64("2024-03-30T22:30").astype("datetime64[s]").astype(float).item()
+    counting = Stored(timezone="Europe/Berlin")
     counting.process([Post(f"{n}", "b", evening + n * HOUR, "printer") for n in range(26)])
-    counts = {str(day): sum(of.values()) for (_, day), of in stored_counts(counting.snapshots()).items()}
+    counts = {str(day): sum(of.values()) for (_, day), of in counting.counts("b").items()}
     assert counts == {"2024-03-30": 1, "2024-03-31": 23, "2024-04-01": 2}
 
 
-def test_stored_days_refuse_another_time_zone_and_damage():
-    counting = detector()
-    counting.process([Post("1", "b", NOW, "printer")])
-    working = counting.boards["b"].working()
-    with pytest.raises(BurstwatchError, match="stored in UTC"):
-        detector(timezone="Asia/Tokyo").restore("b", working)
-    with pytest.raises(BurstwatchError, match="damaged"):
-        detector().restore("b", working[:-9])
+def everything(stored, board):
+    """All that is stored, with the archive unpacked."""
+    tables = [stored.table(board, part) for part in ("facts", "recent", "derived", "days")]
+    return repr([tables, list(posts_in_order(board, stored.table(board, "posts")))])
 
 
-def test_a_forgotten_author_leaves_no_name_or_text():
-    counting = detector()
-    counting.process(
-        [Post("1", "b", NOW, "my secret is kept here", "", "t", "handle-x"), Post("2", "b", NOW, "other")]
-    )
-    assert b"handle-x" in counting.boards["b"].working()
-    counting.process([Forget("b", "handle-x")])
-    [snapshot] = counting.snapshots()
-    assert b"handle-x" not in snapshot.working
-    assert b"my secret" not in snapshot.working
-    assert snapshot.forgotten_users == [name_key("handle-x")]
-    assert [day.kind for day in snapshot.days] == ["terms"]
+@pytest.mark.parametrize("later_posts", [0, 300])
+def test_a_forgotten_author_leaves_no_name_or_text_and_counts_again_if_they_post(later_posts):
+    counting = Stored()
+    counting.process([Post("mine", "b", NOW, "my secret is kept here", "", "t", "handle-x")])
+    counting.process([Post(f"{n}", "b", NOW + n, "other") for n in range(later_posts)])
+    assert "handle-x" in everything(counting, "b")
+    assert not counting.restart().process([Forget("b", "handle-x")]).unknown
+    assert "handle-x" not in everything(counting, "b")
+    assert "my secret" not in everything(counting, "b")
+    assert [kind for kind, _ in counting.counts("b")] == ["terms"]
+    counting.process([Post("again", "b", NOW + HOUR, "hello", author="handle-x")])
+    assert [kind for kind, _ in counting.counts("b")] == ["terms", "users"]
+
+
+def test_a_request_to_forget_that_matches_nothing_is_noted():
+    records = [
+        Post("1", "b", NOW, "words", author="Ann"),
+        Forget("b", "ann"),
+        Forget("c"),
+        Forget("b", "Ann"),
+    ]
+    assert Stored().process(records).unknown == [1, 2]
+
+
+def with_an_outage():
+    posts = [replace(post, board=BOARD, created_at=NOW + post.created_at) for post in threads(*OUTAGE)]
+    return [*usual(NOW - 20 * DAY, NOW), *posts]
+
+
+def test_a_topic_is_told_anew_without_each_author_who_is_forgotten():
+    stored, posts = Stored(), with_an_outage()
+    last, gone = stored.process(posts).topics[-1], []
+    while last.evidence:
+        gone += [post for post in posts if post.id == last.evidence[0].post_id]
+        [told] = stored.restart().process([Forget(BOARD, gone[-1].author)]).topics
+        assert (told.topic_id, told.version) == (last.topic_id, last.version + 1)
+        assert not any(post.title in repr(told) or repr(post.author) in repr(told) for post in gone)
+        last = told
+    assert (len(gone), last.headline, last.terms) == (len(OUTAGE), "", [])
+
+
+def test_an_erased_board_closes_its_topics_without_their_words_and_never_uses_their_ids_again():
+    stored, posts = Stored(), with_an_outage()
+    first = stored.process(posts).topics
+    closed = stored.restart().process([Forget(BOARD)]).topics
+    assert first[-1].topic_id in {topic.topic_id for topic in closed}
+    assert {(topic.change, topic.headline, *topic.terms, *topic.evidence) for topic in closed} == {
+        ("closed", "")
+    }
+    again = stored.restart().process(posts).topics
+    assert len(again) == len(first)
+    assert not {topic.topic_id for topic in again} & {topic.topic_id for topic in first}
 
 
 def test_a_board_silent_for_its_whole_retention_is_gone_and_starts_anew():
-    counting = detector(retention_days=10)
-    counting.process([Post("1", "b", NOW, "printer"), Tick("b", NOW + 12 * DAY)])
-    assert [(snapshot.erased, snapshot.working) for snapshot in counting.snapshots()] == [(True, b"")]
+    counting = Stored(retention_days=10)
+    counting.process([Post("1", "b", NOW, "printer")])
+    counting.restart().process([Tick("b", NOW + 12 * DAY)])
+    assert everything(counting, "b") == everything(Stored(), "b")
     assert not counting.process([Post("1", "b", NOW + 13 * DAY, "printer")]).duplicates
-    assert counting.boards["b"].ledger.is_warming_up
+    assert counting.detector.boards["b"].ledger.is_warming_up
 
 
 def test_state_stops_growing_once_the_retention_is_reached():
-    counting, sizes = detector(retention_days=10), []
+    counting, sizes = Stored(retention_days=10), []
     for week in range(16):
         counting.process(usual(NOW + 7 * week * DAY, NOW + 7 * (week + 1) * DAY, 60))
-        sizes += [len(snapshot.working) for snapshot in counting.snapshots()]
+        sizes.append(len(everything(counting, BOARD)))
     assert sum(sizes[10:]) < 1.15 * sum(sizes[4:10])
 
 
 def test_a_date_of_zero_west_of_greenwich_is_counted_on_the_last_day_of_1969():
-    counting = detector(timezone="America/Havana")
+    counting = Stored(timezone="America/Havana")
     counting.process([Post("1", "b", 0.0, "printer " * 200), Tick("b", 3 * DAY)])
-    assert [str(day) for _, day in stored_counts(counting.snapshots())] == ["1969-12-31"]
-    assert counting.boards["b"].ledger.memory.tallies.size[0] == 0
+    assert [str(day) for _, day in counting.counts("b")] == ["1969-12-31"]
+    assert counting.detector.boards["b"].ledger.memory.tallies.size[0] == 0
 
 
 def wild_log(random):
@@ -212,7 +262,7 @@ def wild_log(random):
         if luck < 0.05:
             yield Forget("b", author) if luck < 0.03 else Tick("b", now)
             continue
-        at = max(0.0, now - random.choice([0] * 9 + [HOUR, 2 * DAY, 20 * DAY]))
+        at = max(0.0, now - random.choice([0] * 30 + [HOUR, 9 * HOUR, 2 * DAY, 20 * DAY, -DAY, -30 * DAY]))
         title, thread = (
             random.choice([""] * 5 + texts[:5]),
             random.choice(["", f"t{number // 20}", f"n{number}"]),
@@ -225,11 +275,7 @@ def wild_log(random):
 def test_a_wild_log_gives_the_same_messages_across_restores(method, seed):
     settings = {"method": method, "sensitivity": 4, "retention_days": 10, "timezone": "America/Havana"}
     settings["paper"] = PaperSettings(term_sum=10)
-    log, outputs, working = list(wild_log(Random(seed))), [], b""
-    for piece in pieces(log, Random(seed), 50):
-        fresh = detector(**settings)
-        if working:
-            fresh.restore("b", working)
-        outputs.append(fresh.process(piece))
-        working = next((snapshot.working for snapshot in fresh.snapshots()), working)
-    assert messages(outputs) == messages([detector(**settings).process(log)]) != {}
+    log, stopping, straight = list(wild_log(Random(seed))), Stored(**settings), Stored(**settings)
+    outputs = [stopping.restart().process(piece) for piece in pieces(log, Random(seed), 30)]
+    assert messages(outputs) == messages([straight.process(log)]) != {}
+    assert stopping.counts("b") == straight.counts("b")

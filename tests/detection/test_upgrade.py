@@ -1,16 +1,16 @@
 """The board in the sample of format 1 is in the middle of an outage."""
 
 import lzma
-import sqlite3
-from contextlib import closing
 from pathlib import Path
 
 import pytest
 from msgspec.structs import replace
 
+from detection.records import Tick
 from detection.tables import used
-from state.store import HEADER
-from tests.boards import alerts, detector, threads
+from state.sqlite import SqliteStore
+from tests.boards import alerts, threads
+from tests.stored import Stored
 
 SAMPLE = Path("tests/state/samples/format-1/state.sqlite.xz")
 MORE = (
@@ -24,29 +24,31 @@ MORE = (
 @pytest.fixture
 def upgraded(tmp_path):
     (path := tmp_path / "state.sqlite").write_bytes(lzma.decompress(SAMPLE.read_bytes()))
-    with closing(sqlite3.connect(path)) as database:
-        [(value,)] = database.execute("SELECT value FROM state WHERE name = 'board:hosting:working'")
-    opened = detector()
-    opened.restore("hosting", value[HEADER.size :])
-    return opened
+    stored = Stored(SqliteStore(path), ["hosting"])
+    stored.process([Tick("hosting", 0)])
+    return stored
 
 
-def test_the_outage_goes_on_under_its_id_and_pages_nobody_again(upgraded):
-    board = upgraded.boards["hosting"]
+@pytest.mark.parametrize("settings", [{}, {"timezone": "Asia/Tokyo"}, {"stop_words": ("cluster",)}])
+def test_the_outage_goes_on_under_its_id_and_pages_nobody_again(upgraded, settings):
+    board = upgraded.detector.boards["hosting"]
     [outage] = [topic for topic in board.tracker.register.open.values() if topic.is_troubled]
-    version, size = outage.version, outage.size
     assert any(outage.threads.values())
     posts = [replace(post, board="hosting") for post in threads(*MORE, start=board.clock + 60)]
-    [told] = alerts(upgraded.process(posts).topics)
-    assert (told.topic_id, told.version) == (outage.id, version + 1)
-    assert outage.size > size
+    [told] = alerts(upgraded.restart(**settings).process(posts).topics)
+    assert (told.topic_id, told.version) == (outage.id, outage.version + 1)
 
 
-def test_the_logged_posts_are_read_anew_and_the_board_is_then_stored_as_any_other(upgraded):
-    memory = upgraded.boards["hosting"].ledger.memory
+def test_the_logged_posts_are_read_anew_and_the_old_dump_goes(upgraded):
+    memory = upgraded.detector.boards["hosting"].ledger.memory
     assert memory.meanings.size[0] == memory.posts.size[0] > 0
     assert used(memory.posts)["alarm"].max() > 0.5
     assert memory.past.size[0] > 0
-    working, again = upgraded.boards["hosting"].working(), detector()
-    again.restore("hosting", working)
-    assert again.boards["hosting"].working() == working
+    assert upgraded.table("hosting", "posts")
+    assert not upgraded.table("hosting", "working")
+
+
+def test_a_rebuild_keeps_the_counts_of_days_whose_posts_it_lacks(upgraded):
+    counts = upgraded.counts("hosting")
+    upgraded.restart(stop_words=("cluster",)).process([Tick("hosting", 0)])
+    assert upgraded.counts("hosting") == counts

@@ -11,7 +11,7 @@ from scripts.services import free_port
 from state.lease import Lease
 from state.redis import RedisStore
 from state.sqlite import SqliteStore
-from state.store import ABOUT, FORMAT, HEADER, Conflict, Guard, StoreUnavailable
+from state.store import ABOUT, FORMAT, HEADER, Appended, Conflict, Guard, StoreUnavailable
 
 
 async def test_reads_whole_tables_or_some_fields(store):
@@ -23,6 +23,15 @@ async def test_reads_whole_tables_or_some_fields(store):
     assert await store.read("a", []) == {}
     assert sorted(await store.fields("a")) == ["x", "y"]
     assert await store.get("absent", "x") is None
+
+
+async def test_appending_keeps_the_checksum_right_and_is_part_of_the_transaction(store):
+    for tail in b"\0one", b"", b"\xfftwo":
+        await store.write({"a": {"x": Appended(tail)}})
+    with pytest.raises(Conflict):
+        await store.write({"a": {"x": Appended(b"three")}}, Guard("a", "y", b"absent"))
+
+    assert await store.read("a") == {"x": b"\0one\xfftwo"}
 
 
 async def test_a_write_whose_guard_fails_changes_nothing(store):

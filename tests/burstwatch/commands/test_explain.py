@@ -1,14 +1,12 @@
-import asyncio
 import json
 
 import pytest
 from click.testing import CliRunner
 
 from burstwatch.cli import main
-from detection.detector import Detector
+from burstwatch.running import play
+from burstwatch.settings import Settings
 from detection.records import DAY, Post
-from detection.settings import BoardSettings
-from state.boards import snapshot_changes
 from state.redis import RedisStore
 from state.sqlite import SqliteStore
 from streams.codec import encode_record
@@ -120,14 +118,7 @@ def test_a_question_without_an_answer_names_the_cause(file, arguments, cause):
 
 
 def check_store(store, flags, posts, file):
-    async def fill():
-        detector = Detector(lambda _: BoardSettings())
-        for half in posts[:40], posts[40:]:
-            detector.process(half)
-            await store.write(await snapshot_changes(store, *detector.snapshots()))
-        await store.aclose()
-
-    asyncio.run(fill())
+    play([posts[:40], posts[40:]], Settings(), {}, store)
     for question in ["volcano"], ["outage"], ["ann", "--user"]:
         assert explained("b", *question, *flags) == explained("b", *question, file)
     assert "holds no board 'c'" in run("c", "volcano", *flags).stderr

@@ -13,6 +13,7 @@ from detection.paper.method import PaperMethod
 from detection.records import DAY, Forget, Post, Tick
 from detection.settings import BoardSettings, PaperSettings
 from tests import chen
+from tests.stored import Stored
 
 START = 20_000 * DAY
 WORDS = [f"zq{first}{second}x" for first in "bcdf" for second in "bcdfgh"]
@@ -123,13 +124,10 @@ def test_the_open_daily_segments_equal_a_batch_computation_despite_late_posts(me
 def test_batch_sizes_and_restarts_change_no_topic_or_community(method, seed):
     random, posts = Random(seed), [post for day in random_days(seed) for post in day]
     whole = detector_of(method, SMALL).process(posts).topics
-    detector, pieces = detector_of(method, SMALL), []
+    stored, pieces = Stored(method=method, paper=SMALL), []
     while posts:
         size = random.randint(1, 15)
-        pieces, posts = pieces + detector.process(posts[:size]).topics, posts[size:]
-        [snapshot] = detector.snapshots()
-        detector = detector_of(method, SMALL)
-        detector.restore("b", snapshot.working)
+        pieces, posts = pieces + stored.restart().process(posts[:size]).topics, posts[size:]
     assert pieces == whole
     assert any(topic.community for topic in whole)
 
