@@ -29,7 +29,7 @@ disable_created_metrics()  # type: ignore[no-untyped-call]
 posts = Counter("burstwatch_posts", "Posts read in their home partition")
 forwarded_posts = Counter("burstwatch_forwarded_posts", "Posts found elsewhere and sent to their home")
 duplicate_posts = Counter("burstwatch_duplicate_posts", "Posts dropped because their id was known")
-late_posts = Counter("burstwatch_late_posts", "Posts that came after their board's clock had passed them")
+late_posts = Counter("burstwatch_late_posts", "Posts that came so late that they were taken as history")
 dead_letters = Counter("burstwatch_dead_letters", "Records set aside", ["reason"])
 evictions = Counter("burstwatch_evictions", "Things dropped to keep a board within its bounds")
 
@@ -58,7 +58,7 @@ checkpoint_seconds = Histogram(
     "burstwatch_checkpoint_seconds", "Time to checkpoint one partition", ["agent"], buckets=SECONDS
 )
 boards = Gauge("burstwatch_boards", "Boards that this process holds")
-state_bytes = Gauge("burstwatch_state_bytes", "Stored working state of those boards, without daily counts")
+state_bytes = Gauge("burstwatch_state_bytes", "Derived state and recent records of those boards")
 failures = Counter("burstwatch_failures", "Store calls that failed, and partitions lost", ["cause"])
 
 source_posts = Counter("burstwatch_source_posts", "Posts fetched from a live source", ["source"])

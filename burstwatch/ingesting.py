@@ -4,16 +4,15 @@ import asyncio
 import logging
 import signal
 from collections.abc import Callable, Coroutine, Sequence
-from contextlib import AsyncExitStack, suppress
+from contextlib import AsyncExitStack, aclosing, suppress
 from typing import Any
 
 from burstwatch import exiting, terminal
-from burstwatch.servers import open_kafka, open_store
+from burstwatch.backfill import Backfill
+from burstwatch.servers import open_kafka, open_store, unchecked_store
 from burstwatch.settings import Settings
 from burstwatch.tally import Tally
 from detection.records import Post
-from state.live_from import clear_live_from
-from state.store import Store, StoreUnavailable
 from streams.files import ReadOptions, read_batches
 from streams.files.input_file import STDIN
 from streams.sources.settings import SourceSettings
@@ -26,30 +25,29 @@ log = logging.getLogger(__name__)
 def ingest_files(files: Sequence[str], settings: Settings, options: ReadOptions) -> None:
     tally = Tally()
 
-    async def send() -> None:
+    async def send() -> Backfill:
         # asyncio's own handler would not interrupt a read that waits for input.
         signal.signal(signal.SIGINT, signal.default_int_handler)
         with terminal.progress_bar("Sending") as on_progress:
             batches = read_batches(files, options, on_progress)
             async with open_kafka(settings) as broker, AsyncExitStack() as stack:
-                store: Store | None = None
+                store = None
                 # Standard input may be a live producer, while a file is history.
-                is_history = bool(settings.redis) and STDIN not in files
+                if settings.redis and STDIN not in files:
+                    store = await stack.enter_async_context(aclosing(unchecked_store(settings)))
+                backfill = Backfill(store)
                 for batch in batches:
                     tally.count(batch)
-                    if is_history:
-                        try:
-                            store = store or await stack.enter_async_context(open_store(settings))
-                            await clear_live_from(store, {record.board for record in batch.records})
-                        except StoreUnavailable as error:
-                            log.warning("cannot mark these posts as history, so they may page: %s", error)
-                            is_history = False
-                    await broker.publish({POSTS: batch.records, DEAD_LETTERS: batch.dead_letters})
+                    records = await backfill.admit(batch.records)
+                    await broker.publish({POSTS: records, DEAD_LETTERS: batch.dead_letters})
+        return backfill
 
     terminal.log_to_stderr()
-    asyncio.run(send())
+    backfill = asyncio.run(send())
     tally.close()
-    terminal.note(f"Sent {tally.read - tally.skipped.total():,} posts to {settings.prefix}.{POSTS.name}.")
+    sent = tally.read - tally.skipped.total() - backfill.too_old.total()
+    terminal.note(f"Sent {sent:,} posts to {settings.prefix}.{POSTS.name}.")
+    backfill.check()
 
 
 def ingest_sources(sources: Sequence[SourceSettings], settings: Settings, address: tuple[str, int]) -> None:

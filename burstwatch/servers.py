@@ -19,12 +19,12 @@ if TYPE_CHECKING:
 @asynccontextmanager
 async def open_store(settings: Settings) -> AsyncIterator[Store]:
     """Redis if it is set, or else the state file of an earlier `watch`."""
-    async with aclosing(_store(settings)) as store:
+    async with aclosing(unchecked_store(settings)) as store:
         await store.check()
         yield store
 
 
-def _store(settings: Settings) -> Store:
+def unchecked_store(settings: Settings) -> Store:
     if settings.redis:
         from state.redis import RedisStore
 

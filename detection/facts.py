@@ -16,6 +16,8 @@ from detection.topics.tracked import Birth, Register, Tracked
 
 class Facts(Struct):
     clock: float = 0.0
+    # An earlier post would be a dead letter.
+    oldest_taken: float = -inf
     # Of the code, models and settings that the derived state and the recent records go with.
     fingerprint: str = ""
     # The board's clock when the derived state was stored, if it has been.

@@ -65,6 +65,8 @@ class Keeping:
         self.changes.count_today(ledger)
         facts, snapshot = self.facts, self.changes.take()
         facts.clock, facts.fingerprint = ledger.clock, derived.fingerprint(ledger.settings)
+        is_new = ledger.memory.post_ids.size[0] <= FEW
+        facts.oldest_taken = -inf if is_new else ledger.clock - ledger.settings.retention_days * DAY
         if self.is_detached or (may_be_large and self._is_derived_due(ledger)):
             snapshot.derived = derived.pack(ledger.memory)
             snapshot.chunks = self.journal.chunks(facts.chunk_count)

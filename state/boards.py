@@ -12,6 +12,7 @@ from msgspec import Struct, msgpack
 from numpy.typing import NDArray
 
 from detection.calendar import Calendar
+from detection.facts import Facts
 from detection.journal import by_day, scrubbed
 from detection.keys import name_key
 from detection.snapshot import COUNT, DayCounts, Snapshot, Stored
@@ -78,6 +79,11 @@ async def read_archive(store: Store | Draft, board: str) -> tuple[dict[str, byte
         found = await store.read(table, fields)
         chunks, size = chunks | found, size + sum(map(len, found.values()))
     return chunks, -inf
+
+
+async def oldest_taken(store: Store, board: str) -> float:
+    facts = await store.get(board_table(board, "facts"), "board")
+    return msgpack.decode(facts, type=Facts).oldest_taken if facts else -inf
 
 
 async def has_author(store: Store, board: str, author: str) -> bool:

@@ -128,7 +128,7 @@ class Deployment:
         return all(worker.get("/readyz") for worker in living) and held == len(self.ends(POSTS))
 
     def send(self, messages, *, placing="java", compression=None):
-        """Sends (board, payload) pairs as some producer would: `placing` is java, librdkafka or no key."""
+        """Sends (board, payload) pairs as a producer would: `placing` is java, librdkafka, home or no key."""
 
         async def send():
             async with AIOKafkaProducer(
@@ -144,7 +144,10 @@ class Deployment:
                         topic,
                         payload,
                         key=None if placing == "no key" else board.encode(),
-                        partition=zlib.crc32(board.encode()) % count if placing == "librdkafka" else None,
+                        partition={
+                            "librdkafka": zlib.crc32(board.encode()) % count,
+                            "home": self.home(board),
+                        }.get(placing),
                     )
                     for board, payload in messages
                 ]

@@ -1,5 +1,6 @@
 """What can go wrong with a deployment. Each fault returns once its cause is gone."""
 
+import json
 import re
 import shutil
 import signal
@@ -18,7 +19,7 @@ FATAL_STEPS = [(step, agent) for agent in ("burst", "classifier") for step in ST
 
 
 class Faults:
-    def __init__(self, deployment, kafka, redis_server, chance, outage_seconds):
+    def __init__(self, deployment, kafka, redis_server, chance, outage_seconds, upgraded=()):
         self.deployment, self.kafka, self.redis = deployment, kafka, redis_server
         self.chance = chance
         self.outage_seconds = outage_seconds
@@ -27,6 +28,7 @@ class Faults:
         self.fatal_steps = []
         self.loud_exits = 0
         self.leader_changes = 0
+        self.upgraded = upgraded
 
     def scale_to(self, count):
         workers = self.deployment.workers
@@ -85,6 +87,20 @@ class Faults:
             self.deployment.start_worker()
         time.sleep(PAST_THE_SESSION_SECONDS + self.chance.uniform(0, 4))
         zombie.process.send_signal(signal.SIGCONT)
+
+    def upgrade(self):
+        """One worker after another starts with what makes these boards' derived state useless."""
+        word = f"unheard{self.chance.getrandbits(32)}"
+        lines = [f'boards.{json.dumps(board)}.stop_words = ["{word}"]\n' for board in self.upgraded]
+        (self.deployment.folder / "burstwatch.toml").write_text("".join(lines))
+        self.recover()
+        for _ in list(self.deployment.workers):
+            worker = self.deployment.workers.pop(0)
+            assert worker.stop() == 0, worker.log
+            self.deployment.start_worker()
+
+    def backfill(self):
+        """The posts of this turn come two turns late."""
 
     def restart_kafka(self):
         """All its brokers. The last of several could not stop in good order, for want of a controller."""

@@ -13,6 +13,7 @@ from operator import attrgetter
 
 from msgspec.structs import replace
 
+from burstwatch.demo.chatter import BOARDS
 from burstwatch.demo.stories import forum
 from detection.records import DAY, Post, Tick
 from scripts.services import KafkaCluster, Redis
@@ -24,7 +25,9 @@ from tests.deployment import Deployment, miscounted, undisturbed, wait_until
 PRESENT = 20_000 * DAY
 SHORT = [
     "kill_at_a_step",
+    "backfill",
     "scale_up",
+    "upgrade",
     "fill_redis",
     "add_partitions",
     "empty_redis",
@@ -48,9 +51,13 @@ FULL = {
     "fill_redis": 4,
     "empty_redis": 3,
     "roll_redis_back": 4,
+    "upgrade": 8,
+    "backfill": 8,
 }
 # A broker that is back is soon elected to lead its partitions again.
 THREE_BROKERS = {"min.insync.replicas": "2", "leader.imbalance.check.interval.seconds": "3"}
+# Their posts come in order, so the rebuild of an upgrade gives just the state that they had.
+ORDERLY = [f"{board.name}/0 {{ü}}:*" for board in BOARDS]
 BAD = [b"not JSON", b'{"id": "x", "board": "b", "created_at": "2099-01-01", "text": "from the future"}']
 
 
@@ -72,6 +79,8 @@ def send_like_anyone(deployment, posts, chance):
     size = len(posts) // 4 + 1
     for start in range(0, len(posts), size):
         messages = [(post.board, encode_record(post)) for post in posts[start : start + size]]
+        deployment.send([message for message in messages if message[0] in ORDERLY], placing="home")
+        messages = [message for message in messages if message[0] not in ORDERLY]
         if chance.random() < 0.1:
             chance.shuffle(messages)
         messages += messages[: chance.choice([0, 0, size // 3])]
@@ -87,9 +96,18 @@ def test_nothing_is_lost_or_counted_twice(request, new_server, tmp_path):
     is_full, seed = request.config.getoption("--full-size"), request.config.getoption("--seed")
     chance = random.Random(seed)
     size = request.config.getoption("--faults") or sum(FULL.values())
-    plan = chance.sample(list(FULL), size, counts=FULL.values()) if is_full else SHORT
-    posts = forums(max(2, 8 * size // sum(FULL.values())), 3000, seed) if is_full else forums(2, 400, seed)
+    rounds = -(-size // sum(FULL.values()))
+    plan = (
+        chance.sample(list(FULL), size, counts=[count * rounds for count in FULL.values()])
+        if is_full
+        else SHORT
+    )
+    posts = forums(max(2, min(8, size // 15)), 3000, seed) if is_full else forums(2, 400, seed)
     share = len(posts) // len(plan) + 1
+    parts = [posts[start : start + share] for start in range(0, share * len(plan), share)]
+    for number in (number for number, fault in enumerate(plan[:-3]) if fault == "backfill"):
+        parts[number + 2] += [post for post in parts[number] if post.board not in ORDERLY]
+        parts[number] = [post for post in parts[number] if post.board in ORDERLY]
 
     with (
         new_server(KafkaCluster, *((3, THREE_BROKERS) if is_full else (1,))) as kafka,
@@ -99,12 +117,11 @@ def test_nothing_is_lost_or_counted_twice(request, new_server, tmp_path):
     ):
         # Too little for all the boards, so that faults also meet boards that wait in the store.
         deployment.variables["BURSTWATCH_MEMORY_MB"] = "400" if is_full else "6"
-        faults = Faults(deployment, kafka, redis, chance, outage_seconds=60)
+        faults = Faults(deployment, kafka, redis, chance, outage_seconds=60, upgraded=ORDERLY)
         deployment.send([("b", payload) for payload in BAD])
         for number, fault in enumerate(plan):
             print(f"{time.strftime('%X')} {number + 1}/{len(plan)} {fault}", flush=True)
-            part = posts[number * share : (number + 1) * share]
-            send = partial(send_like_anyone, deployment, part, random.Random(chance.random()))
+            send = partial(send_like_anyone, deployment, parts[number], random.Random(chance.random()))
             if fault == "kill_at_a_step":
                 faults.kill_at_a_step(send)
                 faults.scale_to(2 if is_full else 1)

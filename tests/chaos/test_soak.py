@@ -1,11 +1,11 @@
-"""One worker carries many quiet boards far past their retention, and then a flood of random words.
+"""One worker carries many quiet boards far past their retention, and then floods of random words.
 
-`make soak` runs it at full size: 1,000 boards of 100 posts a day for a year.
+`make soak` runs it at full size: 1,000 boards of 100 posts a day for twice the retention.
 """
 
 import asyncio
 import sys
-from itertools import groupby, takewhile
+from itertools import groupby, islice, takewhile
 
 import numpy as np
 import pytest
@@ -27,12 +27,24 @@ ORIGINALS = 8
 CAP_MEGABYTES = 1000
 
 
-def flood(count, at):
+def interleaved(posts, boards):
+    """Each post on all the copies of its board, so that every poll has posts of every board."""
+    for start in range(0, len(posts), 100):
+        yield [
+            replace(post, board=f"b{copy}")
+            for post in posts[start : start + 100]
+            for copy in range(int(post.board[1:]), boards, ORIGINALS)
+        ]
+
+
+def flood(board, count, at):
     """Posts of 30 words that nobody has used before, each by a new author."""
-    letters = np.random.default_rng(0).integers(ord("a"), ord("z") + 1, (count, 30, 9), np.uint8)
+    letters = np.random.default_rng(board).integers(ord("a"), ord("z") + 1, (count, 30, 9), np.uint8)
     letters[:, :, -1] = ord(" ")
     for number, text in enumerate(letters):
-        yield Post(f"{number}", "flooded", at + number / 2, text.tobytes().decode(), author=f"{number}")
+        yield Post(
+            f"{number}", f"flooded{board}", at + number / 2, text.tobytes().decode(), author=f"{number}"
+        )
 
 
 def play(deployment, batches):
@@ -60,7 +72,8 @@ def play(deployment, batches):
 @pytest.mark.skipif(sys.platform != "linux", reason="it reads a process's memory from /proc")
 def test_memory_follows_the_retention_and_not_the_age(request, new_server, kafka_address, prefix, tmp_path):
     is_full = request.config.getoption("--full-size")
-    boards, days, days_a_round, flooding = (1000, 365, 14, 100_000) if is_full else (8, 84, 28, 2000)
+    boards, days, days_a_round = (1000, 140, 14) if is_full else (8, 84, 28)
+    flooded, flooding = (40, 15_000) if is_full else (2, 1000)
     smaller = {} if is_full else {"BURSTWATCH_RETENTION_DAYS": "12", "BURSTWATCH_MEMORY_MB": "4"}
     originals = takewhile(lambda post: post.created_at < START + days * DAY, forum(ORIGINALS, 100))
     sent, stored = 0, []
@@ -84,19 +97,16 @@ def test_memory_follows_the_retention_and_not_the_age(request, new_server, kafka
 
         for number, some in groupby(originals, lambda post: (post.created_at - START) // DAY // days_a_round):
             posts = list(some)
-            own = [[post for post in posts if post.board == f"b{place}"] for place in range(ORIGINALS)]
-            copies = (
-                [replace(post, board=f"b{copy}") for post in own[copy % ORIGINALS]] for copy in range(boards)
-            )
-            play(deployment, copies)
+            play(deployment, interleaved(posts, boards))
             sent += len(posts) * boards // ORIGINALS
             report(f"day {min(days, (number + 1) * days_a_round):.0f}")
         steady = stored[len(stored) // 3 :]
         # A weekly sweep shrinks each board, so the floor comes from whole rounds, which end on one weekday.
         floor = min(stored[len(stored) // 3 : days // days_a_round])
 
-        play(deployment, [list(flood(flooding, START + days * DAY))])
-        sent += flooding
+        floods = zip(*(flood(board, flooding, START + days * DAY) for board in range(flooded)), strict=True)
+        play(deployment, iter(lambda: [post for posts in islice(floods, 200) for post in posts], []))
+        sent += flooded * flooding
         report("after the flood")
         print(f"evictions: {worker.metric('burstwatch_evictions_total')[0]:,.0f}")
 

@@ -3,7 +3,10 @@
 import asyncio
 import json
 import lzma
+import shutil
 import sqlite3
+import subprocess
+import sys
 from contextlib import aclosing, closing
 from pathlib import Path
 
@@ -13,6 +16,7 @@ from msgspec.structs import replace
 
 from burstwatch.running import play
 from burstwatch.settings import Settings
+from detection.models import load_reader, save_reader
 from detection.records import DAY, Post, Tick
 from state.boards import board_names, read_counts
 from state.events import label_histories, live_events
@@ -76,3 +80,36 @@ def test_a_stored_sample_opens_whole_and_goes_on(sample, open_sample):
     firsts = {event.topic_id: event.version for event in reversed(events)}
     assert firsts == {topic_id: version + 1 for topic_id, version in versions.items()} != {}
     assert asyncio.run(look()) == facts["totals"]
+
+
+def test_a_store_opens_after_a_new_field_in_the_derived_state_and_a_changed_model(tmp_path):
+    """On a changed copy of the detector, which takes a process and a compilation of its own."""
+    path, sample = tmp_path / "state.sqlite", SAMPLES / f"format-{FORMAT}"
+    path.write_bytes(lzma.decompress((sample / "state.sqlite.xz").read_bytes()))
+    facts = json.loads((sample / "facts.json").read_text())
+    board, at = facts["board"], facts["last_post"]["created_at"]
+    play([[Tick(board, at)]], Settings(), {}, SqliteStore(path))
+    shutil.copytree("detection", tmp_path / "detection", ignore=shutil.ignore_patterns("__pycache__"))
+    layout = tmp_path / "detection" / "memory.py"
+    assert '    born_at="f8",' in layout.read_text()
+    layout.write_text(layout.read_text().replace('    born_at="f8",', '    new="f8",\n    born_at="f8",'))
+    reader = load_reader(None)
+    save_reader(reader._replace(biases=reader.biases + 0.1), tmp_path / "detection" / "fitted")
+
+    script = f"""
+from pathlib import Path
+from burstwatch.running import play
+from burstwatch.settings import Settings
+from detection.memory import STATE
+from detection.models import load_reader, save_reader
+from detection.records import Tick
+from state.sqlite import SqliteStore
+from streams.topics import EVENTS
+assert "new" in STATE.names
+show = lambda events: print(*[f"{{event.topic_id}}:{{event.version}}" for event in events])
+play([[Tick({board!r}, {at + DAY})]], Settings(), {{EVENTS: show}}, SqliteStore(Path("state.sqlite")))
+"""
+    done = subprocess.run([sys.executable, "-c", script], cwd=tmp_path, capture_output=True, text=True)
+    assert set(done.stdout.split()) == {f"{key}:{last + 1}" for key, last in facts["versions"].items()}, (
+        done.stderr
+    )

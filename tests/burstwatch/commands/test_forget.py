@@ -60,3 +60,9 @@ def test_a_named_file_beats_a_cluster_in_the_environment(watch, monkeypatch):
 
     assert f"in {watch.path}?" in result.output
     assert watch.look(board_names) == ["a"]
+
+
+def test_a_name_that_matches_nobody_says_so(watch):
+    result = forget(watch, "a", "--author", "Annika")
+    assert result.exit_code == 1
+    assert "nobody called 'Annika' has posted on 'a'" in result.stderr
