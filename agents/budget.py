@@ -9,41 +9,46 @@ from typing import Any
 from agents.processor import Processor
 from state.store import StoreUnavailable
 
-# Only live traffic gets the whole budget, because there each reload delays an event. A backlog's batches need
-# room of their own and are large enough to be worth a reload, and an idle agent needs none.
+# Only live traffic gets the whole budget for its quiet boards, because there each reload delays an event.
+# A backlog's batches need room of their own and are worth a reload, and an idle agent needs none.
 FRUGAL_SHARE = 0.25
-# Room to spare after shedding, or the very next batch would need another checkpoint.
+# Room to spare after shedding, or the very next batch would shed again.
 SLACK = 0.25
+
+Save = Callable[[int], Awaitable[object]]
 
 
 async def keep_within(
-    budget_bytes: float, processors: Mapping[int, Processor[Any]], save: Callable[[int], Awaitable[object]]
+    budget_bytes: float, quiet_share: float, processors: Mapping[int, Processor[Any]], save: Save
 ) -> bool:
-    """First drops what is stored anyway, and only then checkpoints early in order to drop more.
+    """Earlier processors give way first. Returns whether there was anything to drop.
 
-    Earlier processors give way first. While the store is away it waits, since going on would fill the memory.
-    Returns whether there was anything to drop.
+    The largest busy board is outside the budget, since it would be read back at once.
     """
-
-    def excess(share: float) -> int:
-        return sum(processor.sheddable_bytes for processor in processors.values()) - int(share * budget_bytes)
-
-    if excess(1) <= 0:
-        return False
-    for processor in processors.values():
-        processor.shed(excess(1 - SLACK))
-    if excess(1) <= 0:
-        return True
+    quiet = sum(processor.quiet_bytes for processor in processors.values())
+    busy = sorted(size for processor in processors.values() for size in processor.busy_sizes)[:-1]
+    # Quiet boards make way for busy ones, down to the frugal share.
+    quiet_limit = min(quiet_share * budget_bytes, max(FRUGAL_SHARE * budget_bytes, budget_bytes - sum(busy)))
+    quiet_excess = quiet - (1 - SLACK) * quiet_limit if quiet > quiet_limit else 0
+    busy_excess = sum(busy) - (1 - FRUGAL_SHARE) * budget_bytes
+    has_excess = quiet_excess > 0 or busy_excess > 0
     for partition, processor in processors.items():
-        while excess(1 - SLACK) > 0:
-            try:
-                await save(partition)
-            except StoreUnavailable:
-                await asyncio.sleep(1)
-            else:
-                processor.shed(excess(1 - SLACK))
-                break
-    return True
+        quiet_excess -= processor.shed(quiet_excess, are_busy=False)
+        busy_excess -= processor.shed(busy_excess, are_busy=True)
+        if processor.is_overdue:
+            await _insist(save, partition)
+    return has_excess
+
+
+async def _insist(save: Save, partition: int) -> None:
+    """While the store is away it waits, since going on would fill the memory."""
+    while True:
+        try:
+            await save(partition)
+        except StoreUnavailable:
+            await asyncio.sleep(1)
+        else:
+            return
 
 
 def return_freed_memory() -> None:
