@@ -55,3 +55,11 @@ def return_freed_memory() -> None:
     """glibc keeps the holes that small boards leave, though a busy board's large tables cannot use them."""
     if platform.libc_ver()[0] == "glibc":
         ctypes.CDLL(None).malloc_trim(0)
+
+
+def map_large_blocks() -> None:
+    """Left alone, glibc puts blocks of up to 32 MB on its heap, where the holes add a fifth to the peak."""
+    if platform.libc_ver()[0] == "glibc":
+        mmap_threshold, trim_threshold = -3, -1
+        ctypes.CDLL(None).mallopt(mmap_threshold, 4_000_000)
+        ctypes.CDLL(None).mallopt(trim_threshold, 32_000_000)

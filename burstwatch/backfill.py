@@ -1,4 +1,4 @@
-"""Prepares the boards for posts from files: marks those as history, and holds back what no board would take."""
+"""Prepares boards for posts from files: marks those as history, and holds back what no board would take."""
 
 import logging
 from collections import Counter

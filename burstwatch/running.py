@@ -8,6 +8,7 @@ from collections.abc import AsyncIterator, Iterable, Sequence
 from contextlib import aclosing, asynccontextmanager
 from pathlib import Path
 
+from agents.budget import map_large_blocks
 from agents.pipeline import Job, Pipeline
 from burstwatch import exiting, terminal
 from burstwatch.servers import open_kafka, open_store
@@ -106,6 +107,7 @@ async def serve(pipeline: Pipeline, settings: Settings, *jobs: Job) -> None:
         log.warning("serving only metrics and health: %s", NEEDS_TOKEN)
     async with serving(app, *settings.address) as url:
         exiting.stop_on_signals(pipeline.stop)
+        map_large_blocks()
         log.info("listening on %s", url)
         await pipeline.run(*jobs)
 

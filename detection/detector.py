@@ -5,7 +5,7 @@ Detectors share buffers, so use them all from one thread.
 """
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import accumulate, pairwise
 from typing import Any
 
@@ -26,7 +26,8 @@ from detection.text import PackedPosts, Splitter, pack
 from detection.topics.tracked import Register
 
 MAX_BOARDS = 20_000
-_PART = 250
+# Posts to split at once. The buffers and the new words of more would take hundreds of megabytes.
+_MANY, _FEW = 4000, 250
 
 
 class Detector:
@@ -91,11 +92,11 @@ class Detector:
         return name in self.boards and self.boards[name].rebuild_until is not None
 
     def _take_posts(self, records: Sequence[Record], places: dict[str, list[int]], output: Output) -> None:
-        """Splitting the posts from aside spoils a batch, so what a board has left is split anew, in parts."""
-        left = self._take_together(records, places, output)
-        for name, its in left.items():
-            while its:
-                its = self._take_together(records, {name: its[:_PART]}, output).get(name, []) + its[_PART:]
+        for part in _parts(places):
+            # Splitting the posts from aside spoils a batch, so what a board has left is split anew.
+            for name, its in self._take_together(records, part, output).items():
+                while its:
+                    its = self._take_together(records, {name: its[:_FEW]}, output).get(name, []) + its[_FEW:]
 
     def _take_together(
         self, records: Sequence[Record], places: dict[str, list[int]], output: Output
@@ -206,6 +207,18 @@ class Detector:
             self.generations[name_key(name)] = register.generation + 1
         if self._is_stored:
             self._erased.add(name)
+
+
+def _parts(places: dict[str, list[int]]) -> Iterator[dict[str, list[int]]]:
+    part, size = dict[str, list[int]](), 0
+    for name, its in places.items():
+        for start in range(0, len(its), _MANY):
+            some = its[start : start + _MANY]
+            if size + len(some) > _MANY:
+                yield part
+                part, size = {}, 0
+            part[name], size = some, size + len(some)
+    yield part
 
 
 def _packed(records: Sequence[Any], places: NDArray[np.int64]) -> PackedPosts:

@@ -57,9 +57,7 @@ def forget(board: str, author: str | None, yes: bool, settings: "Settings") -> N
         async with open_kafka(settings) as broker:
             await broker.publish({POSTS: [request]})
         if complaint:
-            raise BurstwatchError(
-                f"{complaint}. The request was sent all the same, for posts that are on their way"
-            )
+            terminal.note(f"So far {complaint}. The request is sent for posts that may be on their way.")
         if not settings.redis:
             terminal.note(
                 "Without --redis the name is not checked. A worker logs a request that matches nothing."

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from detection.live.policy import Verdict
 from detection.topics.tracked import Tracked, Vector, similarity
-from detection.topics.tracker import Tracker
+from detection.topics.tracker import Tracker, is_active
 from detection.topics.vectors import Numbers
 from detection.tuning import Policy
 
@@ -30,6 +30,9 @@ class Kinship:
         rules: list[tuple[Rule, list[Tracked]]] = [(self._same_posts, topics), (self._same_story, topics)]
         if verdict is Verdict.EMERGENCY:
             rules = [(self._same_posts, emergencies), (self._same_trouble, emergencies), *rules]
+        rules.append(
+            (self._simmers, [topic for topic in self._tracker.register.open.values() if topic.is_troubled])
+        )
         for rule, among in rules:
             if found := _best(among, rule):
                 return found
@@ -85,6 +88,10 @@ class Kinship:
             return 1.0
         least = policy.same_hot_trouble if is_hot else policy.same_trouble
         return float(self._meaning @ self._meaning_of(self._tracker.members(topic))) / least
+
+    def _simmers(self, topic: Tracked) -> float:
+        """Trouble that goes on and on surprises no trigger, and so does not grow, but it is not over."""
+        return is_active(topic) * similarity(self.centre, topic.signature) / self._policy.same_simmering
 
     def _same_story(self, topic: Tracked) -> float:
         return similarity(self.centre, topic.signature) / self._policy.same_story

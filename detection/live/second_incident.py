@@ -19,7 +19,7 @@ def second_incident(tracker: Tracker, topic: Tracked, policy: Policy) -> Numbers
     likeness = vectors @ vectors.T
     # Around the newest post and the one least like it, and then around the two groups.
     is_near = likeness[-1] > likeness[likeness[-1].argmin()]
-    if not is_near.any():
+    if is_near.all() or not is_near.any():
         return None
     is_near = likeness[is_near].mean(0) > likeness[~is_near].mean(0)
     for part in is_near, ~is_near:

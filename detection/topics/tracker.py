@@ -280,6 +280,11 @@ class Tracker:
         return before
 
 
+def is_active(topic: Tracked) -> bool:
+    """Whether it has had a day, and is not dormant."""
+    return bool(topic.values) and _quiet_days(topic.values) < DORMANT_AFTER_DAYS
+
+
 def _quiet_days(values: list[float]) -> int:
     bar = QUIET * max(values, default=0.0)
     return next((days for days, power in enumerate(reversed(values)) if power > bar), len(values))

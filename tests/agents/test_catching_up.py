@@ -123,7 +123,7 @@ async def test_a_new_owner_records_what_the_last_one_did_not(worker):
     await write_live_from(worker.store, {"erased": 1.0, "elsewhere": 2.0})
     catching_up = CatchingUp(worker.store, lambda board: board != "elsewhere")
     for _ in range(3):
-        await catching_up.record({"b": Listed("UTC", 3.0)}, present(time.time()))
+        await catching_up.record({"b": Listed(3.0)}, present(time.time()))
         worker.clocks.wait(1)
     assert await read_live_from(worker.store, ["erased", "elsewhere", "b"]) == {"elsewhere": 2.0, "b": 3.0}
 
@@ -134,7 +134,7 @@ async def test_it_does_not_stay_ahead_of_a_clock_that_goes_back(worker, behind, 
     catching_up = CatchingUp(worker.store, lambda _: True)
     for clock in 9000.0, 1000.0:
         catching_up.note("b", SimpleNamespace(clock=clock))
-    await catching_up.record({"b": Listed("UTC", 1000.0, behind)}, present(time.time()))
+    await catching_up.record({"b": Listed(1000.0, behind)}, present(time.time()))
     assert await read_live_from(worker.store, ["b"]) == expected
 
 

@@ -159,3 +159,12 @@ def test_a_crowd_of_two_incidents_gives_each_only_its_own_posts():
     ledger = stage.tracker.ledger
     kinds = [{ledger.text(row).id[0] for row in stage.tracker.members(topic)} for topic in stage.topics]
     assert sorted(map(sorted, kinds)) == [["a"], ["b"]]
+
+
+def test_trouble_that_simmers_without_a_candidate_does_not_page_again():
+    stage = Stage()
+    stage.tell(MAIL, PAGE)
+    for day in range(1, 5):
+        ids = stage.post(threads(*MAIL, start=day * DAY, name=f"day{day}-"))
+    stage.propose(ids, PAGE)
+    assert stage.tracker.register.count == 1
