@@ -191,7 +191,7 @@ class Board:
                 output.rejected.append((run.places[first - 1], why))
         if keeping and any(taken := run.batch.posts["is_taken"][start:first].tolist()):
             keeping.journal.add_posts(compress(run.posts[start:first], taken))
-            keeping.facts.leapt_to = None
+            keeping.facts.leapt_to, keeping.facts.ticks = None, 0
         return first
 
     def tick(self, at: float, place: int, output: Output) -> None:
@@ -200,6 +200,7 @@ class Board:
             return
         if self.keeping and at > self.clock:
             self.keeping.journal.add_tick(at)
+            self.keeping.facts.ticks += 1
         while self.ledger.state["due"] <= at and not self.has_lapsed:
             self._close_day(output)
         if not self.has_lapsed:
@@ -213,7 +214,7 @@ class Board:
         with self._counts_handed_on():
             is_known = erase_user(ledger.memory, key)
         if self.keeping:
-            self.keeping.forget(author)
+            is_known |= self.keeping.forget(author)
         self.tracker.forget(author, key)
         return is_known
 

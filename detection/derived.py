@@ -6,7 +6,7 @@ from functools import cache, lru_cache
 from pathlib import Path
 
 import numpy as np
-from msgspec import msgpack
+from msgspec import DecodeError, msgpack
 from msgspec.structs import replace
 
 from detection.memory import Memory, empty_memory
@@ -35,9 +35,13 @@ def pack(memory: Memory) -> bytes:
     return msgpack.encode([rows.view(np.uint8).data for rows in (state, *map(used, tables))])
 
 
-def unpack(payload: bytes) -> Memory:
+def unpack(payload: bytes) -> Memory | None:
+    """None if a part of it is missing."""
     state, *tables = empty_memory()._asdict().values()
-    its_state, *its_rows = msgpack.decode(payload, type=list[memoryview])
+    try:
+        its_state, *its_rows = msgpack.decode(payload, type=list[memoryview])
+    except DecodeError:
+        return None
     state[:] = np.frombuffer(its_state, state.dtype)
     pairs = zip(tables, its_rows, strict=True)
     return Memory(state, *[refilled(table, np.frombuffer(rows, table.rows.dtype)) for table, rows in pairs])

@@ -7,6 +7,7 @@ Detectors share buffers, so use them all from one thread.
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from itertools import accumulate, pairwise
+from math import inf
 from typing import Any
 
 import numpy as np
@@ -189,6 +190,8 @@ class Detector:
             board.tick(tick.at, place, output)
             if board.has_lapsed:
                 self._erase(tick.board)
+                # No clock is left for them to spoil.
+                self._take_aside(board, inf, place, output)
 
     def _forget(self, forget: Forget, place: int, output: Output) -> None:
         board = self.boards.get(forget.board)

@@ -23,6 +23,8 @@ class Facts(Struct):
     # The board's clock when the derived state was stored, if it has been.
     derived_at: float | None = None
     chunk_count: int = 0
+    # Since the last post. A silent board gets at least one a day.
+    ticks: int = 0
     # The journal has every post that is dated later.
     complete_after: float = -inf
     # Posts too far ahead of the clock to be believed, by date, and the date of the last post if it was one.

@@ -13,6 +13,7 @@ from detection.journal import Journal, storable
 from detection.ledger import Ledger
 from detection.records import DAY, Post
 from detection.snapshot import Snapshot
+from detection.tables import used
 from detection.topics.tracked import Register
 
 MAX_ASIDE = 100
@@ -37,13 +38,14 @@ class Keeping:
 
     def limits(self, ledger: Ledger, register: Register) -> Limits:
         """A leap past the retention would erase the board. After one wrong date, a smaller one is doubted."""
-        aside = self.facts.aside
+        aside, retention = self.facts.aside, ledger.settings.retention_days * DAY
+        # What a topic has told, and a day whose counts a rebuild would keep, must not be taken a second time.
+        earliest = max(register.told_until, self.facts.complete_after + 2 * DAY)
+        # An export that runs backwards must not put the clock back for ever.
+        if len(aside) > FEW and aside[FEW].created_at < ledger.clock + retention:
+            earliest = inf
         return Limits(
-            MOST_LATE if aside else ledger.settings.retention_days * DAY,
-            aside[0].created_at if aside else inf,
-            # Posts that a topic has told must not be taken a second time.
-            max(register.told_until, self.facts.complete_after) if len(aside) <= FEW else inf,
-            True,
+            MOST_LATE if aside else retention, aside[0].created_at if aside else inf, earliest, True
         )
 
     def set_aside(self, posts: Iterable[Post]) -> None:
@@ -55,11 +57,14 @@ class Keeping:
         self.facts.aside = [post for post in aside if post.created_at > until]
         return aside[: len(aside) - len(self.facts.aside)]
 
-    def forget(self, author: str) -> None:
-        self.facts.aside = [post for post in self.facts.aside if post.author != author]
+    def forget(self, author: str) -> bool:
+        """Says whether they had a post aside."""
+        aside = self.facts.aside
+        self.facts.aside = [post for post in aside if post.author != author]
         self.journal.forget(author)
         self.changes.forget(author)
         self.is_detached = True
+        return len(self.facts.aside) < len(aside)
 
     def snapshot(self, ledger: Ledger, register: Register, may_be_large: bool) -> Snapshot:
         self.changes.count_today(ledger)
@@ -74,11 +79,18 @@ class Keeping:
             self.journal, self.is_detached = Journal(ledger.board), False
         snapshot.recent = self.journal.unsaved()
         self.journal.mark_saved()
-        if (oldest_day := date_of(ledger.today - ledger.settings.retention_days)) != self._oldest_day:
+        if (oldest_day := self._oldest_kept(ledger)) != self._oldest_day:
             snapshot.oldest_day = self._oldest_day = oldest_day
         snapshot.days = [day for day in snapshot.days if day.day >= oldest_day]
         snapshot.facts = self._writer.changes(facts, register)
         return snapshot
+
+    def _oldest_kept(self, ledger: Ledger) -> date:
+        """By a clock that can no longer be put back, or one wrong date would erase the board's history."""
+        posts = used(ledger.memory.posts)["at"]
+        sure = float(posts[-FEW - 1] if len(posts) > FEW else ledger.state["swept_until"])
+        clock = min(ledger.clock, sure + (1 + self.facts.ticks) * DAY)
+        return date_of(ledger.calendar.day(clock) - ledger.settings.retention_days)
 
     def _is_derived_due(self, ledger: Ledger) -> bool:
         journal, size = self.journal, ledger.size

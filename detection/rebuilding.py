@@ -30,13 +30,14 @@ def restored(name: str, settings: BoardSettings, stored: Stored) -> Board:
     facts, register = read_facts(stored.facts)
     keeping = Keeping(name, facts, stored.facts, stored.recent)
     records = list(keeping.journal.records())
-    is_lost = facts.derived_at is not None and not stored.derived
-    if is_lost or facts.fingerprint != derived.fingerprint(settings):
+    is_current = facts.fingerprint == derived.fingerprint(settings)
+    memory = derived.unpack(stored.derived) if is_current else None
+    if not is_current or (facts.derived_at is not None and not memory):
         board = Board.born(name, settings, facts.clock, register, keeping)
         board.rebuild_until = facts.clock
         return board
-    if stored.derived:
-        blank = Board(name, settings, derived.unpack(stored.derived), method=Deaf)
+    if memory:
+        blank = Board(name, settings, memory, method=Deaf)
     else:
         blank = Board.born(
             name, settings, next(post.created_at for post in records if type(post) is Post), method=Deaf

@@ -82,15 +82,19 @@ async def read_archive(store: Store | Draft, board: str) -> tuple[dict[str, byte
 
 
 async def oldest_taken(store: Store, board: str) -> float:
+    return (await _read_facts(store, board)).oldest_taken
+
+
+async def _read_facts(store: Store, board: str) -> Facts:
     facts = await store.get(board_table(board, "facts"), "board")
-    return msgpack.decode(facts, type=Facts).oldest_taken if facts else -inf
+    return msgpack.decode(facts, type=Facts) if facts else Facts()
 
 
 async def has_author(store: Store, board: str, author: str) -> bool:
     """Whether they have posted there within the retention, as of the last checkpoint."""
-    return any(
-        name_key(author) in rows["key"] for rows in (await read_counts(store, board, "users")).values()
-    )
+    facts, days = await _read_facts(store, board), await read_counts(store, board, "users")
+    is_aside = any(post.author == author for post in facts.aside)
+    return is_aside or any(name_key(author) in rows["key"] for rows in days.values())
 
 
 async def read_counts(

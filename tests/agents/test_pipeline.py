@@ -270,7 +270,8 @@ def test_a_forgotten_board_is_nowhere_in_the_store(watch, posts):
 def test_the_retention_removes_days_excerpts_names_and_at_last_the_board(watch, posts):
     def stored_after(days):
         at = PRESENT + days * DAY
-        watch.play([Post(f"{days}", "town", at, "still here", author="keeper"), Tick("hosting", at)])
+        more = [Post(f"{days}-{n}", "town", at, "still here", author="keeper") for n in range(20)]
+        watch.play([*more, Tick("hosting", at)])
         return watch.path.read_bytes()
 
     watch.play([post for post in posts if post.board in ("town", "hosting")])

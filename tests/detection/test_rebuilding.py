@@ -3,6 +3,7 @@
 import asyncio
 import shutil
 from random import Random
+from zlib import crc32
 
 import numpy as np
 import pytest
@@ -12,6 +13,7 @@ from detection import derived
 from detection.models import SHIPPED, load_reader, save_reader
 from detection.records import DAY, HOUR, Forget, Post, Tick
 from state.boards import board_table
+from state.store import FORMAT, HEADER
 from tests.boards import BOARD, MINUTE, NOW, alerts, by_time, threads, usual
 from tests.detection.live.test_method import OUTAGE
 from tests.stored import Stored
@@ -72,12 +74,12 @@ def test_a_changed_reader_rebuilds_and_a_changed_judge_or_sensitivity_need_not(t
     goes_on_under_its_id(stored, *outage_so_far)
 
 
-@pytest.mark.parametrize("harm", ["lost", "damaged"])
+@pytest.mark.parametrize("harm", [None, b"rubbish", HEADER.pack(FORMAT, crc32(b"\x9e")) + b"\x9e"])
 def test_derived_state_that_is_lost_or_damaged_is_made_again(harm):
     stored, *outage_so_far = in_an_outage()
     memory, table = memory_of(stored), board_table(BOARD, "derived")
     stored.restart()
-    asyncio.run(stored.store._write([(table, "0", None if harm == "lost" else b"rubbish")], None))
+    asyncio.run(stored.store._write([(table, "0", harm)], None))
     stored.process([Tick(BOARD, NOW)])
     assert memory_of(stored) == memory
     goes_on_under_its_id(stored, *outage_so_far)
@@ -185,3 +187,31 @@ def test_a_source_that_trails_another_still_alerts(hours):
         talk + outage(), key=lambda post: post.created_at + hours * HOUR * (post.id in trailing)
     )
     assert len(alerts(Stored().process(arrivals).topics)) == 1
+
+
+@pytest.mark.parametrize(
+    "wrong", [Post("wrong", BOARD, NOW + 68 * DAY, "hello"), Tick(BOARD, NOW + 68 * DAY)]
+)
+def test_a_wrong_clock_deletes_no_history_before_it_is_put_back(wrong):
+    stored, straight = Stored(), Stored()
+    stored.process([*MONTH, wrong])
+    [alert] = alerts(stored.restart().process(outage()).topics)
+    straight.process(MONTH + outage())
+    assert not alert.warming_up
+    assert stored.counts(BOARD) == straight.counts(BOARD)
+
+
+def test_many_stray_dates_far_ahead_do_not_keep_a_clock_from_being_put_back():
+    stored = Stored()
+    for start in range(0, len(MONTH), 50):
+        stored.process(
+            [*MONTH[start : start + 50], Post(f"stray{start}", BOARD, NOW + 900 * DAY + start, "hello")]
+        )
+    assert alerts(stored.process([Tick(BOARD, NOW + 10 * DAY), *outage()]).topics)
+
+
+def test_a_post_aside_can_be_forgotten_and_outlives_its_boards_lapse():
+    stored, ahead = Stored(), Post("ahead", BOARD, NOW + 200 * DAY, "hello", author="ann")
+    stored.process([*MONTH, replace(ahead, id="other", author="bob"), Post("now", BOARD, NOW), ahead])
+    assert not stored.restart().process([Forget(BOARD, "bob"), Tick(BOARD, NOW + 80 * DAY)]).unknown
+    assert [sum(its.values()) for its in stored.restart().counts(BOARD).values()][-1:] == [1]
