@@ -87,7 +87,7 @@ class Policy(NamedTuple):
     second_incident_terms: float = 0.1
     # The likeness of terms that continues any topic, and an emergency that has rested but is not dormant.
     same_story: float = 0.15
-    same_simmering: float = 0.4
+    same_simmering: float = 0.3
     # A topic repeats an earlier one if it comes on schedule and their terms are this much alike.
     same_ritual: float = 0.4
     # A topic reports again when it has grown by this factor or, if it is still active, after a pause.
