@@ -89,11 +89,11 @@ class KafkaFeed(ConsumerRebalanceListener, Generic[T]):  # type: ignore[misc]
                     self._consumer.beginning_offsets(list(wanted)), self._consumer.end_offsets(list(wanted))
                 )
                 # Deleting a topic deletes its commits, and the new one may have grown past our offset.
-                doubtful = [
-                    part
-                    for (part, place), committed in zip(wanted.items(), commits, strict=True)
-                    if place.offset > oldest[part] and committed is None
-                ]
+                # So that a missing commit means just that, one is made before anything is read.
+                bare = [part for part, committed in zip(wanted, commits, strict=True) if committed is None]
+                if unread := {part: 0 for part in bare if not wanted[part].offset}:
+                    await self._consumer.commit(unread)
+                doubtful = [part for part in bare if wanted[part].offset > oldest[part]]
                 firsts = await asyncio.gather(*map(self._first_arrival, doubtful))
             born = dict(zip(doubtful, firsts, strict=True))
             for (part, place), committed in zip(wanted.items(), commits, strict=True):

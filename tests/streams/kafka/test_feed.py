@@ -71,6 +71,15 @@ async def test_a_recreated_topic_is_reported_and_read_from_its_start(settings, s
     assert "recreated" in reason
 
 
+@pytest.mark.parametrize("arrived", [0, 1e9], ids=["only bad records", "timestamps out of order"])
+async def test_a_crash_before_the_first_commit_is_not_taken_for_a_recreated_topic(settings, arrived):
+    async with open_kafka(settings) as broker:
+        await broker.publish(posts(4))
+        await read(await broker.feed(POSTS, "test"), 0, 0, end=4)
+    async with open_kafka(settings) as broker:
+        assert await read(await broker.feed(POSTS, "test"), 2, arrived, end=4) == ([2, 3], [])
+
+
 async def test_a_deleted_topic_stops_its_feed(settings, admin, monkeypatch):
     monkeypatch.setattr(kafka_feed, "MISSING_TOPIC_SECONDS", 0)
     async with open_kafka(settings) as broker:
