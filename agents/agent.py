@@ -207,7 +207,8 @@ class Agent(Generic[T]):
             return None
         try:
             reads = held.processor.reads
-            messages = await held.processor.process(batch)
+            async with _blaming_change(held.lease):
+                messages = await held.processor.process(batch)
             # The store may hold another worker's state by now, or an older one.
             if held.processor.reads > reads and not await held.lease.is_held():
                 raise Conflict
@@ -242,7 +243,9 @@ class Agent(Generic[T]):
 
     async def _write(self, held: Held[T], checkpoint: Checkpoint) -> None:
         with metrics.checkpoint_seconds.labels(self.name).time():
-            await held.lease.save(await checkpoint.changes(), *checkpoint.place)
+            async with _blaming_change(held.lease):
+                changes = await checkpoint.changes()
+            await held.lease.save(changes, *checkpoint.place)
         held.unsaved = None
         held.processor.stored()
 
@@ -266,7 +269,8 @@ class Agent(Generic[T]):
                     self._drop(partition, keep_waiting=True)
                     lease = await Lease.find(self._store, self.name, partition)
                     processor = self._processor_for(partition)
-                    await processor.load()
+                    async with _blaming_change(lease):
+                        await processor.load()
                     await lease.take()
                     self.held[partition] = Held(
                         processor, lease, Place(lease.cursor.offset, lease.cursor.arrived)
@@ -337,3 +341,16 @@ class Agent(Generic[T]):
             if held.publishing:
                 held.publishing.cancel()
             metrics.consumer_lag.remove(self.name, partition)
+
+
+@asynccontextmanager
+async def _blaming_change(lease: Lease) -> AsyncIterator[None]:
+    """State that is emptied or rewritten while it is read looks damaged, and is not."""
+    try:
+        yield
+    except StoreUnavailable:
+        raise
+    except Exception:
+        if await lease.is_held():
+            raise
+        raise Conflict from None

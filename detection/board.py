@@ -92,7 +92,7 @@ class Board:
     ) -> None:
         """Without `keeping` it has no journal, and so takes every date as it comes."""
         self.ledger = Ledger(name, settings, memory)
-        self.tracker = Tracker(self.ledger, topics or Register())
+        self.tracker = Tracker(self.ledger, topics or Register(), lists_posts=keeping is None)
         self.keeping = keeping
         self.changes = keeping.changes if keeping else None
         # Silent for its whole retention, so that nothing is left of it.
@@ -116,6 +116,7 @@ class Board:
             float(paper.term_dev),
             weights,
             TUNING.search,
+            TUNING.joining,
         )
 
     @classmethod
@@ -168,17 +169,20 @@ class Board:
             limits = (
                 keeping.limits(ledger, self.tracker.register) if keeping and not trusts_dates else UNLIMITED
             )
+            following = self.tracker.membership.following()
             first, reason = loop.run(
-                ledger.memory, ledger.scratch, run.batch, first, end, self._rules, limits
+                ledger.memory, ledger.scratch, run.batch, first, end, self._rules, limits, following
             )
             self._collect(output)
-            if reason == loop.CANDIDATES:
+            if reason == loop.NEWS:
+                due, following.due[0] = following.due.item(), 0
                 for candidate in take_candidates(ledger.scratch):
                     self._method.consider(candidate)
-                output.add_topics(run.places[first - 1], self.tracker.outbox)
+                self.tracker.report_growth(due)
+                self.hand_over(run.places[first - 1], output)
             elif reason == loop.TIMER_DUE:
                 self._close_day(output)
-                output.add_topics(run.places[first], self.tracker.outbox)
+                self.hand_over(run.places[first], output)
             elif reason == loop.NEEDS_ROOM:
                 ledger.make_room(loop.room_needed(run.batch, first)._asdict())
             elif reason == loop.OVERFULL:
@@ -189,6 +193,7 @@ class Board:
                 days, clock = ledger.settings.retention_days, f"{utc(self.clock):%Y-%m-%d %H:%M} UTC"
                 why = f"too_old: over {days} days older than the board's clock, {clock}"
                 output.rejected.append((run.places[first - 1], why))
+        self.tracker.membership.settle()
         if keeping and any(taken := run.batch.posts["is_taken"][start:first].tolist()):
             keeping.journal.add_posts(compress(run.posts[start:first], taken))
             keeping.facts.leapt_to, keeping.facts.ticks = None, 0
@@ -206,7 +211,13 @@ class Board:
         if not self.has_lapsed:
             loop.idle(self.ledger.memory, self.ledger.scratch.notices, at)
             self._collect(output)
+        self.hand_over(place, output)
+
+    def hand_over(self, place: int, output: Output) -> None:
+        """Moves the tracker's messages to the output, as caused by the record at that place."""
         output.add_topics(place, self.tracker.outbox)
+        output.topic_posts += self.tracker.topic_posts
+        self.tracker.topic_posts.clear()
 
     def forget(self, author: str) -> bool:
         """Says whether it knew them."""
@@ -224,6 +235,7 @@ class Board:
 
     def _close_day(self, output: Output) -> None:
         ledger, state = self.ledger, self.ledger.state
+        self.tracker.membership.settle()
         counted = np.count_nonzero(used(ledger.memory.features)["today"])
         ledger.make_room({"tallies": int(counted), "segments": min(int(counted), MAX_SEGMENTS)})
         with self._counts_handed_on(is_closing=True):
@@ -243,10 +255,12 @@ class Board:
     def _sweep(self, output: Output) -> None:
         rules = self._rules
         window = WINDOW if rules.is_live else (rules.span + 1) * DAY
+        self.tracker.membership.settle()
         with self._counts_handed_on():
             output.evicted += sweep(
                 self.ledger.memory, window, rules.span, self.ledger.settings.retention_days
             )
+        self.tracker.membership.index()
 
     @contextmanager
     def _counts_handed_on(self, is_closing: bool = False) -> Iterator[None]:

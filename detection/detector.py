@@ -202,7 +202,7 @@ class Detector:
             board.tracker.erase()
             self._erase(forget.board)
         if board:
-            output.add_topics(place, board.tracker.outbox)
+            board.hand_over(place, output)
 
     def _erase(self, name: str) -> None:
         register = self.boards.pop(name).tracker.register

@@ -4,6 +4,7 @@ Later releases must open these structs, so a new field needs a default. See docs
 """
 
 from collections.abc import Mapping
+from itertools import count, takewhile
 from math import inf
 from zlib import crc32
 
@@ -11,7 +12,10 @@ from msgspec import Struct, msgpack
 from msgspec.structs import replace
 
 from detection.records import Post
-from detection.topics.tracked import Birth, Register, Tracked
+from detection.topics.tracked import MEMBER, Birth, Register, Tracked
+
+# A topic's posts are stored in parts, so that a new one rewrites only the last.
+_PART_BYTES = 100 * MEMBER.itemsize
 
 
 class Facts(Struct):
@@ -40,7 +44,13 @@ class FactsWriter:
 
     def changes(self, facts: Facts, register: Register) -> dict[str, bytes | None]:
         values: dict[str, object] = {"board": facts, "topics": replace(register, open={}, births=[])}
-        values |= {f"topic:{number}": topic for number, topic in register.open.items()}
+        for number, topic in register.open.items():
+            values[f"topic:{number}"], posts = (
+                replace(topic, packed_posts=b""),
+                memoryview(topic.packed_posts),
+            )
+            for part, start in enumerate(range(0, len(posts), _PART_BYTES)):
+                values[f"posts:{number}:{part}"] = posts[start : start + _PART_BYTES]
         values |= {f"birth:{birth.number}": birth for birth in register.births}
         encoded = {field: msgpack.encode(value) for field, value in values.items()}
         earlier, self._checksums = self._checksums, {field: crc32(value) for field, value in encoded.items()}
@@ -57,6 +67,9 @@ def read_facts(stored: Mapping[str, bytes]) -> tuple[Facts, Register]:
 
     register = msgpack.decode(stored["topics"], type=Register)
     topics = [msgpack.decode(topic, type=Tracked) for topic in numbered("topic:")]
+    for topic in topics:
+        names = takewhile(stored.__contains__, (f"posts:{topic.number}:{part}" for part in count()))
+        topic.packed_posts = b"".join(msgpack.decode(stored[name], type=bytes) for name in names)
     register.open = {topic.number: topic for topic in topics}
     register.births = [msgpack.decode(birth, type=Birth) for birth in numbered("birth:")]
     return msgpack.decode(stored["board"], type=Facts), register

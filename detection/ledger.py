@@ -4,6 +4,9 @@ from collections.abc import Mapping
 from itertools import accumulate, pairwise
 from typing import Any, ClassVar, NamedTuple
 
+import numpy as np
+from numpy.typing import NDArray
+
 from detection.calendar import Calendar
 from detection.counts.heat import WARM_UP
 from detection.memory import Memory, Scratch, empty_scratch
@@ -79,6 +82,11 @@ class Ledger:
         """A term as people wrote it, or a user's name."""
         row = self.memory.features.rows[feature]
         return self.spelling(int(row["spelling"]), int(row["spelling_length"]))
+
+    def ids(self, posts: NDArray[np.int64]) -> list[str]:
+        rows, texts = self.memory.posts.rows, self.memory.texts.rows.data
+        places = zip(rows["text"][posts].tolist(), rows["lengths"][posts, 0].tolist(), strict=True)
+        return [str(texts[start : start + length], errors="replace") for start, length in places]
 
     def text(self, post: int) -> PostText:
         row = self.memory.posts.rows[post]

@@ -20,10 +20,11 @@ from detection.search.signatures import SIGNATURE_TERMS
 from detection.search.triggers import run_triggers
 from detection.tables import NONE, Rows, Table, find, has_room, intern
 from detection.text.splitter import ID, TITLE, Batch
-from detection.tuning import Search
+from detection.topics.following import Following, follow
+from detection.tuning import Joining, Search
 
 # Why the loop stopped before a post, or what it found in the post that it has just taken.
-DONE, TIMER_DUE, NEEDS_ROOM, OVERFULL, AHEAD, CLOCK_WRONG, REBUILD_DUE, TOO_OLD, CANDIDATES = range(9)
+DONE, TIMER_DUE, NEEDS_ROOM, OVERFULL, AHEAD, CLOCK_WRONG, REBUILD_DUE, TOO_OLD, NEWS = range(9)
 
 
 @fixed
@@ -37,11 +38,19 @@ class Rules(NamedTuple):
     term_dev: float
     weights: Weights
     search: Search
+    joining: Joining
 
 
 @compiled
 def run(
-    memory: Memory, scratch: Scratch, batch: Batch, first: int, end: int, rules: Rules, limits: Limits
+    memory: Memory,
+    scratch: Scratch,
+    batch: Batch,
+    first: int,
+    end: int,
+    rules: Rules,
+    limits: Limits,
+    following: Following,
 ) -> tuple[int, int]:
     """Takes the batch's posts from `first` up to `end`. Returns the next one to take, and why it stopped."""
     state = memory.state[0]
@@ -63,11 +72,17 @@ def run(
             return number + 1, TOO_OLD
         if is_overfull(memory, 1.0):
             return number, OVERFULL
-        if not _has_room(memory, scratch, batch, number):
+        is_followed = len(following.topics) > 0
+        if not _has_room(memory, scratch, batch, number) or (
+            is_followed and not has_room(following.threads, 1)
+        ):
             return number, NEEDS_ROOM
+        row = memory.posts.size[0]
         _take(memory, scratch, batch, number, rules)
-        if scratch.candidates.size[0]:
-            return number + 1, CANDIDATES
+        if is_followed and row < memory.posts.size[0]:
+            follow(memory, scratch, following, row, rules.joining)
+        if scratch.candidates.size[0] or following.due[0]:
+            return number + 1, NEWS
     return end, DONE
 
 

@@ -22,7 +22,7 @@ def utc(seconds: float) -> datetime:
 
 
 class TopicTerm(Struct, gc=False):
-    """A term as people wrote it, with its uses in about the last 24 hours, and the usual number."""
+    """A term as people wrote it, with the posts that used it in 24 hours, and the usual number."""
 
     term: str
     score: float
@@ -50,8 +50,16 @@ class Series(Struct, gc=False):
     before: list[float]
 
 
+class Hours(Struct, gc=False):
+    """An emergency's posts in each hour from `first_hour`, and the board's usual posts, if known."""
+
+    first_hour: datetime
+    posts: list[int]
+    usual: list[float]
+
+
 class Community(Struct, gc=False):
-    """The core users around a topic, and the share of the topic that they cover."""
+    """The core users around a topic, and the share of its posts that they wrote."""
 
     authors: list[str]
     share: float
@@ -81,6 +89,9 @@ class Topic(Struct, kw_only=True, gc=False):
     # What raised the topic, or last made it an emergency, and the reason in a sentence.
     trigger: str = ""
     why: str = ""
+    # The headline, terms and evidence are those of the 24 hours up to this time.
+    described_at: datetime | None = None
+    hours: Hours | None = None
 
 
 class Relabel(Struct, gc=False):

@@ -2,13 +2,24 @@
 
 from dataclasses import dataclass, field
 from operator import itemgetter
+from typing import NamedTuple
 
 from detection.messages import BurstyTerm, Topic
+
+
+class TopicPosts(NamedTuple):
+    """Posts that have joined a topic. Under the live method, one that is listed again has moved."""
+
+    board: str
+    topic_id: str
+    post_ids: list[str]
 
 
 @dataclass
 class Output:
     terms: list[BurstyTerm] = field(default_factory=list)
+    # As of each topic's latest message. Boards that are stored list none.
+    topic_posts: list[TopicPosts] = field(default_factory=list)
     # The places in the batch of records that were refused, each with "label: detail".
     rejected: list[tuple[int, str]] = field(default_factory=list)
     # The places of records that must be given again, once their boards have been rebuilt.

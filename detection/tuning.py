@@ -73,7 +73,7 @@ class Policy(NamedTuple):
     trouble_rest: float = 2 * DAY
     subject_rest: float = 5 * DAY
     # A second alert for one incident is the worse mistake, so trouble needs little likeness of meaning to
-    # join an emergency, and less while that is hot.
+    # join an emergency, and less while that is hot. Calm talk joins a hot one by the same bar.
     same_trouble: float = 0.5
     same_hot_trouble: float = 0.25
     hot: float = 6 * HOUR
@@ -90,15 +90,32 @@ class Policy(NamedTuple):
     same_simmering: float = 0.3
     # A topic repeats an earlier one if it comes on schedule and their terms are this much alike.
     same_ritual: float = 0.4
-    # A topic reports again when it has grown by this factor or, if it is still active, after a pause.
+    # A topic reports again when it has grown by this factor and so many posts or, unless it is dormant, when
+    # it grows after a pause.
     growth: float = 1.25
+    least_growth: int = 2
     pause: float = 6 * HOUR
     emergency_pause: float = HOUR / 4
+
+
+class Joining(NamedTuple):
+    """When a post outside a topic's threads is close enough to follow it."""
+
+    # A term counts while it is this many times as common as usual.
+    excess: float = 2.0
+    # The post's head must hold this share of the squared weights of the topic's centre.
+    share: float = 0.1
+    # That share, plus so much of the likeness of their meanings, must reach this.
+    meaning_weight: float = 1.0
+    closeness: float = 0.6
 
 
 class Tuning(NamedTuple):
     search: Search = Search()
     policy: Policy = Policy()
+    joining: Joining = Joining()
+    # The paper's topic is a group of terms, and knows no meanings.
+    paper_joining: Joining = Joining(excess=0.0, share=0.3, meaning_weight=0.0, closeness=0.3)
 
 
 TUNING = Tuning()

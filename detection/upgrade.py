@@ -5,6 +5,7 @@ from their titles and excerpts, which also gives the board its first days of pas
 """
 
 from ast import literal_eval
+from collections import Counter
 from typing import Any
 
 import numpy as np
@@ -19,13 +20,18 @@ from detection.keeping import Keeping
 from detection.keys import name_key
 from detection.ledger import Ledger
 from detection.memory import ASKS, ERASED, NEW_TO_THREAD, OPENS, Memory, Scratch, empty_memory
+from detection.messages import TopicTerm
+from detection.paper.communities import rows_of
 from detection.records import Post
 from detection.search.likeness import note_meaning
 from detection.search.reports import MAX_SAMPLE, note_scores, sample
 from detection.settings import BoardSettings
-from detection.tables import Rows, find, refilled, used
+from detection.tables import NONE, Rows, find, refilled, used
 from detection.text.splitter import Batch
-from detection.topics.tracked import Register
+from detection.topics.describing import counted
+from detection.topics.membership import members_at
+from detection.topics.phrases import Term
+from detection.topics.tracked import MEMBER, Register
 from detection.tuning import TUNING, Search
 
 _BATCH = 5000
@@ -82,13 +88,39 @@ def _memory(old: dict[str, Rows]) -> Memory:
 
 
 def _register(topics: dict[str, Any], old: dict[str, Rows], ledger: Ledger) -> Register:
-    owners, first = dict(old["threads"][["key", "topic"]].tolist()), ledger.first_serial
-    keys = used(ledger.memory.posts)["key"].tolist()
+    owners = dict(old["threads"][["key", "topic"]].tolist())
     for number, topic in topics["open"].items():
-        topic["threads"] = {key: owners.get(key) == number for key in topic["threads"]}
-        topic["members"] = {keys[serial - first]: serial for serial in topic["members"] if serial >= first}
-        topic["post_counts"] = [topic["post_count"], *[0] * len(topic["values"])][: len(topic["values"])]
+        whole = {key for key in topic["threads"] if owners.get(key) == number}
+        topic["packed_posts"] = _posts(topic, whole, ledger).tobytes()
+        topic["described_at"] = topic["reported_at"]
+        topic["terms"] = [_counted(term, ledger) for term in topic["terms"]]
     return convert(topics, Register)
+
+
+def _counted(term: dict[str, Any], ledger: Ledger) -> TopicTerm:
+    rows = rows_of(ledger.memory.features, np.array([term["key"]], np.uint64)).tolist()
+    found = counted(
+        ledger, [Term((row,), term["text"], term["score"]) for row in rows if row != NONE], ledger.clock
+    )
+    return found[0] if found else TopicTerm(term["text"], term["score"], 0.0, 0.0)
+
+
+def _posts(topic: dict[str, Any], whole: set[int], ledger: Ledger) -> Rows:
+    """Format 1 names a topic's latest posts, and only counts the rest. Rows without an id stand for those."""
+    serials = np.array(topic["members"], np.int64)
+    chosen = members_at(ledger, serials[serials >= ledger.first_serial] - ledger.first_serial)
+    chosen["is_chosen"] = True
+    chosen["opens"] &= np.array([key in whole for key in chosen["thread"].tolist()], bool)
+    earlier = chosen[chosen["created_at"] < ledger.state["midnight"]]
+    authors = Counter(topic["authors"]) - Counter(earlier["author"].tolist())
+    authors |= dict.fromkeys(topic["authors"].keys() - set(chosen["author"].tolist()), 1)
+    threads = sorted(set(topic["threads"]) - set(chosen["thread"].tolist()))
+    others = np.zeros(max(topic["post_count"] - len(earlier), authors.total(), len(threads), 1), MEMBER)
+    others["serial"], others["created_at"] = NONE, topic["started_at"]
+    others["author"][: authors.total()] = list(authors.elements())
+    others["thread"][: len(threads)], others["is_chosen"][: len(threads)] = threads, True
+    others["opens"][: len(threads)] = [key in whole for key in threads]
+    return np.concatenate([others, chosen])
 
 
 def _converted(old: Rows, dtype: np.dtype[Any]) -> Rows:

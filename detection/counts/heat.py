@@ -19,7 +19,7 @@ _DOUBTED_POSTS = 100
 # About half of running text is stop words, which are no terms.
 _TERM_SHARE = 2
 # Even a term never seen is expected this often, so that one use is no burst.
-_LEAST_EXPECTED = 0.1
+LEAST_EXPECTED = 0.1
 _MEAN_OVER = 1000
 
 
@@ -94,7 +94,7 @@ def usual_share(state: Row, feature: Row) -> float:
 def last_day(state: Row, feature: Row) -> tuple[float, float]:
     """Observed and expected uses in about the last 24 hours."""
     posts = state.volume.day / state.use.day
-    return feature.day / state.use.day, posts * usual_share(state, feature) + _LEAST_EXPECTED
+    return feature.day / state.use.day, posts * usual_share(state, feature) + LEAST_EXPECTED
 
 
 @inner
@@ -109,15 +109,15 @@ def burst_strength(state: Row, feature: Row) -> float:
     share = usual_share(state, feature)
     use, volume = state.use, state.volume
     return max(
-        surprise(feature.hour / use.hour, volume.hour / use.hour * share + _LEAST_EXPECTED),
-        surprise(feature.day / use.day, volume.day / use.day * share + _LEAST_EXPECTED),
+        surprise(feature.hour / use.hour, volume.hour / use.hour * share + LEAST_EXPECTED),
+        surprise(feature.day / use.day, volume.day / use.day * share + LEAST_EXPECTED),
     )
 
 
 @inlined
 def lasting_strength(state: Row, feature: Row) -> float:
     """The same, or that of the last three days, which a slow board needs."""
-    expected = state.volume.three_days / state.use.three_days * usual_share(state, feature) + _LEAST_EXPECTED
+    expected = state.volume.three_days / state.use.three_days * usual_share(state, feature) + LEAST_EXPECTED
     return max(burst_strength(state, feature), surprise(feature.three_days / state.use.three_days, expected))
 
 

@@ -7,8 +7,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from detection.live.policy import Verdict
+from detection.topics.series import is_dormant
 from detection.topics.tracked import Tracked, Vector, similarity
-from detection.topics.tracker import Tracker, is_active
+from detection.topics.tracker import Tracker
 from detection.topics.vectors import Numbers
 from detection.tuning import Policy
 
@@ -21,6 +22,7 @@ class Kinship:
 
     def __init__(self, tracker: Tracker, posts: Numbers, policy: Policy) -> None:
         self._tracker, self._ledger, self._policy = tracker, tracker.ledger, policy
+        self._membership = tracker.membership
         self._posts, self._now = posts, tracker.ledger.clock
 
     def topic(self, verdict: Verdict) -> Tracked | None:
@@ -30,6 +32,8 @@ class Kinship:
         rules: list[tuple[Rule, list[Tracked]]] = [(self._same_posts, topics), (self._same_story, topics)]
         if verdict is Verdict.EMERGENCY:
             rules = [(self._same_posts, emergencies), (self._same_trouble, emergencies), *rules]
+        else:
+            rules.append((self._same_talk, list(filter(self._is_hot, emergencies))))
         rules.append(
             (self._simmers, [topic for topic in self._tracker.register.open.values() if topic.is_troubled])
         )
@@ -47,7 +51,7 @@ class Kinship:
         ]
         if not rivals:
             return self._posts
-        meanings = np.array([self._meaning_of(self._tracker.members(its)) for its in (topic, *rivals)])
+        meanings = np.array([self._meaning_of(its) for its in (topic, *rivals)])
         nearest = (self._ledger.memory.meanings.rows["vector"][self._posts] @ meanings.T).argmax(1)
         return self._posts.compress(nearest == 0)
 
@@ -57,18 +61,17 @@ class Kinship:
 
     @cached_property
     def _meaning(self) -> NDArray[np.float64]:
-        return self._meaning_of(self._posts)
+        return self._membership.meaning_of(self._posts)
 
     @cached_property
     def _places(self) -> list[tuple[int, int]]:
-        """The keys of each post and of its thread."""
+        """The number of each post's topic, and the key of its thread."""
         memory = self._ledger.memory
         threads = memory.threads.rows["key"][memory.posts.rows["thread"][self._posts]]
-        return list(zip(memory.posts.rows["key"][self._posts].tolist(), threads.tolist(), strict=True))
+        return list(zip(self._membership.owners(self._posts), threads.tolist(), strict=True))
 
-    def _meaning_of(self, posts: Numbers) -> NDArray[np.float64]:
-        total: NDArray[np.float64] = self._ledger.memory.meanings.rows["vector"][posts].sum(0, dtype=float)
-        return total / max(float(np.linalg.norm(total)), 1.0)
+    def _meaning_of(self, topic: Tracked) -> NDArray[np.float64]:
+        return self._membership.meaning_of(self._membership.chosen(topic))
 
     def _is_hot(self, topic: Tracked) -> bool:
         return self._now - topic.grew_at < self._policy.hot
@@ -78,20 +81,26 @@ class Kinship:
         return self._now - topic.grew_at < (policy.trouble_rest if topic.is_troubled else policy.subject_rest)
 
     def _same_posts(self, topic: Tracked) -> float:
-        held = sum(thread in topic.threads or post in topic.members for post, thread in self._places)
+        chosen = self._membership.chosen_keys(topic)
+        held = sum(owner == topic.number or thread in chosen.threads for owner, thread in self._places)
         return held / len(self._places) / self._policy.shared_posts
 
     def _same_trouble(self, topic: Tracked) -> float:
         policy = self._policy
         is_hot = self._is_hot(topic)
-        if is_hot and topic.size >= policy.large_emergency:
+        if is_hot and len(self._membership.chosen_keys(topic).posts) >= policy.large_emergency:
             return 1.0
         least = policy.same_hot_trouble if is_hot else policy.same_trouble
-        return float(self._meaning @ self._meaning_of(self._tracker.members(topic))) / least
+        return float(self._meaning @ self._meaning_of(topic)) / least
+
+    def _same_talk(self, topic: Tracked) -> float:
+        """Most of what witnesses write sounds calm: where they were, and what they saw."""
+        return float(self._meaning @ self._meaning_of(topic)) / self._policy.same_hot_trouble
 
     def _simmers(self, topic: Tracked) -> float:
         """Trouble that goes on and on surprises no trigger, and so does not grow, but it is not over."""
-        return is_active(topic) * similarity(self.centre, topic.signature) / self._policy.same_simmering
+        is_active = bool(topic.values) and not is_dormant(topic)
+        return is_active * similarity(self.centre, topic.signature) / self._policy.same_simmering
 
     def _same_story(self, topic: Tracked) -> float:
         return similarity(self.centre, topic.signature) / self._policy.same_story

@@ -34,8 +34,9 @@ class LiveMethod:
             return
         # The logistic function, in the form that cannot overflow.
         cue = (1 + tanh(margin.emergency / 2)) / 2
+        self._tracker.membership.settle()
         topic = self._place(candidate, verdict, cue)
-        if verdict is Verdict.EMERGENCY and topic.is_troubled:
+        if topic and verdict is Verdict.EMERGENCY and topic.is_troubled:
             self._split(topic, candidate, cue)
 
     def close_day(self) -> None:
@@ -46,14 +47,23 @@ class LiveMethod:
             if birth.number in register.open:
                 birth.grew_at = register.open[birth.number].grew_at
 
-    def _place(self, candidate: Candidate, verdict: Verdict, cue: float) -> Tracked:
+    def _place(self, candidate: Candidate, verdict: Verdict, cue: float) -> Tracked | None:
         kinship = Kinship(self._tracker, candidate.posts, self._policy)
         topic = kinship.topic(verdict)
         kin = Kin.NONE if topic is None else Kin.EMERGENCY if topic.is_troubled else Kin.CALM
-        if topic and topic.is_troubled:
-            candidate = candidate._replace(posts=kinship.share_of(topic))
-        topic = topic or self._begin(candidate.posts, kinship.centre)
-        self._act(ACTIONS[verdict][kin], topic, candidate, cue)
+        posts = kinship.share_of(topic) if topic and topic.is_troubled else candidate.posts
+        posts = self._tracker.membership.available(posts, topic)
+        if topic and (kin is Kin.EMERGENCY or verdict is Verdict.TOPIC):
+            # What is older than the topic and turns up only now is more likely a stray than its true start.
+            dates = self._ledger.memory.posts.rows["created_at"][posts]
+            posts = posts.compress(dates >= topic.posts["created_at"].min())
+        # All but one of them have been told of, in topics that are over.
+        if (not topic or ACTIONS[verdict][kin] is Action.ESCALATE) and len(posts) < min(
+            2, len(candidate.posts)
+        ):
+            return None
+        topic = topic or self._begin(posts, kinship.centre)
+        self._act(ACTIONS[verdict][kin], topic, candidate._replace(posts=posts), cue)
         return topic
 
     def _split(self, topic: Tracked, candidate: Candidate, cue: float) -> None:
@@ -61,7 +71,6 @@ class LiveMethod:
         posts = second_incident(tracker, topic, self._policy)
         if posts is not None:
             tracker.expel(topic, posts)
-            topic.signature = topic.centre = tracker.centre_of(tracker.members(topic))
             second = self._begin(posts, tracker.centre_of(posts))
             self._act(Action.OPEN_EMERGENCY, second, candidate._replace(posts=posts), cue)
 
@@ -73,29 +82,18 @@ class LiveMethod:
         return topic
 
     def _act(self, action: Action, topic: Tracked, candidate: Candidate, cue: float) -> None:
-        ledger, tracker, size = self._ledger, self._tracker, topic.size
-        tracker.enrol(topic, candidate.posts)
-        # Also if all its posts are in threads that the topic has whole.
-        topic.grew_at = ledger.clock
+        tracker, membership, posts = self._tracker, self._tracker.membership, candidate.posts
+        tracker.enrol(topic, posts)
         # Once may be chance, but what has come twice on schedule is a ritual, whatever its words.
         pages = action in (Action.OPEN_EMERGENCY, Action.ESCALATE) and topic.forerunners < 2
         if pages or topic.is_troubled or cue < TROUBLE_CUE:
             topic.cue = max(topic.cue, cue)
-        is_due = pages or self._is_due(topic)
         # An alert shows the trouble itself, and not the calmer days of its topic.
-        shown = candidate.posts if pages else tracker.members(topic)
-        if is_due or topic.size > size:
-            topic.centre = tracker.centre_of(shown)
-        if pages or not topic.version:
+        membership.centre_on(topic, posts if pages else membership.chosen(topic))
+        if pages or action in (Action.OPEN, Action.OPEN_EMERGENCY):
+            since = float(self._ledger.memory.posts.rows["created_at"][posts].min())
             topic.trigger, topic.why = candidate.trigger_name, candidate.why
-        if is_due:
-            tracker.describe(topic, shown)
-            tracker.report(topic)
-
-    def _is_due(self, topic: Tracked) -> bool:
-        policy = self._policy
-        if topic.forerunners and not topic.is_troubled:
-            return False
-        pause = policy.emergency_pause if topic.is_troubled else policy.pause
-        has_grown = topic.size >= policy.growth * topic.reported_size
-        return has_grown or self._ledger.clock - topic.reported_at >= pause
+            topic.shown_from = since if action is Action.ESCALATE else topic.shown_from
+            membership.gather(topic, since)
+        if pages or tracker.is_due(topic):
+            tracker.report(topic, posts if pages else None if topic.version else membership.chosen(topic))

@@ -11,8 +11,8 @@ from detection.tuning import Policy
 
 
 def second_incident(tracker: Tracker, topic: Tracked, policy: Policy) -> Numbers | None:
-    """If the members fall into two close groups with nothing in common, the one that was not told."""
-    memory, rows = tracker.ledger.memory, tracker.members(topic)
+    """If its chosen posts fall into two close groups with nothing in common, the one that was not told."""
+    memory, rows = tracker.ledger.memory, tracker.membership.chosen(topic)
     if len(rows) < 2 * policy.second_incident_posts:
         return None
     vectors = memory.meanings.rows["vector"][rows] / UNIT

@@ -31,28 +31,28 @@ def find_communities(ledger: Ledger) -> dict[int, int]:
     return dict(zip(keys, group(core.devs, threads, paper.max_cost).tolist(), strict=True))
 
 
-def community_of(
-    ledger: Ledger, register: Register, topic: Tracked, todays_authors: Counter[int], todays_posts: int
-) -> Community | None:
+def community_of(ledger: Ledger, register: Register, topic: Tracked, is_active: bool) -> Community | None:
     """The community that wrote most of the topic's posts: its members who took part, the busiest first."""
-    # Most days of most boards have no active topic, and so cost nothing.
+    # A silent topic keeps its community, though the span slides on. So most days of most boards cost nothing.
+    if not is_active:
+        return topic.community
     if register.communities_day != ledger.today:
         register.communities, register.communities_day = find_communities(ledger), ledger.today
-    communities = register.communities
-    posts_by = {
-        user: topic.authors[user] + todays_authors[user] for user in communities.keys() & topic.authors.keys()
-    }
-    core = sorted(filter(posts_by.get, posts_by), key=lambda user: (-posts_by[user], user))
-    if not core:
+    if not register.communities:
         return None
+    communities, posts_by = register.communities, Counter(topic.posts["author"].tolist())
+    core = sorted(communities.keys() & posts_by.keys(), key=lambda user: (-posts_by[user], user))
     written: Counter[int] = Counter()
     for user in core:
         written[communities[user]] += posts_by[user]
-    best = max(written, key=written.__getitem__)
-    members = np.array([user for user in core if communities[user] == best][:MAX_NAMED], np.uint64)
-    rows = rows_of(ledger.memory.features, members).tolist()
-    share = min(1.0, written[best] / max(1, sum(topic.post_counts) + todays_posts))
-    return Community([ledger.name(row) for row in rows if row != NONE], round(share, 3))
+    best = max(written, key=written.__getitem__, default=None)
+    members = [user for user in core if communities[user] == best][:MAX_NAMED]
+    rows = rows_of(ledger.memory.features, np.array(members, np.uint64)).tolist()
+    if not (
+        named := {user: ledger.name(row) for user, row in zip(members, rows, strict=True) if row != NONE}
+    ):
+        return None
+    return Community(list(named.values()), round(sum(map(posts_by.__getitem__, named)) / topic.size, 3))
 
 
 @compiled

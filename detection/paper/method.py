@@ -54,14 +54,19 @@ class PaperMethod:
             elif topic.number not in continued:
                 continued.add(topic.number)
                 topic.centre = found.terms
+                tracker.membership.note_centre(topic)
                 tracker.enrol(topic, fresh)
-                self._describe(topic)
+                self._sound(topic)
+        for topic in tracker.register.open.values():
+            tracker.membership.gather(topic, yesterday)
         # Last, because on a full board each new topic closes the one that has been idle longest.
         for found in new:
-            topic = tracker.begin(self._best_posts(found, min(found.since, yesterday)), found.terms)
+            posts = self._best_posts(found, since := min(found.since, yesterday))
+            topic = tracker.begin(posts, found.terms)
+            tracker.membership.gather(topic, since)
             topic.trigger, topic.why = "paper", "Its terms burst on the same days and in the same posts."
-            self._describe(topic)
-            tracker.report(topic)
+            self._sound(topic)
+            tracker.report(topic, posts)
 
     def groups(self) -> list[Group]:
         """Figure 1 on the closed days of the span, the best group first."""
@@ -108,9 +113,9 @@ class PaperMethod:
                 return topic
         return None
 
-    def _describe(self, topic: Tracked) -> None:
-        ledger, members = self._ledger, self._tracker.members(topic)
-        # The paper has no cue. Here it is how alarming the latest posts are, on the whole.
-        alarm = ledger.memory.posts.rows["alarm"][members[-MAX_EVIDENCE:]]
+    def _sound(self, topic: Tracked) -> None:
+        """The paper has no cue. Here it is how alarming the latest of its best posts are, on the whole."""
+        alarm = self._ledger.memory.posts.rows["alarm"][
+            self._tracker.membership.chosen(topic)[-MAX_EVIDENCE:]
+        ]
         topic.cue = max(topic.cue, float(alarm.sum()) / max(len(alarm), 1))
-        self._tracker.describe(topic, members)

@@ -4,18 +4,18 @@ import re
 from collections.abc import Container
 
 from detection.ledger import PostText
-from detection.topics.tracked import Term
+from detection.messages import TopicTerm
 
 _HEADLINE_LENGTH = 140
 _SENTENCE = re.compile(r"\S.*?(?:[.!?](?=\s)|[。！？]|$)", re.MULTILINE)
 
 
-def headline(terms: list[Term], posts: list[PostText], favoured: Container[str] = ()) -> tuple[str, str]:
+def headline(terms: list[TopicTerm], posts: list[PostText], favoured: Container[str] = ()) -> tuple[str, str]:
     """The title that says most of the terms or, if none says much, such a sentence; and who wrote it.
 
     The `favoured` titles count double.
     """
-    words = [(term.text.lower(), term.score) for term in terms]
+    words = [(term.term.lower(), term.score) for term in terms]
 
     def telling(line: tuple[str, str]) -> float:
         text = line[0].lower()
@@ -30,5 +30,5 @@ def headline(terms: list[Term], posts: list[PostText], favoured: Container[str] 
     return (text if len(text) <= _HEADLINE_LENGTH else text[: _HEADLINE_LENGTH - 1].rstrip() + "…"), author
 
 
-def plain_headline(terms: list[Term]) -> str:
-    return ", ".join(term.text for term in terms[:5])
+def plain_headline(terms: list[TopicTerm]) -> str:
+    return ", ".join(term.term for term in terms[:5])

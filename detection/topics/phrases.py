@@ -4,18 +4,25 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 from itertools import pairwise
+from typing import NamedTuple
 
 from detection.ledger import PostText
-from detection.topics.tracked import Term
 
-MAX_TERMS = 10
-_MOST_PARTS = 3
+MOST_PARTS = 3
 # Within a phrase: a space or a hyphen, perhaps with a particle. In unspaced scripts, one character.
 _JOINT = re.compile(r"[- ](?:\w{1,2}[- ])?|[\u3040-\u9fff]?")
 _ENDING = re.compile(r"[a-z]{0,3}\b")
 
 # Where a line has a term: start, end, and the term's rank.
 Span = tuple[int, int, int]
+
+
+class Term(NamedTuple):
+    """A word or a phrase, with the rows of its words among the board's features."""
+
+    features: tuple[int, ...]
+    text: str
+    score: float
 
 
 def phrases(terms: list[Term], posts: list[PostText]) -> list[Term]:
@@ -47,10 +54,11 @@ def phrases(terms: list[Term], posts: list[PostText]) -> list[Term]:
         if taken.isdisjoint(ranks):
             taken.update(ranks)
             strongest, *others = sorted(ranks)
-            kept[strongest] = Term(terms[strongest].key, spellings[ranks], terms[strongest].score)
+            features = tuple(terms[rank].features[0] for rank in (strongest, *others))
+            kept[strongest] = Term(features, spellings[ranks], terms[strongest].score)
             for rank in others:
                 del kept[rank]
-    return list(kept.values())[:MAX_TERMS]
+    return list(kept.values())
 
 
 def _spans(line: str, words: list[str]) -> list[Span]:
@@ -74,7 +82,7 @@ def _runs(line: str, spans: list[Span], links: set[tuple[int, int]]) -> Iterator
     run = spans[:1]
     for span in spans[1:]:
         is_linked = (run[-1][2], span[2]) in links and _JOINT.fullmatch(line[run[-1][1] : span[0]])
-        if is_linked and len(run) < _MOST_PARTS:
+        if is_linked and len(run) < MOST_PARTS:
             run.append(span)
             continue
         if len(run) > 1:

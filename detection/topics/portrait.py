@@ -1,19 +1,43 @@
 """Chooses the posts and the terms that show a topic best."""
 
+from math import log, sqrt
+
 import numpy as np
 from numpy.typing import NDArray
 
 from detection.compiled import compiled, inner
-from detection.counts.heat import last_day
+from detection.counts.heat import LEAST_EXPECTED, usual_share
 from detection.memory import ERASED, IN_TITLE, OPENS, Memory, Scratch
-from detection.tables import NONE, Row, Rows, Sums, Table, add, clear, find, rank
-from detection.topics.vectors import Numbers, Packed, add_member, spread
+from detection.records import DAY
+from detection.tables import NONE, Row, Rows, Sums, Table, add, clear, rank
+from detection.topics.vectors import CENTRE_TERMS, Numbers, Packed, add_member, as_vector, spread
 
 MAX_EVIDENCE = 10
 # With fewer members than this, their best replies are cited too.
 _LEAST_EVIDENCE = 5
 _REPLIES_READ = 100
 _TERMS = 14
+# A use in a title counts this many times.
+_TITLE = 3.0
+
+
+@compiled
+def common_terms(memory: Memory, scratch: Scratch, rows: Numbers) -> Packed:
+    """The terms that many of these posts' heads share, and that are far commoner in them than on the board."""
+    uses, best = scratch.terms, scratch.ranked
+    clear(uses)
+    for row in rows:
+        post = memory.posts.rows[row]
+        for token in memory.tokens.rows[post.first_token : post.first_token + post.token_count]:
+            if token.weight:
+                add(uses, token.feature, _TITLE if token.flags & IN_TITLE else 1.0)
+    best.size[0] = 0
+    for feature in uses.members[: uses.size[0]]:
+        count = uses.values[feature]
+        lift = min(1.0, count / len(rows)) / usual_share(memory.state[0], memory.features.rows[feature])
+        if count > 1 and lift > 1:
+            rank(best, CENTRE_TERMS, feature, sqrt(count) * log(lift))
+    return as_vector(memory, best)
 
 
 @compiled
@@ -79,7 +103,7 @@ def choose_terms(
         post = memory.posts.rows[row]
         for token in memory.tokens.rows[post.first_token : post.first_token + post.token_count]:
             if weights.values[token.feature]:
-                add(held, token.feature, 3.0 if token.flags & IN_TITLE else 1.0)
+                add(held, token.feature, _TITLE if token.flags & IN_TITLE else 1.0)
     best.size[0] = 0
     for feature in weights.members[: weights.size[0]]:
         rank(best, _TERMS, feature, weights.values[feature] * (held.values[feature] + 0.5))
@@ -90,11 +114,29 @@ def choose_terms(
 
 
 @compiled
-def last_days(memory: Memory, keys: NDArray[np.uint64]) -> NDArray[np.float64]:
-    """Each term's observed and expected uses in about the last 24 hours."""
-    found = np.zeros((len(keys), 2))
-    for place in range(len(keys)):
-        feature = find(memory.features, keys[place])
-        if feature != NONE:
-            found[place, 0], found[place, 1] = last_day(memory.state[0], memory.features.rows[feature])
+def count_uses(memory: Memory, phrases: Numbers, posts: int, until: float) -> NDArray[np.float64]:
+    """For each row of features, the posts with them all in 24 hours up to that time, and the usual number.
+
+    The board had `posts` in those hours. A phrase is expected as often as its rarest word.
+    """
+    features, tokens, found = memory.features.rows, memory.tokens.rows, np.zeros((len(phrases), 2))
+    for place in range(len(phrases)):
+        share = 1.0
+        for feature in phrases[place]:
+            share = min(share, usual_share(memory.state[0], features[feature]))
+        found[place, 1] = posts * share + LEAST_EXPECTED
+        token = features[phrases[place, 0]].latest
+        while token != NONE and memory.posts.rows[tokens[token].post].at > until - DAY:
+            post = memory.posts.rows[tokens[token].post]
+            found[place, 0] += until - DAY < post.created_at <= until and _holds(tokens, post, phrases[place])
+            token = tokens[token].previous
     return found
+
+
+@inner
+def _holds(tokens: Rows, post: Row, features: Numbers) -> bool:
+    held = 0
+    for token in tokens[post.first_token : post.first_token + post.token_count]:
+        for feature in features:
+            held += token.feature == feature
+    return held == len(features)

@@ -2,24 +2,33 @@
 
 from math import inf
 
+import numpy as np
 from msgspec import Struct
 
-from detection.messages import TROUBLE_CUE, Community, Evidence
+from detection.messages import TROUBLE_CUE, Community, Evidence, TopicTerm
+from detection.tables import Rows
 
 # Weights of terms by their keys, the heaviest first, at unit length.
 Vector = dict[int, float]
 
+# A post of a topic: the keys of its id, author and thread, of which the last two may be 0; its date; and its
+# serial in the log, or -1. This layout is stored, and may not change.
+MEMBER = np.dtype(
+    [
+        ("key", "<u8"),
+        ("author", "<u8"),
+        ("thread", "<u8"),
+        ("created_at", "<f8"),
+        ("serial", "<i8"),
+        ("opens", "?"),
+        # A method chose it. The others have only followed, and may yet be chosen for another topic.
+        ("is_chosen", "?"),
+    ]
+)
+
 
 def similarity(one: Vector, other: Vector) -> float:
     return sum(weight * other[key] for key, weight in one.items() if key in other)
-
-
-class Term(Struct, gc=False):
-    """A word or a phrase. `key` is that of its strongest word."""
-
-    key: int
-    text: str
-    score: float
 
 
 class Tracked(Struct, kw_only=True):
@@ -28,35 +37,46 @@ class Tracked(Struct, kw_only=True):
     number: int
     # Of the last message. It is 0 while the topic has sent none.
     version: int = 0
-    started_at: float
     opened_at: float
+    # When a method last found more of it.
     grew_at: float
     reported_at: float = 0.0
     reported_size: int = 0
-    # What it was about at birth, and what it is about now.
+    # Rows of MEMBER, in the order of their joining.
+    packed_posts: bytes = b""
+    # What it was about at birth, and what it is about now: in terms, and as a meaning of `detection.search`.
     signature: Vector
     centre: Vector
-    # The key of the id of each of its latest members, with its serial. An opening post stands for its thread.
-    members: dict[int, int] = {}
-    size: int = 0
-    # The keys of its threads, each with whether all of that thread belongs to it.
-    threads: dict[int, bool] = {}
-    # Each author's posts on the closed days, and each of those days' posts.
-    authors: dict[int, int] = {}
-    post_counts: list[int] = []
+    meaning: bytes = b""
+    # The power of its closed days, and the earliest date of a post that has since come or gone.
     first_day: int
     values: list[float] = []
+    changed_from: float = inf
     before: list[float] = []
+    # The date from which its posts may describe it, and when they last did.
+    shown_from: float = -inf
+    described_at: float = 0.0
+    described_size: int = 0
     headline: str = ""
     headline_author: str = ""
-    terms: list[Term] = []
+    terms: list[TopicTerm] = []
     evidence: list[Evidence] = []
     community: Community | None = None
     cue: float = 0.0
     trigger: str = ""
     why: str = ""
+    # Of an emergency: the board's usual posts in each hour of the day, in UTC.
+    usual_hours: list[float] = []
     # Earlier topics that it repeats at the same hour of the week or month.
     forerunners: int = 0
+
+    @property
+    def posts(self) -> Rows:
+        return np.frombuffer(self.packed_posts, MEMBER)
+
+    @property
+    def size(self) -> int:
+        return len(self.packed_posts) // MEMBER.itemsize
 
     @property
     def is_troubled(self) -> bool:
@@ -76,9 +96,11 @@ class Register(Struct):
     count: int = 0
     # How often a board of this name has been erased. It keeps new topics from having the ids of old ones.
     generation: int = 0
-    # The latest date of any member of any topic.
+    # The latest date of any post that was chosen for a topic.
     told_until: float = -inf
     open: dict[int, Tracked] = {}
+    # The serials of the logged posts of closed topics, by their keys. No other topic may have them.
+    closed_posts: dict[int, int] = {}
     births: list[Birth] = []
     # The community of each core user by their key, and the day on which a topic last needed them.
     communities: dict[int, int] = {}

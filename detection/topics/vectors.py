@@ -9,7 +9,7 @@ from detection.compiled import compiled, inner
 from detection.memory import OPENS, Memory, Scratch
 from detection.search.heads import add_head
 from detection.search.signatures import add_signature, norm
-from detection.tables import NONE, Sums, add, clear, find, rank
+from detection.tables import NONE, Sums, Table, add, clear, find, rank
 from detection.topics.tracked import Vector
 
 CENTRE_TERMS = 30
@@ -62,6 +62,12 @@ def centre_of(memory: Memory, scratch: Scratch, members: Numbers) -> Packed:
     best.size[0] = 0
     for feature in total.members[: total.size[0]]:
         rank(best, CENTRE_TERMS, feature, total.values[feature])
+    return as_vector(memory, best)
+
+
+@compiled
+def as_vector(memory: Memory, best: Table) -> Packed:
+    """Ranked features, at unit length."""
     centre = Packed(np.empty(best.size[0], np.uint64), np.empty(best.size[0]))
     length = norm(best, 0.0)
     for place in range(best.size[0]):

@@ -5,13 +5,14 @@ from contextlib import aclosing
 
 import pytest
 from aiokafka import AIOKafkaProducer
+from msgspec import msgpack
 
 from agents.agent import UNPUBLISHED, Agent
 from agents.processor import Processor
 from burstwatch.servers import open_kafka
 from burstwatch.settings import Settings
 from detection.records import Post
-from state.lease import Lease
+from state.lease import Cursor, Lease
 from state.sqlite import SqliteStore
 from streams.codec import encode_record
 from streams.topics import POSTS
@@ -86,6 +87,24 @@ async def test_a_partition_whose_messages_wait_holds_up_no_other_and_is_not_chec
     await scene.work_until(lambda: len(scene.outlet.taken) == 3 and not scene.agent.stalls.lasting)
     assert scene.outlet.taken == ["other", "first", "second"]
     assert await scene.checkpoint() == [2, 1]
+
+
+@pytest.mark.parametrize("step", ["load", "process", "snapshot"])
+async def test_state_that_goes_while_it_is_read_makes_the_agent_start_again(scene, monkeypatch, step):
+    async def emptied(*_):
+        monkeypatch.setattr(Relay, step, sound)
+        await scene.store.write({f"relay:{part}:lease": {"cursor": other} for part in (0, 1)})
+        raise KeyError("topics")
+
+    sound, other = getattr(Relay, step), msgpack.encode(Cursor(owner="another"))
+    monkeypatch.setattr("agents.agent.CONFLICT_SECONDS", 0)
+    monkeypatch.setattr(Relay, step, (lambda _: emptied) if step == "snapshot" else emptied)
+    await scene.send(0, "quick", "first")
+    await scene.work_until(lambda: scene.outlet.taken)
+    await scene.checkpoint()
+    await scene.work_until(lambda: 0 in scene.agent.held and scene.agent.held[0].place.offset)
+    assert getattr(Relay, step) is sound
+    assert (await scene.checkpoint())[0] == 1
 
 
 async def test_an_error_in_the_checkpoint_before_a_handover_stops_the_agent(

@@ -33,7 +33,7 @@ def upgraded(tmp_path):
 def test_the_outage_goes_on_under_its_id_and_pages_nobody_again(upgraded, settings):
     board = upgraded.detector.boards["hosting"]
     [outage] = [topic for topic in board.tracker.register.open.values() if topic.is_troubled]
-    assert any(outage.threads.values())
+    assert outage.posts["opens"].any()
     posts = [replace(post, board="hosting") for post in threads(*MORE, start=board.clock + 60)]
     [told] = alerts(upgraded.restart(**settings).process(posts).topics)
     assert (told.topic_id, told.version) == (outage.id, outage.version + 1)

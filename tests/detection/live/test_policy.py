@@ -46,9 +46,12 @@ class Stage:
         self.tracker = self.detector.boards[BOARD].tracker
         self.method, self.rows = LiveMethod(self.tracker), {}
 
+    def dated(self, post):
+        return replace(post, board=BOARD, created_at=NOW + post.created_at)
+
     def post(self, posts):
         for post in posts:
-            self.detector.process([replace(post, board=BOARD, created_at=NOW + post.created_at)])
+            self.detector.process([self.dated(post)])
             ledger = self.tracker.ledger
             self.rows[post.id] = ledger.first_serial + int(ledger.memory.posts.size[0]) - 1
         return [post.id for post in posts]

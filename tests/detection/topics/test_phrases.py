@@ -1,8 +1,7 @@
 import pytest
 
 from detection.ledger import PostText
-from detection.topics.phrases import phrases
-from detection.topics.tracked import Term
+from detection.topics.phrases import Term, phrases
 
 
 @pytest.mark.parametrize(
@@ -23,6 +22,6 @@ from detection.topics.tracked import Term
     ],
 )
 def test_terms_written_side_by_side_become_a_phrase(words, titles, expected):
-    terms = [Term(key, word, 1.0) for key, word in enumerate(words.split())]
+    terms = [Term((key,), word, 1.0) for key, word in enumerate(words.split())]
     posts = [PostText("", "", "", "", title, "") for title in titles]
     assert [term.text for term in phrases(terms, posts)] == expected

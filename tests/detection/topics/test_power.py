@@ -30,3 +30,8 @@ def test_more_distinct_terms_raise_it():
 
 def test_posts_that_all_say_the_same_add_little():
     assert power_of([words(0, 10)] * 40) < power_of([words(10 * n, 10) for n in range(40)]) / 5
+
+
+def test_no_post_decides_a_day_of_ten_however_long():
+    short = [words(3 * n, 3) for n in range(9)]
+    assert power_of([*short, words(100, 5000)]) < 1.2 * power_of(short)
