@@ -1,15 +1,20 @@
 """The classifier agent: one event for each topic message."""
 
+import time
 from collections import OrderedDict
+from collections.abc import Callable
 from datetime import datetime, timedelta
 
 from msgspec import Struct, msgpack
-from msgspec.structs import replace
 
+from agents import wall_clock
+from agents.history import History, without
 from agents.processor import PendingChanges, Processor
 from detection.classifier import Classifier, Label
 from detection.messages import Event, Topic
-from state.events import Typing, event_changes, label_histories, live_events, note_type
+from detection.settings import BoardSettings
+from state.draft import Draft
+from state.events import Typed, Typing, event_changes, label_histories, live_events, note_type
 from state.store import Changes, Store
 from streams.broker import Batch, Outbox
 from streams.topics import EVENTS, Forgotten
@@ -30,12 +35,19 @@ class Seen(Struct, gc=False):
 
 
 class ClassifierProcessor(Processor[Topic | Forgotten]):
-    def __init__(self, partition: int, store: Store, classifier: Classifier) -> None:
+    def __init__(
+        self,
+        partition: int,
+        store: Store,
+        classifier: Classifier,
+        settings_of: Callable[[str], BoardSettings] = lambda _: BoardSettings(),
+    ) -> None:
         # The latest event of each live topic, by board and topic id.
         self.live: dict[str, dict[str, Event]] = {}
         self._table = f"classifier:{partition}"
         self._store = store
         self._classifier = classifier
+        self._history = History(partition, store, settings_of)
         self._seen: dict[str, Seen] = {}
         self._histories: dict[str, list[Typing]] = {}
         self._closed: OrderedDict[str, None] = OrderedDict()
@@ -49,6 +61,7 @@ class ClassifierProcessor(Processor[Topic | Forgotten]):
             self.live.setdefault(event.board, {})[event.topic_id] = event
             del self._closed[event.topic_id]
         self._histories = await label_histories(self._store, stored.keys() - self._closed.keys())
+        await self._history.load()
 
     async def process(self, batch: Batch[Topic | Forgotten]) -> Outbox:
         events = []
@@ -59,13 +72,21 @@ class ClassifierProcessor(Processor[Topic | Forgotten]):
                 events.append(event)
         return {EVENTS: events}
 
+    async def caught_up(self, now: float) -> Outbox:
+        await self._history.expire(wall_clock.present(now).earliest)
+        return {}
+
     def snapshot(self) -> PendingChanges:
         changed, self._changed = self._changed, {}
         seen = {key: msgpack.encode(self._seen[key]) if key in self._seen else None for key in changed}
         captured = {self._table: seen, **event_changes(changed, self._histories)}
+        edits = self._history.take_edits()
 
         async def changes() -> Changes:
-            return captured
+            draft = Draft(self._store)
+            for edit in edits:
+                await edit(draft)
+            return captured | draft.changes
 
         return changes
 
@@ -96,13 +117,14 @@ class ClassifierProcessor(Processor[Topic | Forgotten]):
     def _forget(self, board: str, author: str) -> None:
         for event in list(self.live.get(board, {}).values()):
             if author:
-                self._keep(_without(event, author))
+                self._keep(without(event, author))
             else:
                 self._close(event)
         for topic_id, seen in self._seen.items():
             if seen.board == board and not author:
                 seen.label = None
                 self._changed[topic_id] = None
+        self._history.forget(board, author)
 
     def _keep(self, event: Event) -> None:
         self.live.setdefault(event.board, {})[event.topic_id] = self._changed[event.topic_id] = event
@@ -110,7 +132,7 @@ class ClassifierProcessor(Processor[Topic | Forgotten]):
 
     def _close(self, event: Event) -> None:
         del self.live[event.board][event.topic_id]
-        self._histories.pop(event.topic_id, None)
+        self._history.add(Typed(event, self._histories.pop(event.topic_id, [])), time.time())
         if not self.live[event.board]:
             del self.live[event.board]
         self._closed[event.topic_id] = self._changed[event.topic_id] = None
@@ -118,14 +140,3 @@ class ClassifierProcessor(Processor[Topic | Forgotten]):
             oldest, _ = self._closed.popitem(last=False)
             del self._seen[oldest]
             self._changed[oldest] = None
-
-
-def _without(event: Event, author: str) -> Event:
-    """The headline may be the author's own sentence, so the terms stand in until the next message."""
-    evidence = [post for post in event.evidence if post.author != author]
-    community = event.community and replace(
-        event.community, authors=[name for name in event.community.authors if name != author]
-    )
-    quoted = len(evidence) < len(event.evidence)
-    headline = ", ".join(term.term for term in event.terms) if quoted else event.headline
-    return replace(event, evidence=evidence, community=community, headline=headline)

@@ -18,7 +18,7 @@ from detection.tables import refilled, used
 @lru_cache(maxsize=256)
 def fingerprint(settings: BoardSettings) -> str:
     """Of all that shapes the derived state. The judge and the sensitivity act only on topics."""
-    shaping = replace(settings, sensitivity=1.0, detector_model=None)
+    shaping = replace(settings, sensitivity=1.0, history_days=0, detector_model=None)
     reader = [zlib.crc32(array.data) for array in load_reader(settings.detector_model)]
     return hashlib.sha256(msgpack.encode((_package_checksums(), reader, shaping))).hexdigest()[:16]
 

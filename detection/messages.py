@@ -11,6 +11,13 @@ Method = Literal["live", "paper"]
 EventType = Literal["emergency", "popular", "general"]
 EVENT_TYPES: tuple[EventType, ...] = ("emergency", "popular", "general")
 
+IncidentState = Literal["open", "acknowledged", "dismissed", "resolved"]
+StepKind = Literal[
+    "opened", "acknowledged", "dismissed", "resolved", "reopened", "escalated", "muted", "unmuted"
+]
+# A person decided, reports came, reports stopped, people say that it is fixed, or the topic closed.
+StepCause = Literal["person", "reports", "quiet", "fixed", "closed"]
+
 # A cue at or above this level says that a topic more likely than not reports trouble.
 TROUBLE_CUE = 0.5
 # Days of `Series.before`.
@@ -57,6 +64,35 @@ class Community(Struct, gc=False):
     share: float
 
 
+class Step(Struct, kw_only=True, gc=False):
+    """One step of an incident's life. They are numbered from 1. `by` and `note` are a person's own words."""
+
+    number: int
+    kind: StepKind
+    cause: StepCause
+    at: datetime
+    by: str = ""
+    note: str = ""
+    # The end of a mute.
+    until: datetime | None = None
+
+
+class Incident(Struct, kw_only=True, gc=False):
+    """What has become of a topic since it turned into an emergency."""
+
+    state: IncidentState
+    opened_at: datetime
+    # The latest, oldest first. There is at least one.
+    steps: list[Step]
+    # The strongest terms and the evidence with which it opened.
+    terms: list[TopicTerm] = []
+    post_ids: list[str] = []
+
+    @property
+    def is_ongoing(self) -> bool:
+        return self.state in ("open", "acknowledged")
+
+
 class Topic(Struct, kw_only=True, gc=False):
     """The state of a bursty topic. `topic_id` and `version` identify the message."""
 
@@ -81,6 +117,7 @@ class Topic(Struct, kw_only=True, gc=False):
     # What raised the topic, or last made it an emergency, and the reason in a sentence.
     trigger: str = ""
     why: str = ""
+    incident: Incident | None = None
 
 
 class Relabel(Struct, gc=False):

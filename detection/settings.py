@@ -33,6 +33,7 @@ class BoardSettings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=Tru
     method: Method = "live"
     timezone: str = "UTC"
     retention_days: Annotated[int, Meta(ge=3, le=3660)] = 70
+    history_days: Annotated[int, Meta(ge=0, le=3660)] = 365
     sensitivity: Annotated[float, Meta(ge=0.25, le=4)] = 1.0
     stop_words: tuple[str, ...] = ()
     trouble_words: tuple[str, ...] = ()

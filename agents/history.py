@@ -1,0 +1,134 @@
+"""The closed topics of one partition: how long they stay, how many, and what `forget` does to them."""
+
+from collections import defaultdict
+from collections.abc import Awaitable, Callable
+from datetime import date
+from functools import partial
+
+from msgspec import Struct, msgpack
+from msgspec.structs import replace
+
+from detection.messages import Event
+from detection.records import DAY, HOUR
+from detection.settings import BoardSettings
+from state.draft import Draft
+from state.events import HISTORY, HISTORY_DAYS, Typed, active_days, day_table, packed, unpacked
+from state.store import Store
+
+# Past either bound the oldest go, and incidents last.
+MAX_OF_A_BOARD = 10_000
+MAX_OF_A_PARTITION = 100_000
+# The share that goes at once, so that they are seldom sorted.
+SLACK = 0.01
+
+Edit = Callable[[Draft], Awaitable[None]]
+
+
+class Entry(Struct, gc=False, array_like=True):
+    board: str
+    # By the wall clock, so that a board's past, when it is loaded, stays as long as its present.
+    closed_at: float
+    is_incident: bool
+    days: list[date]
+
+
+class History:
+    """It changes the store by edits, which the classifier's checkpoint makes in their order."""
+
+    def __init__(self, partition: int, store: Store, settings_of: Callable[[str], BoardSettings]) -> None:
+        self._table = f"classifier:{partition}:history"
+        self._store = store
+        self._settings_of = settings_of
+        self._entries: dict[str, Entry] = {}
+        self._of_board: defaultdict[str, dict[str, Entry]] = defaultdict(dict)
+        self._edits: list[Edit] = []
+        self._expired_at = 0.0
+
+    async def load(self) -> None:
+        for key, stored in (await self._store.read(self._table)).items():
+            self._list(key, msgpack.decode(stored, type=Entry))
+
+    def add(self, topic: Typed, now: float) -> None:
+        event = topic.event
+        if not self._settings_of(event.board).history_days:
+            return
+        if event.topic_id in self._entries:
+            self._drop([event.topic_id])
+        entry = Entry(event.board, max(now, event.at.timestamp()), bool(event.incident), active_days(event))
+        self._list(event.topic_id, entry)
+        self._edits.append(partial(self._put, event.topic_id, entry, packed(topic)))
+        for entries, most in (
+            (self._of_board[event.board], MAX_OF_A_BOARD),
+            (self._entries, MAX_OF_A_PARTITION),
+        ):
+            if len(entries) > most:
+                ranked = sorted((its.is_incident, its.closed_at, key) for key, its in entries.items())
+                self._drop([key for *_, key in ranked[: len(entries) - most + int(SLACK * most)]])
+
+    def forget(self, board: str, author: str) -> None:
+        keys = list(self._of_board.get(board, ()))
+        if author:
+            self._edits.append(partial(_scrub, keys, author))
+        else:
+            self._drop(keys)
+
+    def take_edits(self) -> list[Edit]:
+        edits, self._edits = self._edits, []
+        return edits
+
+    async def expire(self, now: float) -> None:
+        """At once, since a partition that gets no message makes no checkpoint."""
+        if abs(now - self._expired_at) < HOUR:
+            return
+        expired: dict[str, Entry] = {}
+        for board, entries in self._of_board.items():
+            oldest = now - self._settings_of(board).history_days * DAY
+            expired |= {key: entry for key, entry in entries.items() if entry.closed_at < oldest}
+        if expired:
+            draft = Draft(self._store)
+            await self._remove(expired, draft)
+            await self._store.write(draft.changes)
+            # Again with the next checkpoint, which may yet store one of them.
+            self._drop(list(expired))
+        self._expired_at = now
+
+    def _list(self, key: str, entry: Entry) -> None:
+        self._entries[key] = self._of_board[entry.board][key] = entry
+
+    def _drop(self, keys: list[str]) -> None:
+        dropped = {key: self._entries.pop(key) for key in keys}
+        for key, entry in dropped.items():
+            del self._of_board[entry.board][key]
+            if not self._of_board[entry.board]:
+                del self._of_board[entry.board]
+        self._edits.append(partial(self._remove, dropped))
+
+    async def _put(self, key: str, entry: Entry, topic: bytes, draft: Draft) -> None:
+        draft.put(self._table, {key: msgpack.encode(entry)})
+        draft.put(HISTORY, {key: topic})
+        for day in entry.days:
+            draft.put(HISTORY_DAYS, {str(day): b""})
+            draft.put(day_table(day), {key: entry.board.encode()})
+
+    async def _remove(self, entries: dict[str, Entry], draft: Draft) -> None:
+        for key, entry in entries.items():
+            for table in self._table, HISTORY, *map(day_table, entry.days):
+                draft.put(table, {key: None})
+
+
+async def _scrub(keys: list[str], author: str, draft: Draft) -> None:
+    for key, closed in (await draft.read(HISTORY, keys)).items():
+        topic = unpacked(closed)
+        if (event := without(topic.event, author)) != topic.event:
+            draft.put(HISTORY, {key: packed(Typed(event, topic.labels))})
+
+
+def without(event: Event, author: str) -> Event:
+    """The headline may be the author's own sentence, so the terms stand in for it."""
+    evidence = [post for post in event.evidence if post.author != author]
+    community = event.community and replace(
+        event.community, authors=[name for name in event.community.authors if name != author]
+    )
+    quoted = len(evidence) < len(event.evidence)
+    headline = ", ".join(term.term for term in event.terms) if quoted else event.headline
+    return replace(event, evidence=evidence, community=community, headline=headline)
