@@ -62,7 +62,9 @@ class Pipeline:
             return BurstProcessor(partition, Detector(settings_of, is_stored=storing), broker, store, live)
 
         self.add_agent("burst", POSTS, burst)
-        self.add_agent("classifier", TOPICS, lambda part: ClassifierProcessor(part, store, classifier))
+        self.add_agent(
+            "classifier", TOPICS, lambda part: ClassifierProcessor(part, store, classifier, settings_of)
+        )
 
     def add_agent(self, name: str, stream: Stream[T], processor_for: Callable[[int], Processor[T]]) -> None:
         """`name` names its consumer group and its lease. It gets a processor for each partition it takes."""
