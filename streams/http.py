@@ -87,7 +87,9 @@ class Client:
 
     async def post(self, url: str, body: bytes, headers: Mapping[str, str]) -> None:
         # A redirect would turn it into a GET, which succeeds without delivering anything.
-        await self._request("POST", url, data=body, headers=headers, allow_redirects=False)
+        reply = await self._request("POST", url, data=body, headers=headers, allow_redirects=False)
+        if reply.status == HTTPStatus.NOT_MODIFIED:
+            raise RequestError(f"HTTP {reply.status}", reply.status)
 
     async def _request(self, method: str, url: str, **options: Any) -> Reply:
         try:
