@@ -108,7 +108,7 @@ class History:
         draft.put(HISTORY, {key: topic})
         for day in entry.days:
             draft.put(HISTORY_DAYS, {str(day): b""})
-            draft.put(day_table(day), {key: entry.board.encode()})
+            draft.put(day_table(day), {key: msgpack.encode((entry.board, entry.is_incident))})
 
     async def _remove(self, entries: dict[str, Entry], draft: Draft) -> None:
         for key, entry in entries.items():

@@ -7,7 +7,7 @@ from collections.abc import Collection, Mapping
 from datetime import UTC, date, datetime, timedelta
 
 import cramjam
-from msgspec import Struct, json
+from msgspec import Struct, json, msgpack
 
 from detection.calendar import Calendar, date_of
 from detection.messages import Event, EventType, utc
@@ -72,9 +72,18 @@ async def find_topic(store: Store, topic_id: str) -> Typed | None:
 
 
 async def events_between(
-    store: Store, since: datetime, until: datetime, boards: Collection[str] | None = None
+    store: Store,
+    since: datetime,
+    until: datetime,
+    boards: Collection[str] | None = None,
+    *,
+    only_incidents: bool = False,
 ) -> list[Event]:
     """The last event of every topic, live or closed, that was active in the span, earliest first."""
+
+    def is_wanted(board: str, is_incident: bool) -> bool:
+        return (boards is None or board in boards) and (is_incident or not only_incidents)
+
     # Live ones first, or one that closes between the two readings would be missed.
     events = {event.topic_id: event for event in await live_events(store)}
     first, last = (str(moment.astimezone(UTC).date()) for moment in (since, until))
@@ -82,12 +91,12 @@ async def events_between(
     for day in await store.fields(HISTORY_DAYS):
         if first <= day <= last:
             listed |= await store.read(day_table(day))
-    wanted = [key for key, board in listed.items() if boards is None or board.decode() in boards]
+    wanted = [key for key, entry in listed.items() if is_wanted(*msgpack.decode(entry))]
     events |= {key: unpacked(closed).event for key, closed in (await store.read(HISTORY, wanted)).items()}
     found = [
         event
         for event in events.values()
-        if (boards is None or event.board in boards) and event.started_at < until
+        if is_wanted(event.board, bool(event.incident)) and event.started_at < until
         if active_until(event) > since
     ]
     return sorted(found, key=lambda event: (event.started_at, event.topic_id))

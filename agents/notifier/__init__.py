@@ -1,1 +1,1 @@
-"""The notifier agent. `rules` decide, `processor` stores what they decide, and `courier` delivers it."""
+"""The notifier agent. `rules` and `story` decide, `processor` stores, and `courier` delivers."""

@@ -10,9 +10,12 @@ import time
 from collections.abc import Callable
 from contextlib import suppress
 
+from msgspec.structs import replace
+
 from agents import metrics, wall_clock
 from agents.notifier.outbox import Outbox, Parcel
 from agents.notifier.rules import PAGE_WITHIN
+from agents.notifier.story import REMEMBER_PAGED
 from detection.records import DAY
 from state.store import Conflict, StoreUnavailable
 from streams.sinks import wording
@@ -26,6 +29,7 @@ MAX_RETRY_SECONDS = 300.0
 GIVE_UP_SECONDS = DAY
 # For what other processes put in the outbox or leave there.
 LOOK_SECONDS = 2.0
+WAKING = "emergency", "follow-up", "escalated"
 
 
 class Courier:
@@ -34,8 +38,8 @@ class Courier:
         self.woken = asyncio.Event()
         self._sink = sink
         self._takes_digests = takes_digests
-        # What was sent while the store was away. It is removed before anything else is done.
-        self._unrecorded: Parcel | None = None
+        # What was sent while the store was away. It is recorded, with what is left of it, before all else.
+        self._unrecorded: tuple[Parcel, Parcel | None] | None = None
 
     async def run(self, is_active: Callable[[], bool]) -> None:
         """Runs until cancelled, but finishes an attempt that has begun."""
@@ -58,45 +62,80 @@ class Courier:
     async def step(self, now: float) -> float:
         """Makes at most one attempt, and returns the seconds until the next may be due."""
         await self._record()
-        parcels = await self.outbox.read()
+        parcels = await self._next_of_each_incident(await self.outbox.read())
         if due := [parcel for parcel in parcels if parcel.not_before <= now]:
-            await self._attempt(min(due, key=lambda it: (it.notification.kind != "emergency", it.dated)), now)
+            await self._attempt(min(due, key=_urgency), now)
             return 0.0
         return min((parcel.not_before - now for parcel in parcels), default=LOOK_SECONDS)
 
+    async def _next_of_each_incident(self, parcels: list[Parcel]) -> list[Parcel]:
+        """An all-clear that overtook its page would leave the pager's alert open for ever."""
+        first: dict[str, Parcel] = {}
+        for parcel in sorted(parcels, key=_number):
+            key = parcel.notification.key
+            if key in first and first[key].is_delivered:
+                await self.outbox.remove(first.pop(key))
+            first.setdefault(key, parcel)
+        return list(first.values())
+
     async def _attempt(self, parcel: Parcel, now: float) -> None:
-        notification = parcel.notification
-        is_overdue = notification.kind in ("emergency", "follow-up") and now - parcel.dated > PAGE_WITHIN
-        if (is_overdue and not self._takes_digests) or (
-            parcel.attempts and now - parcel.dated > GIVE_UP_SECONDS
-        ):
+        notification, age = parcel.notification, now - parcel.dated
+        if parcel.is_delivered:
+            is_overdue, is_given_up = False, age > REMEMBER_PAGED
+        else:
+            # To a destination that holds the present state, a late page is still news.
+            is_overdue = notification.kind in WAKING and age > PAGE_WITHIN and not self._sink.repeat_seconds
+            is_given_up = bool(parcel.attempts) and age > GIVE_UP_SECONDS
+        if is_given_up or (is_overdue and not self._takes_digests):
             await self.outbox.remove(parcel)
             metrics.notifications.labels(notification.kind, "dropped").inc()
             log.error("gave up on notifying %s: %s", self._sink.name, notification.title)
             return
-        notification = wording.overdue(notification) if is_overdue else notification
+        parts = self._sink.parts(wording.overdue(notification) if is_overdue else notification)
+        part = parts[min(parcel.parts_sent, len(parts) - 1)]
         parcel.attempts += 1
         parcel.not_before = now + CLAIM_SECONDS
         await self.outbox.update(parcel)
         try:
-            await self._sink.send(notification)
+            await self._sink.send(part)
         except DeliveryError as error:
-            metrics.notifications.labels(notification.kind, "failed").inc()
+            metrics.notifications.labels(part.kind, "failed").inc()
             backoff = min(FIRST_RETRY_SECONDS * 2 ** min(parcel.attempts - 1, 20), MAX_RETRY_SECONDS)
             wait_seconds = max(backoff, error.wait_seconds)
             log.warning("could not notify %s: %s; next try in %.0f s", self._sink.name, error, wait_seconds)
             parcel.not_before = max(now, _now()) + wait_seconds
             await self.outbox.update(parcel)
         else:
-            metrics.notifications.labels(notification.kind, "sent").inc()
-            log.info("notified %s: %s", self._sink.name, notification.title)
-            self._unrecorded = parcel
+            if not parcel.is_delivered:
+                metrics.notifications.labels(part.kind, "sent").inc()
+                log.info("notified %s: %s", self._sink.name, part.title)
+            self._unrecorded = parcel, self._left_of(parcel, len(parts), now)
             await self._record()
+
+    def _left_of(self, sent: Parcel, parts: int, now: float) -> Parcel | None:
+        """Its further parts, or its repeat."""
+        incident, repeat_seconds = sent.notification.incident, self._sink.repeat_seconds
+        if sent.parts_sent + 1 < parts:
+            return replace(sent, parts_sent=sent.parts_sent + 1, attempts=0, not_before=0.0)
+        if repeat_seconds and incident and not incident.is_over:
+            return replace(sent, is_delivered=True, attempts=0, not_before=now + repeat_seconds)
+        return None
 
     async def _record(self) -> None:
         if self._unrecorded:
-            await self.outbox.remove(self._unrecorded)
+            sent, left = self._unrecorded
+            # After a conflict, another process has taken it over.
+            with suppress(Conflict):
+                await (self.outbox.update(left) if left else self.outbox.remove(sent))
             self._unrecorded = None
+
+
+def _number(parcel: Parcel) -> int:
+    return parcel.notification.incident.number if parcel.notification.incident else 0
+
+
+def _urgency(parcel: Parcel) -> tuple[bool, bool, float]:
+    return parcel.is_delivered, parcel.notification.kind != "emergency", parcel.dated
 
 
 def _now() -> float:

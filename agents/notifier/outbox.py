@@ -13,6 +13,9 @@ class Parcel(Struct):
     dated: float
     attempts: int = 0
     not_before: float = 0.0
+    parts_sent: int = 0
+    # It has arrived, and stays only to be repeated.
+    is_delivered: bool = False
 
 
 class Outbox:

@@ -11,6 +11,7 @@ from functools import partial
 from typing import NamedTuple
 
 from msgspec import msgpack
+from msgspec.structs import replace
 
 from agents import wall_clock
 from agents.notifier.courier import Courier
@@ -18,16 +19,20 @@ from agents.notifier.freshness import Freshness, freshness
 from agents.notifier.outbox import Outbox, Parcel
 from agents.notifier.rules import Desk, Memory
 from agents.notifier.settings import NotifySettings
+from agents.notifier.story import Story
 from agents.pipeline import Job, Pipeline
 from agents.processor import PendingChanges, Processor
 from detection.messages import Event
+from detection.records import Mute
 from state.live_from import read_live_from
+from state.mutes import read_mutes
 from state.store import Changes, Conflict, Guard, Store, StoreUnavailable
 from streams import broker
-from streams.sinks.services import open_sink
 from streams.topics import EVENTS
 
 MEMORIES = "notifier:memory"
+# A destination that is sent nothing. The metrics show what it was paged for, so that Prometheus agrees.
+METRICS = "metrics"
 
 
 class Undecided(NamedTuple):
@@ -43,6 +48,8 @@ class NotifierProcessor(Processor[Event]):
     def __init__(
         self, store: Store, settings: NotifySettings, timezone: str, couriers: dict[str, Courier]
     ) -> None:
+        # What a destination that takes everything has been paged for.
+        self.stories: list[Story] = []
         self._store = store
         self._settings = settings
         self._timezone = timezone
@@ -86,43 +93,52 @@ class NotifierProcessor(Processor[Event]):
                 for event, arrived, rebuilding in undecided
             ]
             # What is forgotten or sent too early cannot be taken back, so timers go by the earlier time.
-            dues = [await self._decide_for(url, events, present.earliest) for url in self._couriers]
-            self._next_due = min(dues)
+            now = present.earliest
+            mutes = await read_mutes(self._store, now)
+            desks = [await self._decide_for(url, events, mutes, now) for url in (*self._couriers, METRICS)]
+            self._next_due, self.stories = min(desk.next_due for desk in desks), desks[-1].memory.stories
             del self._undecided[: len(events)]
 
     async def _decide_for(
-        self, destination: str, events: list[tuple[Event, Freshness, bool]], now: float
-    ) -> float:
-        courier = self._couriers[destination]
-        key = courier.outbox.key
+        self, destination: str, events: list[tuple[Event, Freshness, bool]], mutes: list[Mute], now: float
+    ) -> Desk:
+        courier = self._couriers.get(destination)
+        key = courier.outbox.key if courier else METRICS
+        settings = self._settings if courier else replace(self._settings, to=(METRICS,), digest_at=())
         while True:
             stored = await self._store.get(MEMORIES, key)
             memory = msgpack.decode(stored, type=Memory) if stored else Memory()
-            desk = Desk(destination, self._settings, self._timezone, memory)
+            desk = Desk(destination, settings, self._timezone, memory, mutes)
             parcels = [
-                Parcel(page, fresh.since)
+                Parcel(page, fresh.since if page.incident and page.incident.number == 1 else now)
                 for event, fresh, rebuilding in events
                 if (page := desk.take(event, now, fresh, told_before=rebuilding))
             ]
             parcels += [Parcel(notification, now) for notification in desk.release(now)]
             with suppress(Conflict):
                 if (decided := msgpack.encode(memory)) != stored:
-                    changes: Changes = {MEMORIES: {key: decided}, **courier.outbox.adding(*parcels)}
+                    outgoing = courier.outbox.adding(*parcels) if courier else {}
+                    changes: Changes = {MEMORIES: {key: decided}, **outgoing}
                     await self._store.write(changes, Guard(MEMORIES, key, stored))
-                    courier.woken.set()
-                return desk.next_due
+                    if courier:
+                        courier.woken.set()
+                return desk
 
 
 def add_notifier(pipeline: Pipeline, settings: NotifySettings, timezone: str) -> list[Job]:
     """Returns the jobs that deliver. They do so only while this process holds the events' one partition."""
     store = pipeline.store
-    couriers = {
-        url: Courier(Outbox(store, url), open_sink(url), settings.takes_digests(url))
-        for url in settings.destinations
-    }
+    couriers = {url: _courier(store, url, settings) for url in settings.destinations}
     pipeline.add_agent("notifier", EVENTS, lambda _: NotifierProcessor(store, settings, timezone, couriers))
 
     def is_active() -> bool:
         return any(pipeline.processors(NotifierProcessor))
 
     return [partial(courier.run, is_active) for courier in couriers.values()]
+
+
+def _courier(store: Store, url: str, settings: NotifySettings) -> Courier:
+    # Apprise is slow to load, and a worker without destinations needs none of it.
+    from streams.sinks.services import open_sink
+
+    return Courier(Outbox(store, url), open_sink(url), settings.takes_digests(url))

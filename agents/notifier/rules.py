@@ -1,20 +1,25 @@
 """What one destination is told, and when. Pure: events and the time go in, and notifications come out.
 
 A topic is news when it opens or changes its type. A fresh emergency pages, once; if its story has just
-paged, it waits for a follow-up instead. All other news waits for the digest. An event that is taken twice
-counts once.
+paged, it waits for a follow-up instead, and if it is muted, for the mute's end. `story` tells what becomes of
+it. All other news waits for the digest. An event that is taken twice counts once.
 """
 
 import math
+from collections.abc import Sequence
 from datetime import datetime, time, timedelta
 from zoneinfo import ZoneInfo
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from agents.notifier.freshness import Freshness
 from agents.notifier.settings import NotifySettings
-from detection.messages import EVENT_TYPES, Event
-from detection.records import DAY, HOUR
+from agents.notifier.story import REMEMBER_PAGED, Member, Story, member_of
+from detection.incidents.grouping import is_one_incident
+from detection.incidents.mutes import covers
+from detection.messages import EVENT_TYPES, Event, EventType, utc
+from detection.records import DAY, HOUR, Mute
 from streams.sinks import wording
 from streams.sinks.notification import Brief, Notification
 
@@ -22,37 +27,12 @@ PAGE_WITHIN = HOUR
 DIGEST_WITHIN = DAY
 # An emergency that was too old to page still does if, within that day, it grows by this factor.
 FLARE_UP = 2
-# Topics are one story if the second comes this soon and their terms are this alike.
-STORY_SECONDS = 3 * HOUR
-STORY_LIKENESS = 0.5
-# A follow-up goes once no board has joined for a while, or when its first has waited long enough.
-FOLLOW_UP_QUIET = 600.0
-FOLLOW_UP_LATEST = 1800.0
+# While a page waits for a mute to end or be lifted, the mutes are read this often.
+MUTES_SECONDS = 5.0
 DIGEST_TOPICS = 20
 MAX_WAITING = 1000
-# Longer than a topic lives.
-REMEMBER_PAGED = 45 * DAY
 BRIEF_TERMS = 5
 BRIEF_LINKS = 3
-
-
-class Story(Struct):
-    first: Brief
-    paged_at: float
-    # Those that wait for the follow-up.
-    others: dict[str, Brief] = {}
-    first_joined_at: float = 0.0
-    last_joined_at: float = 0.0
-
-    @property
-    def follow_up_at(self) -> float:
-        at = min(self.last_joined_at + FOLLOW_UP_QUIET, self.first_joined_at + FOLLOW_UP_LATEST)
-        return at if self.others else math.inf
-
-    @property
-    def due_at(self) -> float:
-        """For its follow-up or else to be dropped, since it quotes a post that may have been forgotten."""
-        return self.follow_up_at if self.others else self.paged_at + STORY_SECONDS
 
 
 class Memory(Struct):
@@ -63,21 +43,36 @@ class Memory(Struct):
     noted: dict[str, tuple[int, float]] = {}
     # The posts that an emergency had at its last event that was too old to page.
     missed: dict[str, int] = {}
+    # Open incidents that will page if their mutes end first.
+    muted: dict[str, Member] = {}
     stories: list[Story] = []
     digest: dict[str, Brief] = {}
     digest_since: float = 0.0
 
 
 class Desk:
-    def __init__(self, destination: str, settings: NotifySettings, timezone: str, memory: Memory) -> None:
+    def __init__(
+        self,
+        destination: str,
+        settings: NotifySettings,
+        timezone: str,
+        memory: Memory,
+        mutes: Sequence[Mute] = (),
+    ) -> None:
+        """`mutes` are those that hold now, beside the ones in the settings."""
         self.memory = memory
         self._destination = destination
         self._settings = settings
         self._zone = ZoneInfo(timezone)
+        self._mutes = [*settings.mutes, *mutes]
+        self._released_at = 0.0
 
     @property
     def next_due(self) -> float:
-        return min([self._digest_due(), *(story.due_at for story in self.memory.stories)])
+        memory = self.memory
+        is_waiting = memory.muted or any(story.is_held_back for story in memory.stories)
+        unmuted_at = self._released_at + MUTES_SECONDS if is_waiting else math.inf
+        return min([self._digest_due(), unmuted_at, *(story.due_at for story in memory.stories)])
 
     def take(
         self, event: Event, now: float, fresh: Freshness | None = None, *, told_before: bool = False
@@ -86,70 +81,97 @@ class Desk:
 
         `told_before` is for an event that was dealt with by a memory that has since been lost.
         """
-        memory, topic_id, at = self.memory, event.topic_id, event.at.timestamp()
+        memory, at = self.memory, event.at.timestamp()
         fresh = fresh or Freshness(at, now - at)
-        if fresh.age > DIGEST_WITHIN and not told_before:
+        member = member_of(event, brief(event, self._settings.page_url), fresh.age <= PAGE_WITHIN)
+        self._refresh(member)
+        if story := next((story for story in memory.stories if event.topic_id in story.members), None):
+            sent = story.follow(member, self._is_muted)
+            return None if told_before else sent
+        if event.version <= memory.noted.get(event.topic_id, (0, 0.0))[0]:
             return None
-        topic = brief(event, self._settings.page_url)
-        self._refresh(topic)
-        if topic_id in memory.paged or event.version <= memory.noted.get(topic_id, (0, 0.0))[0]:
-            return None
-        is_news = event.change == "opened" or event.relabel is not None
-        if not (is_news or topic_id in memory.missed) or not self._is_wanted(topic):
-            return None
-        if is_news:
-            memory.noted[topic_id] = event.version, fresh.since
         if told_before:
-            if event.type == "emergency":
-                memory.paged[topic_id] = at
+            self._recall(event, member, fresh)
             return None
-        if event.type == "emergency":
-            if fresh.age > PAGE_WITHIN:
-                memory.missed[topic_id] = event.post_count
-            elif is_news or event.post_count >= FLARE_UP * memory.missed[topic_id]:
-                return self._page(topic, now, fresh.delay)
-        if is_news:
-            self._keep_for_digest(topic, now)
-        return None
+        return self._take_news(event, member, now, fresh) if fresh.age <= DIGEST_WITHIN else None
 
     def release(self, now: float) -> list[Notification]:
-        """The follow-ups and the digest that are due."""
-        memory, due = self.memory, []
+        """What is due: pages whose mutes have ended, follow-ups and the digest."""
+        memory, self._released_at = self.memory, now
+        self._forget(now)
+        due = [self._page(member, now) for member in list(memory.muted.values())]
         for story in memory.stories:
-            if story.follow_up_at <= now:
-                if others := list(filter(self._is_wanted, story.others.values())):
-                    due.append(wording.follow_up(story.first, others))
-                story.others = {}
+            due += story.release(now, self._is_muted)
         if (digest_due := self._digest_due()) <= now:
             if topics := sorted(filter(self._is_wanted, memory.digest.values()), key=_rank):
                 shown = topics[:DIGEST_TOPICS]
                 due.append(wording.digest_of(shown, len(topics) - len(shown), digest_due))
             memory.digest = {}
-        self._forget(now)
-        return due
+        self._drop_stories(now)
+        return [notification for notification in due if notification]
+
+    def _take_news(self, event: Event, member: Member, now: float, fresh: Freshness) -> Notification | None:
+        """Of a topic that is in no story."""
+        memory, topic_id = self.memory, event.topic_id
+        if member.state == "open" and _has_flared_up(event):
+            return self._page(member, now, fresh.delay) if fresh.age <= PAGE_WITHIN else None
+        if topic_id in memory.paged or not self._is_routed(event.board, event.type):
+            return None
+        if is_news := _is_news(event):
+            memory.noted[topic_id] = event.version, fresh.since
+        if event.type == "emergency" and member.state == "open" and (is_news or topic_id in memory.missed):
+            if fresh.age > PAGE_WITHIN:
+                memory.missed[topic_id] = event.post_count
+            elif is_news or event.post_count >= FLARE_UP * memory.missed[topic_id]:
+                return self._page(member, now, fresh.delay)
+        if is_news and not self._is_muted(member.topic):
+            self._keep_for_digest(member.topic, now)
+        return None
+
+    def _recall(self, event: Event, member: Member, fresh: Freshness) -> None:
+        """An emergency is taken to have paged, so that its all-clear still goes out."""
+        if _is_news(event):
+            self.memory.noted[event.topic_id] = event.version, fresh.since
+            if event.type == "emergency" and event.topic_id not in self.memory.paged:
+                self._page(member, event.at.timestamp())
+                for story in self.memory.stories:
+                    story.others.pop(event.topic_id, None)
+
+    def _is_routed(self, board: str, kind: EventType) -> bool:
+        return self._settings.is_routed(board, kind, self._destination)
+
+    def _is_muted(self, topic: Brief) -> bool:
+        return any(covers(mute, topic) for mute in self._mutes)
 
     def _is_wanted(self, topic: Brief) -> bool:
-        return self._settings.is_wanted(topic, self._destination)
+        return self._is_routed(topic.board, topic.type) and not self._is_muted(topic)
 
-    def _refresh(self, topic: Brief) -> None:
-        """What waits goes out in its latest state. A follow-up stays an emergency, to keep its route."""
-        waiting = [story.others for story in self.memory.stories if topic.type == "emergency"]
-        for topics in self.memory.digest, *waiting:
-            if topic.topic_id in topics and topics[topic.topic_id].at <= topic.at:
-                topics[topic.topic_id] = topic
+    def _refresh(self, member: Member) -> None:
+        """What waits goes out in its latest state, and a page not at all once somebody has answered."""
+        memory, topic = self.memory, member.topic
+        if topic.topic_id in memory.digest and memory.digest[topic.topic_id].at <= topic.at:
+            memory.digest[topic.topic_id] = topic
+        if topic.topic_id in memory.muted and memory.muted[topic.topic_id].version < member.version:
+            memory.muted[topic.topic_id] = member
+            if member.state != "open":
+                del memory.muted[topic.topic_id]
 
-    def _page(self, topic: Brief, now: float, delay: float) -> Notification | None:
-        memory = self.memory
+    def _page(self, member: Member, now: float, delay: float = 0.0) -> Notification | None:
+        memory, topic = self.memory, member.topic
+        memory.muted.pop(topic.topic_id, None)
+        if not self._is_routed(topic.board, "emergency"):
+            return None
+        if self._is_muted(topic):
+            if len(memory.muted) < MAX_WAITING:
+                memory.muted[topic.topic_id] = member
+            return None
         memory.paged[topic.topic_id] = now
         memory.digest.pop(topic.topic_id, None)
         for story in memory.stories:
-            if now - story.paged_at <= STORY_SECONDS and likeness(story.first, topic) >= STORY_LIKENESS:
-                story.first_joined_at = story.first_joined_at if story.others else now
-                story.last_joined_at = now
-                story.others[topic.topic_id] = topic
-                return None
-        memory.stories.append(Story(topic, now))
-        return wording.emergency(topic, delay)
+            if story.opening and is_one_incident(story.opening, member.opening):
+                return story.join(member, now)
+        memory.stories.append(story := Story.of(member, now))
+        return replace(wording.emergency(topic, delay), incident=story.next_alert())
 
     def _keep_for_digest(self, topic: Brief, now: float) -> None:
         memory = self.memory
@@ -176,7 +198,26 @@ class Desk:
         memory.paged = {key: at for key, at in memory.paged.items() if now - at <= REMEMBER_PAGED}
         memory.noted = {key: news for key, news in memory.noted.items() if now - news[1] <= DIGEST_WITHIN}
         memory.missed = {key: posts for key, posts in memory.missed.items() if key in memory.noted}
-        memory.stories = [s for s in memory.stories if s.others or now < s.due_at]
+        oldest = utc(max(now - REMEMBER_PAGED, 0))
+        memory.muted = {key: member for key, member in memory.muted.items() if member.topic.at >= oldest}
+
+    def _drop_stories(self, now: float) -> None:
+        """They quote posts, so they go as soon as they are done. Their events may yet be read again."""
+        memory = self.memory
+        for story in memory.stories:
+            if story.is_done(now) and now < story.ends_at:
+                memory.noted |= {key: (member.version, now) for key, member in story.members.items()}
+        memory.stories = [story for story in memory.stories if not story.is_done(now)]
+
+
+def _is_news(event: Event) -> bool:
+    return event.change == "opened" or event.relabel is not None
+
+
+def _has_flared_up(event: Event) -> bool:
+    """Its incident has just come back or grown, which is news also to whoever missed its start."""
+    step = event.incident.steps[-1] if event.incident else None
+    return bool(step and step.kind in ("reopened", "escalated") and step.at >= event.at)
 
 
 def brief(event: Event, page_url: str | None) -> Brief:
@@ -200,17 +241,6 @@ def brief(event: Event, page_url: str | None) -> Brief:
         links=list(links.values())[:BRIEF_LINKS],
         url=page_url and wording.safe_link(f"{page_url.rstrip('/')}/#topic={event.topic_id}"),
     )
-
-
-def likeness(one: Brief, other: Brief) -> float:
-    """The cosine between the words of their terms, weighted by score."""
-    ours, theirs = _weights(one), _weights(other)
-    lengths = math.hypot(*ours.values()) * math.hypot(*theirs.values())
-    return sum(weight * theirs.get(word, 0.0) for word, weight in ours.items()) / lengths if lengths else 0.0
-
-
-def _weights(topic: Brief) -> dict[str, float]:
-    return {word: term.score for term in reversed(topic.terms) for word in term.term.casefold().split()}
 
 
 def _rank(topic: Brief) -> tuple[int, int]:

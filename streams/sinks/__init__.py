@@ -1,1 +1,1 @@
-"""Where notifications go: a JSON webhook, or any service that Apprise knows."""
+"""Where notifications go: a JSON webhook, a pager, or any service that Apprise knows."""

@@ -5,9 +5,21 @@ from typing import Literal
 
 from msgspec import Struct
 
-from detection.messages import SCHEMA, EventType, TopicTerm
+from detection.messages import SCHEMA, EventType, IncidentState, TopicTerm
 
-Kind = Literal["emergency", "follow-up", "digest", "source", "test"]
+Kind = Literal[
+    "emergency",
+    "follow-up",
+    "escalated",
+    "acknowledged",
+    "muted",
+    "unmuted",
+    "dismissed",
+    "resolved",
+    "digest",
+    "source",
+    "test",
+]
 
 
 class Brief(Struct, kw_only=True, gc=False):
@@ -30,6 +42,19 @@ class Brief(Struct, kw_only=True, gc=False):
     why: str = ""
 
 
+class Alert(Struct, kw_only=True, gc=False):
+    """A notification's incident. `id` is its first topic's, and `number` counts its messages."""
+
+    id: str
+    number: int
+    state: IncidentState
+    boards: list[str]
+
+    @property
+    def is_over(self) -> bool:
+        return self.state in ("dismissed", "resolved")
+
+
 class Notification(Struct, kw_only=True):
     """`id` is the same whenever the same notification is sent again. `title` and `text` are safe to show."""
 
@@ -39,3 +64,20 @@ class Notification(Struct, kw_only=True):
     title: str
     text: str
     topics: list[Brief] = []
+    incident: Alert | None = None
+
+    @property
+    def key(self) -> str:
+        """What a pager knows its alert by."""
+        return f"burstwatch-{self.incident.id if self.incident else self.id}"
+
+    @property
+    def severity(self) -> Literal["critical", "warning", "info"]:
+        if self.incident and not self.incident.is_over and self.kind != "digest":
+            return "critical"
+        return "critical" if self.kind == "emergency" else "warning" if self.kind == "source" else "info"
+
+    @property
+    def link(self) -> str | None:
+        """To its first topic on the page, or else to a post."""
+        return next((link for topic in self.topics[:1] for link in (topic.url, *topic.links) if link), None)

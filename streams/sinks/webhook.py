@@ -1,24 +1,33 @@
 """Posts each notification as JSON."""
 
-from contextlib import aclosing
-
-import msgspec
+from msgspec.structs import replace
 from yarl import URL
 
-from streams.http import Client, RequestError
+from streams.sinks.lengths import split
 from streams.sinks.notification import Notification
-from streams.sinks.sink import SEND_SECONDS, DeliveryError
+from streams.sinks.sink import Sink, post_json
 
 
-class Webhook:
+class Webhook(Sink):
     def __init__(self, url: str) -> None:
         self._url = url
         self.name = f"the webhook at {URL(url).host}"
 
     async def send(self, notification: Notification) -> None:
-        headers = {"Content-Type": "application/json", "Idempotency-Key": notification.id}
-        try:
-            async with aclosing(Client(SEND_SECONDS)) as client:
-                await client.post(self._url, msgspec.json.encode(notification), headers)
-        except RequestError as error:
-            raise DeliveryError(str(error), error.wait_seconds) from None
+        await post_json(self._url, notification, {"Idempotency-Key": notification.id})
+
+
+class Mattermost(Webhook):
+    """It shows only `text`. The other fields stay, since a webhook of the user's may have such an address."""
+
+    MAX_LENGTH = 16_383
+
+    def __init__(self, url: str) -> None:
+        super().__init__(url)
+        self.name = f"Mattermost at {URL(url).host}"
+
+    def parts(self, notification: Notification) -> list[Notification]:
+        return split(notification, self.MAX_LENGTH, is_one=True)
+
+    async def send(self, notification: Notification) -> None:
+        await super().send(replace(notification, text=f"{notification.title}\n{notification.text}"))

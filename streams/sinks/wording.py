@@ -6,25 +6,45 @@ wrote, every sign that any of them acts on is replaced by one that looks like it
 
 import re
 from collections.abc import Sequence
+from datetime import UTC, datetime
 from urllib.parse import quote
 
 from msgspec.structs import replace
 
-from detection.records import HOUR
+from detection.messages import Step
+from detection.records import HOUR, MAX_NOTE_LENGTH
 from streams.formats.names import digest
-from streams.sinks.notification import Brief, Notification
+from streams.sinks.notification import Alert, Brief, Kind, Notification
 
 SHOWN_TERMS = 3
+SHOWN_BOARDS = 3
 MAX_WORDS_LENGTH = 200
+
+_HEADINGS: dict[Kind, str] = {
+    "emergency": "Emergency again",
+    "escalated": "Still growing",
+    "acknowledged": "Acknowledged",
+    "muted": "Muted",
+    "unmuted": "No longer muted",
+    "dismissed": "False alarm",
+    "resolved": "All clear",
+}
+_CAUSES = {
+    ("reopened", "reports"): "Reports have come back.",
+    ("escalated", "reports"): "It has grown far beyond the first alert, and nobody has acknowledged it.",
+    ("resolved", "quiet"): "The reports have stopped.",
+    ("resolved", "fixed"): "People say that it is fixed.",
+    ("resolved", "closed"): "Its topic has closed.",
+}
 
 _LOOK_ALIKES = str.maketrans("@<>[]*`~|\\_&:", "＠‹›［］∗ˋ∼∣⧵ˍ＆꞉")
 # An underscore, an ampersand and a colon are harmless except at a word's edge, in an entity and in a link.
 _ACTIVE = re.compile(r"[@<>\[\]*`~|\\]|(?<![^\W_])_|_(?![^\W_])|&(?=#?\w+;)|:(?=//)")
 
 
-def inert(words: str) -> str:
+def inert(words: str, most: int = MAX_WORDS_LENGTH) -> str:
     """On one line, and unable to mention anyone, to be markup or to move a terminal's cursor."""
-    printable = "".join(sign if sign.isprintable() else " " for sign in words[:MAX_WORDS_LENGTH])
+    printable = "".join(sign if sign.isprintable() else " " for sign in words[:most])
     return _ACTIVE.sub(lambda match: match[0].translate(_LOOK_ALIKES), printable)
 
 
@@ -33,7 +53,7 @@ def safe_link(url: str | None) -> str | None:
 
 
 def emergency(topic: Brief, delay_seconds: float = 0.0) -> Notification:
-    lines = [f"{_size(topic)} since {topic.started_at:%d %b %H:%M} UTC.", *filter(None, [topic.why])]
+    lines = [f"{_size(topic)} {_since([topic])}.", *filter(None, [topic.why])]
     if terms := topic.terms[:SHOWN_TERMS]:
         uses = (f"{inert(term.term)} {term.observed:.0f} (usually {term.expected:.1f})" for term in terms)
         lines.append(f"Uses in a day: {', '.join(uses)}.")
@@ -45,7 +65,7 @@ def emergency(topic: Brief, delay_seconds: float = 0.0) -> Notification:
         id=digest("emergency", topic.topic_id),
         kind="emergency",
         title=f"Emergency on {inert(topic.board)}: {inert(topic.headline)}",
-        text="\n".join([*lines, *topic.links, topic.url or f"Topic {inert(topic.topic_id)}"]),
+        text="\n".join([*lines, *topic.links, _address(topic)]),
         topics=[topic],
     )
 
@@ -59,6 +79,29 @@ def follow_up(first: Brief, others: list[Brief]) -> Notification:
         title=f"Also on {where}: {inert(first.headline)}",
         text=_listed(others),
         topics=others,
+    )
+
+
+def step_of(alert: Alert, kind: Kind, step: Step, topics: list[Brief]) -> Notification:
+    """What has become of an incident since its page. `topics` are its own, the first one first."""
+    first, more = topics[0], len(alert.boards) - SHOWN_BOARDS
+    where = ", ".join(map(inert, alert.boards[:SHOWN_BOARDS])) + (f" and {more} more" if more > 0 else "")
+    lines = [_what_happened(step)]
+    if step.note:
+        lines.append(f"Note: {inert(step.note, MAX_NOTE_LENGTH)}")
+    if len(topics) > 1:
+        posts = _counted(sum(topic.post_count for topic in topics), "post")
+        lines.append(f"{posts} on {_counted(len(alert.boards), 'board')} {_since(topics)}.")
+    else:
+        lines.append(f"{_size(first)} {_since(topics)}.")
+    links = first.links if kind in ("emergency", "escalated") else []
+    return Notification(
+        id=digest(kind, alert.id, alert.number),
+        kind=kind,
+        title=f"{_HEADINGS[kind]} on {where}: {inert(first.headline)}".removesuffix(": "),
+        text="\n".join([*lines, *links, _address(first)]),
+        topics=topics,
+        incident=alert,
     )
 
 
@@ -90,6 +133,26 @@ def trial(now: float) -> Notification:
     return Notification(
         id=digest("test", now), kind="test", title="A test from burstwatch", text="Notifications will arrive."
     )
+
+
+def _what_happened(step: Step) -> str:
+    if step.cause != "person":
+        return _CAUSES.get((step.kind, step.cause), f"It is {step.kind}.")
+    who = f" by {inert(step.by)}" if step.by else ""
+    until = f", until {_time(step.until)}" if step.until else ""
+    return f"{step.kind.capitalize()}{who} on {_time(step.at)}{until}."
+
+
+def _address(topic: Brief) -> str:
+    return topic.url or f"Topic {inert(topic.topic_id)}"
+
+
+def _since(topics: Sequence[Brief]) -> str:
+    return f"since {_time(min(topic.started_at for topic in topics))}"
+
+
+def _time(moment: datetime) -> str:
+    return f"{moment.astimezone(UTC):%d %b %H:%M} UTC"
 
 
 def _listed(topics: Sequence[Brief]) -> str:

@@ -1,5 +1,8 @@
-from datetime import UTC, date, datetime
+from datetime import UTC, date, datetime, timedelta
 
+from msgspec.structs import replace
+
+from detection.incidents import life
 from detection.messages import Event, Evidence, Relabel, Series, TopicTerm, utc
 
 NOON = datetime(2024, 3, 15, 12, tzinfo=UTC).timestamp()
@@ -32,3 +35,19 @@ def event(topic_id="t1", type="emergency", *, at=NOON, version=1, was=None, term
         relabel=was and Relabel(was, "it changed"),
         **usual | fields,
     )
+
+
+class Life:
+    """A topic with an incident. Each call gives its next event."""
+
+    def __init__(self, topic_id="t1", at=NOON, **fields):
+        self.last = event(topic_id, at=at, **fields)
+        self.last.incident = life.opened(utc(at), self.last.terms, ["p1"])
+
+    def then(self, signal=None, at=None, by="", note="", until=None, **fields):
+        at = utc(at) if at else self.last.at + timedelta(minutes=1)
+        incident = life.after(self.last.incident, signal, at, by, note, until and utc(until))
+        change = "closed" if signal == "closed" else "updated"
+        fields |= {"incident": incident or self.last.incident, "version": self.last.version + 1}
+        self.last = replace(self.last, change=change, at=at, **fields)
+        return self.last

@@ -16,9 +16,11 @@ from detection.records import DAY, HOUR
 from state.live_from import write_live_from
 from state.store import StoreUnavailable
 from streams.broker import Batch
+from streams.sinks.lengths import split
+from streams.sinks.pagers import Alertmanager
 from streams.sinks.webhook import Webhook
 from streams.tasks import end
-from tests.agents.notifier.events import event
+from tests.agents.notifier.events import Life, event
 from tests.agents.shaky import ShakyStore
 from tests.forums import FakeWebhook
 from tests.streams.sources.polling import until
@@ -27,8 +29,8 @@ from tests.streams.sources.polling import until
 class Notifier:
     """One process's."""
 
-    def __init__(self, store, hook):
-        self.courier = Courier(Outbox(store, hook.url), Webhook(hook.url))
+    def __init__(self, store, hook, kind=Webhook):
+        self.courier = Courier(Outbox(store, hook.url), kind(hook.url))
         self.processor = NotifierProcessor(
             store, NotifySettings(to=(hook.url,)), "UTC", {hook.url: self.courier}
         )
@@ -186,3 +188,40 @@ async def test_a_jump_of_the_wall_clock_loses_nothing_and_sends_nothing_early(st
     told = [(sent["kind"], sent["topics"][0]["topic_id"]) for sent in hook.received]
     assert sorted(told[:2]) == [("emergency", "meanwhile"), ("emergency", "paged")]
     assert told[2:] == [("digest", "minor")]
+
+
+async def test_an_all_clear_never_overtakes_its_page(store, hook):
+    notifier, outage = Notifier(store, hook), Life(at=time.time())
+    hook.faults.append(500)
+    await notifier.take(outage.last, outage.then("acknowledge"), outage.then("quiet"))
+    await notifier.take(event("other", at=time.time()))
+    await notifier.deliver()
+    assert [sent["incident"]["id"] for sent in hook.received] == ["other"]
+    await notifier.deliver(5)
+    assert [sent["kind"] for sent in hook.received[1:]] == ["emergency", "acknowledged", "resolved"]
+
+
+async def test_no_part_of_a_long_message_is_sent_twice(store, hook):
+    class Narrow(Webhook):
+        def parts(self, notification):
+            return split(notification, 1000)
+
+    notifier = Notifier(store, hook, Narrow)
+    await notifier.take(*(event(f"t{n}", "general", at=time.time()) for n in range(20)))
+    await notifier.processor.caught_up(time.time() + DAY)
+    hook.faults += [None, 500]
+    await notifier.deliver(DAY)
+    await Notifier(store, hook, Narrow).deliver(DAY + 5)
+    assert [sent["title"] for sent in hook.received] == [f"Digest: 20 topics ({n}/2)" for n in (1, 2)]
+    assert sum(sent["text"].count("General on") for sent in hook.received) == 20
+
+
+async def test_alertmanager_is_reminded_of_an_incident_until_it_ends(store, hook):
+    notifier, outage = Notifier(store, hook, Alertmanager), Life(at=time.time())
+    await notifier.take(outage.last)
+    for later in 0, 30, 2 * DAY:
+        await notifier.deliver(later)
+    await notifier.take(outage.then("fixed"))
+    for later in 0, 3 * DAY:
+        await notifier.deliver(later)
+    assert [alert["annotations"]["state"] for [alert] in hook.received] == ["open", "open", "resolved"]

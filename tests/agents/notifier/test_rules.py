@@ -12,8 +12,9 @@ from tests.agents.notifier.events import NOON, event
 MORNING = NOON + 21 * HOUR
 
 
-def desk(destination="chat", timezone="UTC", **settings):
-    return Desk(destination, msgspec.convert({"to": ["chat"]} | settings, NotifySettings), timezone, Memory())
+def desk(destination="chat", timezone="UTC", memory=None, mutes=(), **settings):
+    own = msgspec.convert({"to": ["chat"]} | settings, NotifySettings)
+    return Desk(destination, own, timezone, memory or Memory(), mutes)
 
 
 def told(notifications):
@@ -153,11 +154,12 @@ def test_a_muted_word_hides_no_longer_one_in_any_alphabet(muted, term):
     assert not desk(mute_terms=[term.upper()]).take(event(terms=[term]), NOON)
 
 
-def test_a_paged_headline_is_dropped_even_if_no_event_follows():
+def test_a_page_is_cleared_and_its_headline_dropped_even_if_no_event_follows():
     ours = desk()
     ours.take(event(), NOON)
-    assert ours.next_due == NOON + 3 * HOUR
-    assert ours.release(ours.next_due) == ours.memory.stories == []
+    assert ours.next_due == NOON + 45 * DAY
+    assert told(ours.release(ours.next_due)) == [("resolved", ["t1"])]
+    assert ours.memory.stories == []
 
 
 def test_what_was_told_before_the_store_was_lost_is_not_told_again():
@@ -195,6 +197,7 @@ def test_replayed_events_and_restarts_change_nothing_and_memory_drains(seed):
 
     undisturbed = run(lambda: 0)
     assert run(lambda: rng.choice([0, 1, 20])) == undisturbed
-    paged = [topic_id for kind, topics in told(undisturbed) if kind != "digest" for topic_id in topics]
+    pages = [topics for kind, topics in told(undisturbed) if kind in ("emergency", "follow-up")]
+    paged = [topic_id for topics in pages for topic_id in topics]
     assert sorted(paged) == sorted({one.topic_id for one in log if one.type == "emergency"})
     assert len({notification.id for notification in undisturbed}) == len(undisturbed)

@@ -9,7 +9,9 @@ from aiohttp import web
 
 from agents.notifier.rules import brief
 from detection.errors import BurstwatchError
+from detection.messages import Step
 from streams.sinks import wording
+from streams.sinks.notification import Alert
 from streams.sinks.services import open_sink
 from streams.sinks.sink import DeliveryError
 from tests.agents.notifier.events import event
@@ -34,10 +36,13 @@ def test_a_strangers_words_stay_words():
         source = event(board=words, headline=words, terms=[words])
         source.evidence[0].url = rng.choice(["javascript:", "https://forum.example.org/"]) + words
         topic = brief(source, None)
+        alert = Alert(id="t1", number=2, state="acknowledged", boards=[words])
+        step = Step(number=2, kind="acknowledged", cause="person", at=source.at, by=words, note=words)
         for sent in (
             wording.emergency(topic),
             wording.follow_up(topic, [topic]),
             wording.digest_of([topic], 0, 0),
+            wording.step_of(alert, "acknowledged", step, [topic]),
         ):
             assert sent.title.isprintable()
             lines = [line for line in sent.text.split("\n") if line not in topic.links]
@@ -56,6 +61,10 @@ def test_ordinary_words_are_left_alone():
     [
         ("slack://T1/B2/C3", "Slack"),
         ("https://hooks.slack.com/services/T1/B2/C3", "Slack"),
+        ("https://ptb.discord.com/api/webhooks/123/secret", "Discord"),
+        ("https://canary.discordapp.com/api/v10/webhooks/123/secret?thread_id=4", "Discord"),
+        (f"https://chat.example.org/hooks/{'a1' * 13}", "Mattermost at chat.example.org"),
+        ("http://user:secret@example.org:9093/prefix/api/v2/alerts", "Alertmanager at example.org"),
         ("mailto://user:secret@example.org", "E-Mail"),
         ("https://example.org/notify/secret", "the webhook at example.org"),
         ("https://example.org/hooks/secret", "the webhook at example.org"),
@@ -81,9 +90,10 @@ async def test_a_webhook_gets_the_notification_as_json(hook):
     assert "user17" not in str(hook.received)
 
 
-async def test_a_redirect_is_no_delivery(hook):
-    hook.faults.append(web.Response(status=302, headers={"Location": "/login"}))
-    with pytest.raises(DeliveryError, match="final address"):
+@pytest.mark.parametrize(("status", "complaint"), [(302, "final address"), (304, "HTTP 304")])
+async def test_a_redirect_or_a_caches_answer_is_no_delivery(hook, status, complaint):
+    hook.faults.append(web.Response(status=status, headers={"Location": "/login"}))
+    with pytest.raises(DeliveryError, match=complaint):
         await open_sink(hook.url).send(wording.trial(0))
     assert len(hook.requests) == 1
 
@@ -116,7 +126,7 @@ async def test_a_failure_names_its_cause_and_no_secret(hook, closed_address, sch
 async def test_a_reply_that_drips_fails_in_time_and_holds_up_neither_the_exit_nor_the_next(
     hook, scheme, monkeypatch
 ):
-    for module in "services", "webhook":
+    for module in "plugins", "sink":
         monkeypatch.setattr(f"streams.sinks.{module}.SEND_SECONDS", 1)
     sink, before = open_sink(hook.url.replace("http", scheme)), set(threading.enumerate())
     hook.faults.append("drip")
@@ -129,8 +139,8 @@ async def test_a_reply_that_drips_fails_in_time_and_holds_up_neither_the_exit_no
 
 
 async def test_replies_that_drip_take_only_so_many_threads(hook, monkeypatch):
-    monkeypatch.setattr("streams.sinks.services.SEND_SECONDS", 0.2)
-    monkeypatch.setattr("streams.sinks.services.MAX_THREADS", 1)
+    monkeypatch.setattr("streams.sinks.plugins.SEND_SECONDS", 0.2)
+    monkeypatch.setattr("streams.sinks.plugins.MAX_THREADS", 1)
     sink = open_sink(hook.url.replace("http", "json"))
     hook.faults.append("drip")
     for complaint in "no whole answer", "still answering":
