@@ -15,9 +15,10 @@ from agents.residence import Residence
 from detection.detector import Detector
 from detection.keys import name_key
 from detection.messages import BurstyTerm, Topic
-from detection.records import DAY, Forget, Post, Record, Tick
+from detection.records import DAY, Forget, Mute, Post, Record, Tick
 from state.boards import BOARDS, FRESHNESS, Listed, stale_boards, write_snapshot
 from state.draft import Draft
+from state.mutes import write_mutes
 from state.store import Changes, Store
 from streams.broker import Batch, Broker, Outbox
 from streams.codec import InvalidRecord, encode_record
@@ -44,6 +45,7 @@ class BurstProcessor(Processor[Record]):
         self._home = broker.home
         self._store = store
         self._ticks = ticks
+        self._mutes: list[Mute] = []
         self._catching_up = CatchingUp(store, lambda board: broker.home(board) == partition)
 
     @property
@@ -77,6 +79,8 @@ class BurstProcessor(Processor[Record]):
         arrivals = dict(zip(map(_board, batch.records), batch.arrivals, strict=True))
         strays = _take_out(batch, {board for board in arrivals if self._home(board) != self._partition})
         kinds = list(map(type, batch.records))
+        if Mute in kinds:
+            self._mutes += [record for record in batch.records if isinstance(record, Mute)]
         terms: list[BurstyTerm] = []
         topics: list[Topic | Forgotten] = []
 
@@ -133,6 +137,7 @@ class BurstProcessor(Processor[Record]):
 
     def snapshot(self) -> PendingChanges:
         snapshots, generations = self._residence.snapshots(), self._detector.generations
+        mutes, self._mutes = self._mutes, []
         listed = {snapshot.board: self.listed.get(snapshot.board) for snapshot in snapshots}
         entries = {board: msgpack.encode(entry) if entry else None for board, entry in listed.items()}
         keys = {name_key(snapshot.board) for snapshot in snapshots if snapshot.erased} & generations.keys()
@@ -147,6 +152,7 @@ class BurstProcessor(Processor[Record]):
             draft = Draft(self._store)
             for snapshot in snapshots:
                 await write_snapshot(draft, snapshot)
+            await write_mutes(draft, mutes, lambda board: self._home(board) == self._partition)
             return captured | draft.changes
 
         return changes

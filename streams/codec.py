@@ -9,7 +9,7 @@ from typing import Literal, TypeVar
 import msgspec
 
 from detection.messages import DeadLetter, utc
-from detection.records import Forget, Post, Record, Tick
+from detection.records import Decision, Forget, Mute, Post, Record, Tick
 
 MAX_RECORD_BYTES = 1_000_000
 MAX_NAME_LENGTH = 512
@@ -50,7 +50,7 @@ class _Wire(msgspec.Struct, gc=False, omit_defaults=True):
     thread_id: str | int | None = None
     author: str | int | None = None
     url: str | None = None
-    burstwatch: Literal["tick", "forget"] | None = None
+    burstwatch: Literal["tick", "forget", "decision", "mute"] | None = None
 
 
 class _ForgetWire(msgspec.Struct, omit_defaults=True, kw_only=True):
@@ -62,6 +62,7 @@ class _ForgetWire(msgspec.Struct, omit_defaults=True, kw_only=True):
 
 _decode = msgspec.json.Decoder(_Wire).decode
 _decode_forget = msgspec.json.Decoder(_ForgetWire).decode
+_decode_decision: Callable[[bytes], Decision | Mute] = msgspec.json.Decoder(Decision | Mute).decode
 _encode = msgspec.json.Encoder().encode
 
 
@@ -87,6 +88,8 @@ def decode_record(payload: bytes, arrived_at: float = math.inf) -> Record:
     author = "" if wire.author is None else f"{wire.author}"
     if wire.burstwatch == "forget":
         return _forget(payload, board, author)
+    if wire.burstwatch in ("decision", "mute"):
+        return decode_json(payload, _decode_decision)
     if wire.created_at is None:
         raise InvalidRecord("bad_field", "`created_at` is missing")
     created_at = read_time(wire.created_at)

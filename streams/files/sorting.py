@@ -10,7 +10,7 @@ from typing import IO
 from msgspec import msgpack
 
 from detection.errors import BurstwatchError
-from detection.records import Forget, Post
+from detection.records import Post, Tick
 from streams.files.batches import BATCH_RECORDS, FileBatch
 
 BATCH_BYTES = 8_000_000
@@ -49,8 +49,10 @@ def sort_by_time(batches: Iterator[FileBatch], memory_bytes: int) -> Iterator[Fi
 def _posts(batch: FileBatch) -> list[Post]:
     """Ticks are left out: they release nothing that the next post would not."""
     posts = [record for record in batch.records if type(record) is Post]
-    if len(posts) < len(batch.records) and any(isinstance(record, Forget) for record in batch.records):
-        raise BurstwatchError("a `forget` record has no time to be sorted by: keep the order with --as-is")
+    if len(posts) < len(batch.records) and any(type(record) not in (Post, Tick) for record in batch.records):
+        raise BurstwatchError(
+            "a `forget` record or a decision cannot be sorted by time: keep the order with --as-is"
+        )
     return posts
 
 
