@@ -59,17 +59,19 @@ def ingest_sources(sources: Sequence[SourceSettings], settings: Settings, addres
             async def publish(posts: list[Post]) -> None:
                 await broker.publish({POSTS: posts})
 
-            await supply(Polling(sources, store, publish, settings.notify.to).run, address)
+            await supply(Polling(sources, store, publish, settings.notify.to).run, address, settings.token)
 
     terminal.log_to_stderr()
     exiting.run(poll())
 
 
-async def supply(job: Callable[[], Coroutine[Any, Any, None]], address: tuple[str, int]) -> None:
+async def supply(
+    job: Callable[[], Coroutine[Any, Any, None]], address: tuple[str, int], token: str | None
+) -> None:
     """Runs a job that sends posts until SIGINT or SIGTERM, and serves its metrics meanwhile."""
     from agents.endpoints import bare_endpoints, serving
 
-    async with serving(bare_endpoints(), *address) as url:
+    async with serving(bare_endpoints(token), *address) as url:
         running = asyncio.create_task(job())
         exiting.stop_on_signals(lambda: keep_cancelling(running))
         log.info("listening on %s", url)

@@ -94,14 +94,18 @@ async def clustered(settings: Settings) -> AsyncIterator[Pipeline]:
 async def serve(pipeline: Pipeline, settings: Settings, *jobs: Job) -> None:
     """Runs the pipeline, the notifier and the jobs behind the web server, until a job or a signal ends it."""
     from agents.endpoints import endpoints, serving
+    from agents.notifier.processor import add_notifier
+    from burstwatch.deciding import Decisions
     from burstwatch.web.access import NEEDS_TOKEN, is_loopback
+    from burstwatch.web.incident_routes import incident_routes
     from burstwatch.web.routes import Page
 
-    if settings.notify.destinations:
-        from agents.notifier.processor import add_notifier
-
-        jobs += tuple(add_notifier(pipeline, settings.notify, settings.timezone))
-    app = endpoints(pipeline)
+    jobs += tuple(add_notifier(pipeline, settings.notify, settings.timezone))
+    app = endpoints(pipeline, settings.token)
+    decisions = Decisions(
+        pipeline.store, lambda records: pipeline.broker.publish({POSTS: records}), settings.notify.mutes
+    )
+    app.add_routes(incident_routes(decisions, settings))
     app.add_routes(Page(pipeline.store, settings).routes())
     if not (settings.token or is_loopback(settings.address[0])):
         log.warning("serving only metrics and health: %s", NEEDS_TOKEN)

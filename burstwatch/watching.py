@@ -2,9 +2,12 @@
 
 import logging
 from collections.abc import Sequence
+from functools import partial
 
+from agents.inbox import pass_on
 from agents.polling import Polling
 from burstwatch import exiting, terminal
+from burstwatch.incident_lines import News
 from burstwatch.running import embedded, serve
 from burstwatch.settings import Settings
 from detection.messages import DeadLetter, Event
@@ -18,23 +21,23 @@ log = logging.getLogger(__name__)
 
 def watch_sources(sources: Sequence[SourceSettings], settings: Settings) -> None:
     async def watch() -> None:
-        listeners: Listeners = {EVENTS: _show_news, DEAD_LETTERS: _log_set_aside}
+        listeners: Listeners = {EVENTS: partial(_show_news, News()), DEAD_LETTERS: _log_set_aside}
         async with embedded(settings, listeners) as (pipeline, broker):
 
             async def publish(posts: list[Post]) -> None:
                 await broker.drain()
                 await broker.publish({POSTS: posts})
 
-            await serve(pipeline, settings, Polling(sources, pipeline.store, publish, settings.notify.to).run)
+            polling = Polling(sources, pipeline.store, publish, settings.notify.to)
+            await serve(pipeline, settings, polling.run, partial(pass_on, pipeline.store, broker))
 
     terminal.log_to_stderr()
     exiting.run(watch())
 
 
-def _show_news(events: Sequence[Event]) -> None:
+def _show_news(news: News, events: Sequence[Event]) -> None:
     for event in events:
-        if event.change == "opened" or event.relabel:
-            terminal.out.print(terminal.event_line(event), soft_wrap=True)
+        news.show(event)
 
 
 def _log_set_aside(letters: Sequence[DeadLetter]) -> None:

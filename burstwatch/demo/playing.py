@@ -72,7 +72,9 @@ async def play_with_page(seed: int, settings: Settings) -> None:
 
 async def feed_kafka(seed: int, settings: Settings, address: tuple[str, int]) -> None:
     async with open_kafka(settings) as broker:
-        await supply(lambda: _play_live(seed, lambda posts: broker.publish({POSTS: posts})), address)
+        await supply(
+            lambda: _play_live(seed, lambda posts: broker.publish({POSTS: posts})), address, settings.token
+        )
 
 
 async def _play_live(seed: int, send: Callable[[list[Post]], Awaitable[None]]) -> None:
