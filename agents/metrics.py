@@ -1,20 +1,27 @@
 """Every metric. They are updated per batch, and no label can take more than a bounded set of values."""
 
+import hmac
 import time
 from collections import Counter as Tally
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 from datetime import datetime
+from hashlib import pbkdf2_hmac
 from heapq import nlargest
 from itertools import permutations, product
+from typing import get_args
 
-from prometheus_client import Counter, Gauge, Histogram, disable_created_metrics
+from prometheus_client import REGISTRY, Counter, Gauge, Histogram, Metric, disable_created_metrics
+from prometheus_client.registry import Collector
 
-from detection.messages import EVENT_TYPES, Event
+from agents.notifier.story import Story
+from detection.messages import EVENT_TYPES, Event, TopicTerm
 from streams.broker import Outbox
+from streams.sinks.notification import Kind
 from streams.topics import DEAD_LETTERS, EVENTS, TERMS
 
 TOP_TOPICS = 20
 TOP_TERMS = 5
+TOP_INCIDENTS = 200
 # Further boards are counted together, under the board "".
 NAMED_BOARDS = 100
 MAX_LABEL_LENGTH = 120
@@ -46,6 +53,11 @@ emergency_since = Gauge(
     "When the newest open emergencies became one, in event time",
     ["board", "topic_id", "terms"],
 )
+incident_ongoing = Gauge(
+    "burstwatch_incident_ongoing",
+    "1 from an incident's page until its end, and then 0",
+    ["board", "topic_id", "terms"],
+)
 
 consumer_lag = Gauge("burstwatch_consumer_lag", "Records still to be read", ["agent", "partition"])
 stalled_partitions = Gauge("burstwatch_stalled_partitions", "Partitions that cannot go on", ["agent"])
@@ -75,7 +87,7 @@ for reason in REASONS:
 for cause in "store", "conflict":
     failures.labels(cause)
 for outcome in "sent", "failed", "dropped":
-    for notification in "emergency", "follow-up", "digest", "source":
+    for notification in get_args(Kind):
         notifications.labels(notification, outcome)
 for segment in "daily", "excess":
     bursty_terms.labels(segment)
@@ -115,17 +127,50 @@ def show_topics(live: Collection[tuple[Event, datetime]]) -> None:
         open_topics.labels(event.board[:MAX_LABEL_LENGTH] if event.board in named else "", event.type).inc()
     awake.sort(key=lambda event: (event.type == "emergency", event.series.values[-1:]), reverse=True)
     for event in awake[:TOP_TOPICS]:
-        labels = event.board[:MAX_LABEL_LENGTH], event.topic_id, event.type, _terms(event)
+        labels = event.board[:MAX_LABEL_LENGTH], event.topic_id, event.type, _terms(event.terms)
         topic_power.labels(*labels).set(sum(event.series.values[-1:]))
         topic_started.labels(*labels).set(event.started_at.timestamp())
     alarms = [
         (event, since) for event, since in live if event.type == "emergency" and event.change != "dormant"
     ]
     for event, since in nlargest(TOP_TOPICS, alarms, key=lambda alarm: alarm[1]):
-        emergency_since.labels(event.board[:MAX_LABEL_LENGTH], event.topic_id, _terms(event)).set(
+        emergency_since.labels(event.board[:MAX_LABEL_LENGTH], event.topic_id, _terms(event.terms)).set(
             since.timestamp()
         )
 
 
-def _terms(event: Event) -> str:
-    return ", ".join(term.term for term in event.terms[:TOP_TERMS])[:MAX_LABEL_LENGTH]
+def show_incidents(stories: Collection[Story]) -> None:
+    """Each keeps the terms that it opened with, so that its end replaces the very series that fired."""
+    incident_ongoing.clear()
+    for story in nlargest(TOP_INCIDENTS, stories, key=lambda story: (story.is_ongoing, story.paged_at)):
+        if story.opening:
+            labels = story.first.board[:MAX_LABEL_LENGTH], story.first.topic_id, _terms(story.opening.terms)
+            incident_ongoing.labels(*labels).set(story.is_ongoing)
+
+
+class Nameless(Collector):
+    """All metrics, without terms and with codes for the names of boards and sources."""
+
+    def __init__(self, secret: str) -> None:
+        # Slow to make, since whoever knows a board's name could try out tokens against its code.
+        self._key = pbkdf2_hmac("sha256", secret.encode(), b"burstwatch metrics", 200_000)
+
+    def collect(self) -> Iterator[Metric]:
+        for family in REGISTRY.collect():
+            family.samples = [
+                sample._replace(labels=self._hidden(sample.labels)) for sample in family.samples
+            ]
+            yield family
+
+    def _hidden(self, labels: dict[str, str]) -> dict[str, str]:
+        return {
+            name: hmac.digest(self._key, value.encode(), "sha256")[:6].hex()
+            if value and name in ("board", "source")
+            else value
+            for name, value in labels.items()
+            if name != "terms"
+        }
+
+
+def _terms(terms: list[TopicTerm]) -> str:
+    return ", ".join(term.term for term in terms[:TOP_TERMS])[:MAX_LABEL_LENGTH]

@@ -25,15 +25,19 @@ def tail(
 ) -> None:
     """Follow the events on Kafka.
 
-    Without --json it leaves out routine updates, and shows topics as they open, change type, rest and close.
+    Without --json it leaves out routine updates, and shows topics as they open, change type, rest and close,
+    and each step of an incident.
     """
     import asyncio
     from contextlib import suppress
 
     from burstwatch import terminal
+    from burstwatch.incident_lines import News
     from burstwatch.servers import open_kafka
     from streams.codec import InvalidRecord
     from streams.topics import EVENTS
+
+    news = News()
 
     def show(payload: bytes) -> None:
         try:
@@ -45,8 +49,8 @@ def tail(
             return
         if as_json:
             click.echo(payload)
-        elif event.change != "updated" or event.relabel:
-            terminal.out.print(terminal.event_line(event), soft_wrap=True)
+        else:
+            news.show(event, is_news=event.change != "updated")
 
     async def follow() -> None:
         async with open_kafka(settings) as broker:

@@ -1,15 +1,15 @@
 groups:
   - name: burstwatch-topics
     rules:
-      # The terms change as a topic grows. They stay out of the labels, so that one emergency is one alert.
+      # The notifier sets this gauge, so the alert follows its mutes and its all-clear. It outlasts a handover.
       - alert: BurstwatchEmergency
-        expr: time() - max by (board, topic_id) (last_over_time(burstwatch_emergency_timestamp_seconds[5m])) < 3600
+        expr: max by (board, topic_id) (last_over_time(burstwatch_incident_ongoing[5m])) == 1
         labels:
           severity: critical
         annotations:
           summary: Emergency on {{ $labels.board }}
           description: >-
-            {{ with printf "burstwatch_emergency_timestamp_seconds{topic_id=%q}" $labels.topic_id | query }}
+            {{ with printf "burstwatch_incident_ongoing{topic_id=%q}" $labels.topic_id | query }}
             {{- . | first | label "terms" }}{{ end }}
 
   - name: burstwatch-pipeline

@@ -1,9 +1,14 @@
+import re
+
+from aiohttp.test_utils import TestClient, TestServer
 from prometheus_client import generate_latest
 from prometheus_client.parser import text_string_to_metric_families
 
 from agents import metrics
+from agents.endpoints import bare_endpoints
 from detection.messages import utc
-from tests.agents.notifier.events import event
+from tests.agents.notifier.events import NOON, event
+from tests.agents.notifier.test_rules import desk
 
 
 def shown(topics):
@@ -36,3 +41,22 @@ def test_a_term_cannot_forge_a_metric():
     samples = shown([(event(terms=[forgery], board=forgery), utc(0))])
     assert "forged" not in samples
     assert samples["topic_power"][0].labels["terms"] == forgery
+
+
+async def test_with_a_token_set_only_its_holder_sees_terms_and_names():
+    ours = desk()
+    ours.take(topic := event(board="secret-board", terms=["secret-term"]), NOON)
+    shown([(topic, utc(0))])
+    metrics.show_incidents(ours.memory.stories)
+    metrics.source_fresh.labels("secret.example.org").set(1)
+    async with TestClient(TestServer(bare_endpoints("token"))) as client:
+        public = await (await client.get("/metrics")).text()
+        private = await (await client.get("/metrics", headers={"Authorization": "Bearer token"})).text()
+        wrong = await client.get("/metrics", headers={"Authorization": "Bearer other"})
+    metrics.source_fresh.remove("secret.example.org")
+    assert all(name in private for name in ("secret-board", "secret-term", "secret.example.org"))
+    assert "secret" not in public
+    assert re.search(
+        r'^burstwatch_incident_ongoing{board="[0-9a-f]{12}",topic_id="t1"} 1', public, re.MULTILINE
+    )
+    assert wrong.status == 401

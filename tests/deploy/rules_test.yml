@@ -4,13 +4,13 @@ rule_files:
 evaluation_interval: 1m
 
 tests:
-  - name: an emergency is one alert for an hour, though its terms and its worker change
+  - name: an incident is one alert from its page to its all-clear, though its worker changes
     interval: 1m
     input_series:
-      - series: burstwatch_emergency_timestamp_seconds{board="help", topic_id="a1", terms="login", instance="one"}
-        values: _x10 600x9 stale
-      - series: burstwatch_emergency_timestamp_seconds{board="help", topic_id="a1", terms="login, 502", instance="two"}
-        values: _x22 600x90
+      - series: burstwatch_incident_ongoing{board="help", topic_id="a1", terms="login", instance="one"}
+        values: _x10 1x9 stale
+      - series: burstwatch_incident_ongoing{board="help", topic_id="a1", terms="login", instance="two"}
+        values: _x22 1x177 0x10
     alert_rule_test:
       - {alertname: BurstwatchEmergency, eval_time: 9m, exp_alerts: []}
       - alertname: BurstwatchEmergency
@@ -24,19 +24,19 @@ tests:
           - exp_labels: {severity: critical, board: help, topic_id: a1}
             exp_annotations: {summary: Emergency on help, description: ""}
       - alertname: BurstwatchEmergency
-        eval_time: 23m
+        eval_time: 199m
         exp_alerts:
           - exp_labels: {severity: critical, board: help, topic_id: a1}
-            exp_annotations: {summary: Emergency on help, description: "login, 502"}
-      - {alertname: BurstwatchEmergency, eval_time: 71m, exp_alerts: []}
+            exp_annotations: {summary: Emergency on help, description: login}
+      - {alertname: BurstwatchEmergency, eval_time: 200m, exp_alerts: []}
 
-  - name: an old emergency found in a backlog wakes nobody
+  - name: an emergency that did not page, as on a muted board, wakes nobody
     interval: 1m
     input_series:
       - series: burstwatch_emergency_timestamp_seconds{board="help", topic_id="a1", terms="login"}
-        values: _x120 60x10
+        values: 60x10
     alert_rule_test:
-      - {alertname: BurstwatchEmergency, eval_time: 121m, exp_alerts: []}
+      - {alertname: BurstwatchEmergency, eval_time: 5m, exp_alerts: []}
 
   - name: a restart is not an outage, but three minutes without a worker are
     interval: 1m
