@@ -152,6 +152,23 @@ class BurstyTerm(Struct, kw_only=True, gc=False):
     expected: float
 
 
+class Mention(Struct, kw_only=True, gc=False):
+    """A thread's first use of a followed word. `title` and `excerpt` are a stranger's text: escape them."""
+
+    schema: int = SCHEMA
+    mention_id: str
+    board: str
+    # As the setting `follow` spells it.
+    term: str
+    post_id: str
+    thread_id: str | None
+    author: str | None
+    created_at: datetime
+    title: str | None
+    url: str | None
+    excerpt: str
+
+
 class DeadLetter(Struct, kw_only=True, gc=False):
     """A record that was set aside. `reason` is a fixed label, then a colon and the details."""
 

@@ -3,12 +3,13 @@
 from dataclasses import dataclass, field
 from operator import itemgetter
 
-from detection.messages import BurstyTerm, Topic
+from detection.messages import BurstyTerm, Mention, Topic
 
 
 @dataclass
 class Output:
     terms: list[BurstyTerm] = field(default_factory=list)
+    mentions: list[Mention] = field(default_factory=list)
     # The places in the batch of records that were refused, each with "label: detail".
     rejected: list[tuple[int, str]] = field(default_factory=list)
     # The places of records that must be given again, once their boards have been rebuilt.
