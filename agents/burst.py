@@ -1,4 +1,4 @@
-"""The burst agent: posts in, bursty terms and topics out."""
+"""The burst agent: posts in, bursty terms, topics and mentions out."""
 
 import logging
 import time
@@ -14,14 +14,14 @@ from agents.processor import PendingChanges, Processor
 from agents.residence import Residence
 from detection.detector import Detector
 from detection.keys import name_key
-from detection.messages import BurstyTerm, Topic
+from detection.messages import BurstyTerm, Mention, Topic
 from detection.records import DAY, Forget, Post, Record, Tick
 from state.boards import BOARDS, FRESHNESS, Listed, stale_boards, write_snapshot
 from state.draft import Draft
 from state.store import Changes, Store
 from streams.broker import Batch, Broker, Outbox
 from streams.codec import InvalidRecord, encode_record
-from streams.topics import POSTS, TERMS, TOPICS, Forgotten
+from streams.topics import MENTIONS, POSTS, TERMS, TOPICS, Forgotten
 
 log = logging.getLogger(__name__)
 
@@ -79,6 +79,7 @@ class BurstProcessor(Processor[Record]):
         kinds = list(map(type, batch.records))
         terms: list[BurstyTerm] = []
         topics: list[Topic | Forgotten] = []
+        mentions: list[Mention] = []
 
         def note(board: str) -> None:
             self._note(board, time.time() if batch.arrivals_are_claims else arrivals[board])
@@ -88,6 +89,7 @@ class BurstProcessor(Processor[Record]):
             output = await self._residence.process(records, note)
             terms += output.terms
             topics += output.topics
+            mentions += output.mentions
             if isinstance(last := records[-1], Forget):
                 topics.append(Forgotten(board=last.board, change="forgotten", author=last.author))
                 place = f"{batch.source}:{batch.partition}, offset {batch.offsets[stop - 1]}"
@@ -104,7 +106,7 @@ class BurstProcessor(Processor[Record]):
         if not batch.rebuilding:
             metrics.posts.inc(kinds.count(Post))
             metrics.forwarded_posts.inc(len(strays))
-        return {POSTS: strays, TERMS: terms, TOPICS: topics}
+        return {POSTS: strays, TERMS: terms, TOPICS: topics, MENTIONS: mentions}
 
     async def caught_up(self, now: float) -> Outbox:
         present = wall_clock.present(now)

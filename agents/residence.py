@@ -105,9 +105,7 @@ class Residence:
             self._detector.process(records, places, output)
         for board in boards:
             resident = self._detector.boards.get(board)
-            self._changed[board] = (
-                resident.keeping.journal.unsaved_size if resident and resident.keeping else 0
-            )
+            self._changed[board] = resident.keeping.unsaved_size if resident and resident.keeping else 0
             self._weigh(board)
             seen(board)
 

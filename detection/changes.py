@@ -1,15 +1,17 @@
-"""Gathers the daily counts that a board's store has yet to hear."""
+"""Gathers the daily counts and activity that a board's store has yet to hear."""
 
 from datetime import date
 from typing import Literal
 
 import numpy as np
 
+from detection.activity.days import condensed, without
+from detection.activity.recorder import Recorder
 from detection.calendar import date_of
 from detection.keys import name_key
 from detection.ledger import Ledger
 from detection.memory import IS_TERM, IS_USER
-from detection.snapshot import COUNT, DayCounts, How, Snapshot
+from detection.snapshot import COUNT, DayActivity, DayCounts, How, Snapshot
 from detection.tables import Rows, used
 
 _KINDS: dict[Literal["terms", "users"], int] = {"terms": IS_TERM, "users": IS_USER}
@@ -20,11 +22,13 @@ _LEAST_MERGED = 20_000
 class Changes:
     def __init__(self, board: str, is_day_stored: bool = False) -> None:
         self.snapshot = Snapshot(board)
+        self.activity = Recorder()
         # Each feature's count of the open day, as far as it has been handed on.
         self._counted: Rows = np.zeros(0, np.uint32)
         self._is_day_stored, self._appended = is_day_stored, 0
 
     def take(self) -> Snapshot:
+        self.snapshot.days += self.activity.take()
         snapshot, self.snapshot = self.snapshot, Snapshot(self.snapshot.board)
         return snapshot
 
@@ -49,8 +53,10 @@ class Changes:
     def count_late(self, day: int, features: Rows, counts: Rows) -> None:
         self._add(date_of(day), features, counts, "append")
 
-    def recount(self, first_day: date, days: list[DayCounts]) -> None:
-        """These replace all counts from that day on."""
+    def recount(self, first_day: date, days: list[DayCounts | DayActivity]) -> None:
+        """These replace all counts and activity from that day on."""
+        self.snapshot.days += self.activity.take()
+        self.activity = Recorder()
         snapshot, self._is_day_stored = self.snapshot, True
         snapshot.recounted_from = min(first_day, snapshot.recounted_from or first_day)
         snapshot.days = [day for day in snapshot.days if day.day < first_day]
@@ -58,8 +64,12 @@ class Changes:
 
     def forget(self, author: str) -> None:
         self.snapshot.forgotten_authors.append(author)
+        self.snapshot.days += self.activity.take()
         for day in self.snapshot.days:
-            if day.kind == "users":
+            if isinstance(day, DayActivity):
+                whole = condensed(day.notes) if day.notes else day.condensed
+                day.notes, day.condensed = b"", without(whole, [author])
+            elif day.kind == "users":
                 rows = np.frombuffer(day.rows, COUNT)
                 day.rows = rows[rows["key"] != name_key(author)].tobytes()
 

@@ -17,8 +17,8 @@ from detection.tables import refilled, used
 
 @lru_cache(maxsize=256)
 def fingerprint(settings: BoardSettings) -> str:
-    """Of all that shapes the derived state. The judge and the sensitivity act only on topics."""
-    shaping = replace(settings, sensitivity=1.0, history_days=0, detector_model=None)
+    """Of all that shapes the derived state. The judge, the sensitivity and `follow` shape only messages."""
+    shaping = replace(settings, sensitivity=1.0, follow=(), history_days=0, detector_model=None)
     reader = [zlib.crc32(array.data) for array in load_reader(settings.detector_model)]
     return hashlib.sha256(msgpack.encode((_package_checksums(), reader, shaping))).hexdigest()[:16]
 

@@ -9,6 +9,7 @@ from detection.calendar import date_of
 from detection.changes import Changes
 from detection.counts.order import FEW, MOST_LATE, Limits
 from detection.facts import Facts, FactsWriter
+from detection.following.follower import Follower, is_own_field
 from detection.journal import Journal, storable
 from detection.ledger import Ledger
 from detection.records import DAY, Post
@@ -31,10 +32,18 @@ class Keeping:
         self.facts = facts
         self.journal = Journal(board, recent)
         self.changes = Changes(board, is_day_stored=bool(stored_facts))
+        self.follower = Follower(stored_facts, facts.clock)
         # The recent records no longer lead from the stored derived state to the present one.
         self.is_detached = False
         self._oldest_day: date | None = None
-        self._writer = FactsWriter(stored_facts)
+        self._open_day: date | None = None
+        self._writer = FactsWriter(
+            {field: its for field, its in stored_facts.items() if not is_own_field(field)}
+        )
+
+    @property
+    def unsaved_size(self) -> int:
+        return self.journal.unsaved_size + self.changes.activity.size
 
     def limits(self, ledger: Ledger, register: Register) -> Limits:
         """A leap past the retention would erase the board. After one wrong date, a smaller one is doubted."""
@@ -63,6 +72,7 @@ class Keeping:
         self.facts.aside = [post for post in aside if post.author != author]
         self.journal.forget(author)
         self.changes.forget(author)
+        self.follower.forget(author)
         self.is_detached = True
         return len(self.facts.aside) < len(aside)
 
@@ -81,8 +91,13 @@ class Keeping:
         self.journal.mark_saved()
         if (oldest_day := self._oldest_kept(ledger)) != self._oldest_day:
             snapshot.oldest_day = self._oldest_day = oldest_day
+            # A post may be late, and must find its thread told as if there had been no checkpoint.
+            self.follower.expire(ledger.calendar.start((oldest_day - date_of(0)).days) - MOST_LATE)
+        if (open_day := date_of(ledger.today)) != self._open_day:
+            snapshot.open_day = self._open_day = open_day
         snapshot.days = [day for day in snapshot.days if day.day >= oldest_day]
-        snapshot.facts = self._writer.changes(facts, register)
+        snapshot.mentions, told = self.follower.take(ledger.settings.follow)
+        snapshot.facts = self._writer.changes(facts, register) | told
         return snapshot
 
     def _oldest_kept(self, ledger: Ledger) -> date:

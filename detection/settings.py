@@ -37,6 +37,7 @@ class BoardSettings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=Tru
     sensitivity: Annotated[float, Meta(ge=0.25, le=4)] = 1.0
     stop_words: tuple[str, ...] = ()
     trouble_words: tuple[str, ...] = ()
+    follow: Annotated[tuple[Annotated[str, Meta(max_length=200)], ...], Meta(max_length=1000)] = ()
     # A folder that `burstwatch fit` wrote, in place of the shipped models.
     detector_model: str | None = None
     paper: PaperSettings = PaperSettings()
@@ -46,3 +47,6 @@ class BoardSettings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=Tru
             raise ValueError(f"unknown time zone {self.timezone!r}; use a name such as Europe/Berlin")
         if self.retention_days < self.paper.span_days:
             raise ValueError("retention_days must be at least paper.span_days")
+        for phrase in self.follow:
+            if not any(sign.isalnum() and sign <= "\uffff" for sign in phrase) or "://" in phrase:
+                raise ValueError(f"`follow` takes words and phrases, and {phrase!r} is neither")

@@ -6,6 +6,9 @@ from typing import Literal
 import numpy as np
 from msgspec import Struct
 
+from detection.activity.days import Day
+from detection.messages import Mention
+
 # `key` is `detection.text.term_key(word)` for a term, and `detection.keys.name_key(author)` for a user.
 COUNT = np.dtype([("key", "<u8"), ("count", "<u4")])
 How = Literal["first", "append", "merge"]
@@ -20,6 +23,23 @@ class DayCounts(Struct):
     # They are the day's first, or follow the stored ones, or are to be summed with those to save room.
     how: How
 
+    @property
+    def size(self) -> int:
+        return len(self.rows)
+
+
+class DayActivity(Struct):
+    """More of a day, for summaries: notes that were taken in some hour, or what was condensed from them."""
+
+    day: date
+    notes: bytes = b""
+    hour: int = 0
+    condensed: Day = Day()
+
+    @property
+    def size(self) -> int:
+        return len(self.notes) + sum(map(len, self.condensed))
+
 
 class Snapshot(Struct):
     """A board's changes since its previous snapshot. Apply the fields in their order."""
@@ -27,12 +47,15 @@ class Snapshot(Struct):
     board: str
     # Delete all that is stored for the board.
     erased: bool = False
-    # Take these out of the stored posts and counts of users.
+    # Take these out of the stored posts, counts of users, activity and mentions.
     forgotten_authors: list[str] = []
-    # Delete the counts from this day on.
+    # Delete the counts and activity from this day on.
     recounted_from: date | None = None
-    days: list[DayCounts] = []
-    # Delete the counts and posts of earlier days.
+    days: list[DayCounts | DayActivity] = []
+    # Condense the notes on earlier days.
+    open_day: date | None = None
+    mentions: list[Mention] = []
+    # Delete all that is kept of earlier days.
     oldest_day: date | None = None
     # None deletes a field.
     facts: dict[str, bytes | None] = {}
@@ -44,11 +67,11 @@ class Snapshot(Struct):
     @property
     def size(self) -> int:
         parts = self.derived, *self.facts.values(), *self.chunks.values(), *self.recent.values()
-        return sum(len(part or b"") for part in parts) + sum(len(day.rows) for day in self.days)
+        return sum(len(part or b"") for part in parts) + sum(day.size for day in self.days)
 
 
 class Stored(Struct):
-    """All of a board but its archive and its counts."""
+    """All of a board but its archive, its counts, its activity and its mentions."""
 
     facts: dict[str, bytes]
     recent: list[bytes]

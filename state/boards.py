@@ -1,4 +1,4 @@
-"""What is stored for each board: its facts, its journal, its counts by day, and its derived state."""
+"""What is stored for each board: its facts, its journal, its counts and activity by day, and its derived state."""
 
 import logging
 from collections.abc import Collection
@@ -16,13 +16,14 @@ from detection.facts import Facts
 from detection.journal import by_day, scrubbed
 from detection.keys import name_key
 from detection.snapshot import COUNT, DayCounts, Snapshot, Stored
+from state.activity import write_activity
 from state.draft import Draft
 from state.store import Damaged, Store
 
 log = logging.getLogger(__name__)
 
 # `working` is format 1's one dump of all but the counts.
-Part = Literal["days", "facts", "recent", "posts", "derived", "working"]
+Part = Literal["days", "facts", "recent", "posts", "derived", "working", "activity"]
 
 FRESHNESS = "freshness"
 # Its fields name the boards of all workers.
@@ -107,12 +108,11 @@ async def read_counts(
 
 
 async def write_snapshot(draft: Draft, snapshot: Snapshot, with_counts: bool = True) -> None:
-    """Without the counts it can be drafted again on a store that already has it."""
-    days, facts, recent, posts, derived, working = (
-        board_table(snapshot.board, part) for part in get_args(Part)
-    )
+    """Without the counts, activity and mentions it can be drafted again on a store that already has it."""
+    tables = [board_table(snapshot.board, part) for part in get_args(Part)]
+    days, facts, recent, posts, derived, working, activity = tables
     if snapshot.erased:
-        for table in days, facts, recent, posts, derived, working:
+        for table in tables:
             await draft.clear(table)
     for fields in by_day(await draft.fields(posts)) if snapshot.forgotten_authors else ():
         for field, chunk in (await draft.read(posts, fields)).items():
@@ -120,6 +120,7 @@ async def write_snapshot(draft: Draft, snapshot: Snapshot, with_counts: bool = T
                 draft.put(posts, {field: kept})
     if with_counts:
         await _write_counts(draft, days, snapshot)
+        await write_activity(draft, activity, snapshot)
     draft.put(facts, snapshot.facts)
     if snapshot.derived is not None:
         for table in derived, recent, working:
@@ -147,7 +148,8 @@ async def _write_counts(draft: Draft, table: str, snapshot: Snapshot) -> None:
             counts = np.frombuffer(rows, COUNT)
             draft.put(table, {field: counts[~np.isin(counts["key"], keys)].tobytes()})
     for day in snapshot.days:
-        await _write_day(draft, table, day)
+        if isinstance(day, DayCounts):
+            await _write_day(draft, table, day)
 
 
 async def _write_day(draft: Draft, table: str, day: DayCounts) -> None:

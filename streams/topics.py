@@ -1,4 +1,4 @@
-"""The five streams and what each carries. On Kafka each is the topic `<prefix>.<name>`."""
+"""The six streams and what each carries. On Kafka each is the topic `<prefix>.<name>`."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -6,7 +6,7 @@ from typing import Any, Generic, Literal, TypeVar
 
 import msgspec
 
-from detection.messages import SCHEMA, BurstyTerm, DeadLetter, Event, Topic
+from detection.messages import SCHEMA, BurstyTerm, DeadLetter, Event, Mention, Topic
 from detection.records import Record
 from streams.codec import MAX_NAME_LENGTH, InvalidRecord, decode_record, encode_record
 from streams.plain_posts import decode_plain_posts
@@ -53,7 +53,7 @@ def _decoder(*kinds: type) -> Callable[[bytes, float], Any]:
 
 def _checked(message: T) -> T:
     """The right types are not enough: a name becomes a key, a count is stored, and times are compared."""
-    if isinstance(message, Topic | Forgotten) and len(message.board) > MAX_NAME_LENGTH:
+    if isinstance(message, Topic | Forgotten | Mention) and len(message.board) > MAX_NAME_LENGTH:
         raise InvalidRecord("bad_message", f"`board` is over {MAX_NAME_LENGTH} characters")
     if isinstance(message, Topic):
         if len(message.topic_id) > MAX_NAME_LENGTH:
@@ -63,6 +63,10 @@ def _checked(message: T) -> T:
             raise InvalidRecord("bad_message", "its version or a count is out of range")
         if not all(time.tzinfo and 1900 < time.year < 9000 for time in (message.at, message.started_at)):
             raise InvalidRecord("bad_message", "`at` or `started_at` has no zone, or is out of range")
+    if isinstance(message, Mention) and not (
+        message.created_at.tzinfo and 1900 < message.created_at.year < 9000
+    ):
+        raise InvalidRecord("bad_message", "`created_at` has no zone, or is out of range")
     return message
 
 
@@ -70,5 +74,6 @@ POSTS: Stream[Record] = Stream("posts", decode_record, encode_record, decode_pla
 TERMS: Stream[BurstyTerm] = Stream("bursty-terms", _decoder(BurstyTerm))
 TOPICS: Stream[Topic | Forgotten] = Stream("bursty-topics", _decoder(Topic, Forgotten))
 EVENTS: Stream[Event] = Stream("events", _decoder(Event), sharded=False)
+MENTIONS: Stream[Mention] = Stream("mentions", _decoder(Mention), sharded=False)
 DEAD_LETTERS: Stream[DeadLetter] = Stream("dead-letters", _decoder(DeadLetter), sharded=False)
-STREAMS: tuple[Stream[Any], ...] = (POSTS, TERMS, TOPICS, EVENTS, DEAD_LETTERS)
+STREAMS: tuple[Stream[Any], ...] = (POSTS, TERMS, TOPICS, EVENTS, MENTIONS, DEAD_LETTERS)

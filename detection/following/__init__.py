@@ -1,0 +1,1 @@
+"""Words to follow: finds their uses, and tells each once a thread."""
