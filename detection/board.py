@@ -192,6 +192,10 @@ class Board:
         if keeping and any(taken := run.batch.posts["is_taken"][start:first].tolist()):
             keeping.journal.add_posts(compress(run.posts[start:first], taken))
             keeping.facts.leapt_to, keeping.facts.ticks = None, 0
+            if ledger.settings.follow:
+                output.mentions += keeping.follower.find(run.batch, run.posts, start, first, ledger.settings)
+        if self.changes:
+            self.changes.activity.add(run.batch, start, first, ledger)
         return first
 
     def tick(self, at: float, place: int, output: Output) -> None:

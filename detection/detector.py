@@ -13,6 +13,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from detection.activity import recorder
 from detection.board import Board, MethodMaker, Run, run_of
 from detection.counts.order import MOST_LATE
 from detection.facts import Facts
@@ -233,6 +234,7 @@ def _packed(records: Sequence[Any], places: NDArray[np.int64]) -> PackedPosts:
 
 def warm_up() -> None:
     """Compiles or loads the hot path, so that no batch waits for it."""
+    recorder.warm_up()
     posts = [
         Post(f"{title}{n}", "board", day * DAY + n, f"reply {n}x", title, "", f"{n}")
         for day, title in ((19, "lovely garden gnome"), (20, "volcano eruption"))
