@@ -28,6 +28,12 @@ FLAGS: dict[str, dict[str, Any]] = {
     "method": {"type": click.Choice(["live", "paper"]), "help": "How topics are found.  [default: live]"},
     "timezone": {"metavar": "ZONE", "help": "Where days begin, such as Europe/Berlin.  [default: UTC]"},
     "sensitivity": {"type": float, "help": "From 0.25 to 4; higher finds more topics.  [default: 1]"},
+    "follow": {
+        "metavar": "WORDS",
+        "multiple": True,
+        "callback": lambda _context, _option, phrases: phrases or None,
+        "help": "A word or phrase of which one use is worth telling. May be repeated.",
+    },
     "model": {"metavar": "NAME|FILE", "help": "The classifier's model, such as a file from `train`."},
     "detector_model": {"metavar": "FOLDER", "help": "The detector's models, from `fit`."},
 }
