@@ -1,0 +1,112 @@
+"""Summaries from the live state, or from files by way of a state that is made for them."""
+
+import asyncio
+import time
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import aclosing
+from datetime import date, timedelta
+from math import inf
+
+from msgspec.structs import replace
+
+from burstwatch import terminal
+from burstwatch.servers import open_store
+from burstwatch.settings import Settings
+from burstwatch.tally import Tally
+from detection.calendar import Calendar, date_of
+from detection.errors import BurstwatchError
+from detection.records import DAY, Forget, Post, Record
+from detection.summary.model import BoardSummary
+from detection.summary.period import LOOK_BACK_DAYS
+from state.sqlite import SqliteStore
+from state.summaries import summarise
+from streams.files import ReadOptions, read_batches
+
+# No topic lives longer, so later posts cannot change what became of those of the period.
+HINDSIGHT_DAYS = 48
+MAX_RETENTION_DAYS = 3660
+
+
+def from_store(settings: Settings, days: int, until: date | None, board: str | None) -> list[BoardSummary]:
+    async def read() -> list[BoardSummary]:
+        async with open_store(settings) as store:
+            found = await summarise(store, settings.of, time.time(), days, until, [board] if board else None)
+            if not found:
+                raise BurstwatchError(f"{store.name} holds no board yet")
+            return found
+
+    return asyncio.run(read())
+
+
+def from_files(
+    files: Sequence[str],
+    options: ReadOptions,
+    settings: Settings,
+    days: int,
+    until: date | None,
+    board: str | None,
+) -> list[BoardSummary]:
+    """With no `until`, the period ends with the day of the last post."""
+    from burstwatch.running import play
+    from streams.topics import DEAD_LETTERS
+
+    settings = _retaining(settings, LOOK_BACK_DAYS + days + (HINDSIGHT_DAYS if until else 0) + 2)
+    tally, store, chosen = Tally(), SqliteStore(), _Chosen(board, until)
+    with terminal.progress_bar("Replaying") as on_progress:
+        records = chosen.records(tally.records(read_batches(files, options, on_progress)))
+        play(records, settings, {DEAD_LETTERS: tally.rejected}, store)
+    tally.close()
+    last_day = date_of(
+        Calendar(settings.of(chosen.last_post().board).timezone).day(chosen.last_post().created_at)
+    )
+
+    async def read() -> list[BoardSummary]:
+        async with aclosing(store):
+            return await summarise(store, settings.of, time.time(), days, until or last_day + timedelta(1))
+
+    return asyncio.run(read())
+
+
+class _Chosen:
+    """Leaves out other boards, and posts too late to matter."""
+
+    def __init__(self, board: str | None, until: date | None) -> None:
+        self._board = board
+        self._end = ((until - date_of(0)).days + HINDSIGHT_DAYS) * DAY if until else inf
+        self._boards: set[str] = set()
+        self._last: Post | None = None
+
+    def records(self, batches: Iterable[list[Record]]) -> Iterator[list[Record]]:
+        for records in batches:
+            self._boards.update(record.board for record in records)
+            own = [
+                record for record in records if self._board in (None, record.board) and self._is_due(record)
+            ]
+            posts = [record for record in (*own, self._last) if type(record) is Post]
+            self._last = max(posts, key=lambda post: post.created_at, default=None)
+            yield own
+
+    def last_post(self) -> Post:
+        if self._last:
+            return self._last
+        if self._board and self._board not in self._boards:
+            others = ", ".join(map(repr, sorted(self._boards)[:20]))
+            raise BurstwatchError(f"no post is on the board {self._board!r}; there are: {others}")
+        raise BurstwatchError(
+            "the first post is later than --until" if self._boards else "there are no posts"
+        )
+
+    def _is_due(self, record: Record) -> bool:
+        if isinstance(record, Forget):
+            return True
+        return (record.created_at if isinstance(record, Post) else record.at) < self._end
+
+
+def _retaining(settings: Settings, days: int) -> Settings:
+    """So that the period and the weeks before it are still there at the end."""
+    days = min(days, MAX_RETENTION_DAYS)
+    boards = {
+        name: replace(own, retention_days=max(own.retention_days, days))
+        for name, own in settings.boards.items()
+    }
+    return replace(settings, retention_days=max(settings.retention_days, days), boards=boards)

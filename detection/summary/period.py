@@ -1,0 +1,50 @@
+"""The days that a summary covers, in a board's own time."""
+
+from datetime import date, timedelta
+from typing import NamedTuple
+
+from detection.calendar import Calendar, date_of
+
+# The usual is taken from so many weeks before the period, and threads that were opened in them may still wait.
+USUAL_WEEKS = 4
+LOOK_BACK_DAYS = 7 * USUAL_WEEKS
+
+
+class Period(NamedTuple):
+    calendar: Calendar
+    first_day: date
+    last_day: date
+    # Unix seconds. It lies within the last day if that is today.
+    until: float
+
+    @classmethod
+    def before(cls, timezone: str, days: int, until: date | None, now: float) -> "Period":
+        """So many days before `until` begins. With no `until`: those before today, and today so far."""
+        calendar = Calendar(timezone)
+        today = date_of(calendar.day(now))
+        if until is None:
+            return cls(calendar, today - timedelta(days), today, float(int(now) + 1))
+        return cls(calendar, until - timedelta(days), until - timedelta(1), _start(calendar, until))
+
+    @property
+    def since(self) -> float:
+        return self.start(self.first_day)
+
+    @property
+    def days(self) -> list[date]:
+        return days_from(self.first_day, self.last_day)
+
+    @property
+    def earlier_days(self) -> list[date]:
+        return days_from(self.first_day - timedelta(LOOK_BACK_DAYS), self.first_day - timedelta(1))
+
+    def start(self, day: date) -> float:
+        return _start(self.calendar, day)
+
+
+def days_from(first: date, last: date) -> list[date]:
+    return [first + timedelta(days) for days in range((last - first).days + 1)]
+
+
+def _start(calendar: Calendar, day: date) -> float:
+    return calendar.start((day - date_of(0)).days)

@@ -1,0 +1,53 @@
+"""The words that more people used in a period than in the weeks before."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+
+from detection.activity.days import WORD, Day
+from detection.summary.model import RisingTerm
+
+MAX_TERMS = 8
+_LEAST_USES, _LEAST_FACTOR = 3, 3.0
+# With less than this before the period, every word is new.
+_LEAST_EARLIER_DAYS = 3
+# The log-likelihood ratio must exceed the logarithm of the number of candidates by this. Chance alone then
+# brings a word into about one summary in ten.
+_MARGIN = 2.0
+
+
+def rising_terms(period: Sequence[Day], earlier: Sequence[Day], length_in_days: float) -> list[RisingTerm]:
+    """A word's share of all words is compared, so that a busy day does not make every word rise."""
+    rows, before = (np.frombuffer(b"".join(day.words for day in days), WORD) for days in (period, earlier))
+    spelt = np.flatnonzero(rows["spelling"])
+    if len(earlier) < _LEAST_EARLIER_DAYS or not (len(spelt) and len(before)):
+        return []
+    keys, firsts = np.unique(rows["key"][spelt], return_index=True)
+    counts, earlier_counts = _uses(keys, rows), _uses(keys, before)
+    total, earlier_total = float(rows["uses"].sum()), float(before["uses"].sum())
+    # A word that was never seen is taken to have been seen once.
+    expected = (earlier_counts + 1) * total / earlier_total
+    share, both = total / (total + earlier_total), counts + earlier_counts + 1
+    surprise = counts * np.log(counts / (both * share))
+    surprise += (earlier_counts + 1) * np.log((earlier_counts + 1) / (both * (1 - share)))
+    usual = earlier_counts * length_in_days / len(earlier)
+    is_rising = (counts >= _LEAST_USES) & (counts >= _LEAST_FACTOR * np.maximum(expected, usual))
+    rising = np.flatnonzero(is_rising & (surprise >= np.log(len(keys)) + _MARGIN))
+    best = rising[np.argsort(-surprise[rising], kind="stable")[:MAX_TERMS]]
+
+    spellings, ends = b"".join(day.spellings for day in period), np.cumsum(rows["spelling"], dtype=np.intp)
+    return [
+        RisingTerm(
+            spellings[ends[row] - rows["spelling"][row] : ends[row]].decode(errors="replace"),
+            int(counts[place]),
+            round(float(usual[place]), 1),
+        )
+        for place, row in zip(best.tolist(), spelt[firsts[best]].tolist(), strict=True)
+    ]
+
+
+def _uses(keys: NDArray[np.uint32], rows: NDArray[np.void]) -> NDArray[np.float64]:
+    its_keys = rows["key"].copy()
+    places = np.minimum(keys.searchsorted(its_keys), len(keys) - 1)
+    return np.bincount(places, rows["uses"] * (keys[places] == its_keys), len(keys)).astype(np.float64)

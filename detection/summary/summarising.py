@@ -1,0 +1,190 @@
+"""Puts a board's summary together. It takes two steps, so that only the heads that it shows need be read."""
+
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from datetime import date, timedelta
+from typing import Any
+
+import numpy as np
+
+from detection.activity.days import LEAST_REPORT, Day, Head
+from detection.activity.notes import ASKS, COMPLAINS, TITLED
+from detection.keys import name_key
+from detection.messages import Event, Mention, utc
+from detection.records import DAY
+from detection.summary.model import (
+    BoardSummary,
+    DayCount,
+    Report,
+    Thread,
+    Waiting,
+    is_dismissed,
+    is_incident,
+    is_ongoing,
+)
+from detection.summary.period import Period
+from detection.summary.posts import Posts
+from detection.summary.rising import rising_terms
+from detection.summary.threads import Pick, Threads
+from detection.summary.volume import Usual
+
+MAX_REPORTS = 3
+
+
+def parts_wanted(period: Period) -> dict[date, tuple[str, ...]]:
+    """What `Summariser` needs of each day."""
+    earlier: dict[date, tuple[str, ...]] = dict.fromkeys(period.earlier_days, ("posts", "words"))
+    return earlier | dict.fromkeys(period.days, Day._fields)
+
+
+class Summariser:
+    def __init__(
+        self,
+        board: str,
+        period: Period,
+        days: Mapping[date, Day],
+        first_kept: date | None,
+        mentions: Sequence[Mention],
+    ) -> None:
+        """`days` are those of `parts_wanted`, and `mentions` cover at least them."""
+        self._board, self._period, self._days, self._first_kept = board, period, days, first_kept
+        self._posts = posts = Posts(days, period.until)
+        self._first = posts.first_at(period.since)
+        first, until = utc(period.start(period.earlier_days[0])), utc(period.until)
+        self._mentions = [found for found in mentions if first <= found.created_at < until]
+        self._followed: defaultdict[int, list[str]] = defaultdict(list)
+        for found in self._mentions:
+            self._followed[name_key(found.thread_id or found.post_id)].append(found.term)
+        threads = Threads(posts, self._first)
+        self._busiest = threads.busiest()
+        self._waiting, self._waiting_count, self._new_waiting_count = threads.waiting(self._followed)
+        # Where there are threads, they say more than single posts.
+        self._reports = [] if threads.has_replies else self._likeliest_reports()
+        self._shown = [*map(_shown_post, self._busiest + self._waiting), *self._reports]
+
+    @property
+    def heads_wanted(self) -> set[date]:
+        return self._posts.days_of(self._shown)
+
+    @property
+    def untitled(self) -> list[int]:
+        """The keys of busy threads whose titles are older than its days."""
+        return [pick.key for pick in self._busiest if pick.titled < 0]
+
+    def summary(
+        self, days: Mapping[date, Day], old_titles: Mapping[int, Head], events: Sequence[Event], timezone: str
+    ) -> BoardSummary:
+        """`days` have the `heads_wanted`."""
+        period, posts, first = self._period, self._posts, self._first
+        heads = posts.heads(self._shown, days)
+        # A board's first day is seldom whole.
+        first_whole_day = (self._first_kept or period.first_day) + timedelta(1)
+        usual, complaints = Usual(period, first_whole_day), posts.at[posts.flags & COMPLAINS > 0]
+        known = [day for day in period.earlier_days if day >= first_whole_day]
+        starts = [*map(period.start, period.days), period.until]
+        authors = posts.author[first:]
+        return BoardSummary(
+            board=self._board,
+            since=utc(period.since),
+            until=utc(period.until),
+            post_count=len(posts.at) - first,
+            usual_post_count=usual.count(posts.at),
+            topics=_topics(events, period),
+            threads=[
+                Thread(**self._thread(pick, heads[_shown_post(pick)], old_titles.get(pick.key)))
+                for pick in self._busiest
+                if _shown_post(pick) in heads
+            ],
+            terms=rising_terms(
+                [self._days[day] for day in period.days],
+                [self._days[day] for day in known],
+                (period.until - period.since) / DAY,
+            ),
+            mentions=sorted(
+                (found for found in self._mentions if found.created_at.timestamp() >= period.since),
+                key=lambda found: (found.created_at, found.post_id, found.term),
+            ),
+            unanswered=[
+                Waiting(
+                    **self._thread(pick, heads[_shown_post(pick)], None),
+                    last_post_at=utc(posts.at[pick.last].item()),
+                    seeks_help=bool(posts.flags[pick.opening] & (ASKS | COMPLAINS)),
+                    terms=sorted(set(self._followed.get(pick.key, ()))),
+                )
+                for pick in self._waiting
+                if _shown_post(pick) in heads
+            ],
+            unanswered_count=self._waiting_count,
+            new_unanswered_count=self._new_waiting_count,
+            author_count=len(set(authors.tolist()) - {0}),
+            complaint_count=int(np.count_nonzero(complaints >= period.since)),
+            usual_complaint_count=usual.count(complaints),
+            reports=[
+                Report(head.post_id, utc(posts.at[number].item()), head.url or None, head.text)
+                for number in self._reports
+                if (head := heads.get(number))
+            ],
+            days=list(
+                map(
+                    DayCount, period.days, np.diff(posts.at.searchsorted(np.array(starts, np.int64))).tolist()
+                )
+            ),
+            timezone=timezone,
+            known_since=utc(period.start(self._first_kept)) if self._first_kept else None,
+            last_post_at=utc(posts.at[-1].item()) if len(posts.at) else None,
+        )
+
+    def _likeliest_reports(self) -> list[int]:
+        posts, first = self._posts, self._first
+        found = first + np.flatnonzero((posts.report[first:] >= LEAST_REPORT) & posts.has_head[first:])
+        return found[np.argsort(~posts.report[found], kind="stable")[:MAX_REPORTS]].tolist()  # type: ignore[no-any-return]
+
+    def _thread(self, pick: Pick, head: Head, old_title: Head | None) -> dict[str, Any]:
+        head, is_titled = old_title or head, old_title or pick.titled >= 0
+        return {
+            "thread_id": head.thread_id or head.post_id,
+            "title": head.text if is_titled else None,
+            "url": head.url or None,
+            "post_count": pick.post_count,
+            "author_count": pick.author_count,
+            "excerpt": None if is_titled else head.text,
+            "opened_at": utc(self._posts.at[pick.opening].item()) if pick.opening >= 0 else None,
+        }
+
+
+def title_posts(posts: Posts, threads: Sequence[int]) -> dict[int, int]:
+    """By the key of each of these threads that has one, the number of its first titled post."""
+    is_wanted = (posts.flags & TITLED > 0) & np.isin(posts.thread, np.array(threads, np.uint64))
+    return {int(posts.thread[number]): number for number in reversed(np.flatnonzero(is_wanted).tolist())}
+
+
+def _shown_post(pick: Pick) -> int:
+    return pick.titled if pick.titled >= 0 else pick.first
+
+
+def _topics(events: Sequence[Event], period: Period) -> list[Event]:
+    """Incidents, then other topics. Of either, those of the period lead, and the stronger in it."""
+    since = utc(period.since)
+
+    def power(event: Event) -> float:
+        first, last = ((day - event.series.first_day).days for day in (period.first_day, period.last_day))
+        return sum(event.series.values[max(first, 0) : max(last + 1, 0)])
+
+    def rank(event: Event) -> tuple[bool, bool, bool, bool, float, str]:
+        kind = not is_incident(event), is_dismissed(event), not is_ongoing(event)
+        return *kind, event.started_at < since, -power(event), event.topic_id
+
+    def has_news(event: Event) -> bool:
+        steps = event.incident.steps if event.incident else ()
+        has_step = any(period.since <= step.at.timestamp() < period.until for step in steps)
+        return (
+            power(event) > 0
+            or event.started_at >= since
+            or has_step
+            or bool(event.incident and is_ongoing(event))
+        )
+
+    return sorted(
+        (event for event in events if event.started_at.timestamp() < period.until and has_news(event)),
+        key=rank,
+    )

@@ -1,0 +1,199 @@
+"""A summary in English, as an outline that the terminal, the report and the digest each lay out.
+
+All of its text may hold strangers' words, so each of them must make it safe in its own way.
+"""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from datetime import datetime, timedelta
+from typing import NamedTuple
+from zoneinfo import ZoneInfo
+
+from detection.messages import Event, Mention
+from detection.summary.model import BoardSummary, Thread, Waiting, is_dismissed, is_ongoing
+
+_EXCERPT_LENGTH = 110
+
+
+class Entry(NamedTuple):
+    text: str
+    detail: str = ""
+    url: str | None = None
+    # An incident's state, or a followed word.
+    label: str = ""
+    is_urgent: bool = False
+    quotation: str = ""
+
+
+class Section(NamedTuple):
+    title: str
+    entries: list[Entry]
+    left_out: int = 0
+
+
+def counted(count: int, noun: str, plural: str = "") -> str:
+    return f"{count:,} {noun if count == 1 else plural or noun + 's'}"
+
+
+def dates(summary: BoardSummary) -> str:
+    zone = ZoneInfo(summary.timezone)
+    first, last, until = summary.days[0].day, summary.days[-1].day, summary.until.astimezone(zone)
+    end = f"{last:%a} {last.day} {last:%b %Y}" + (f", {until:%H:%M}" if until.date() == last else "")
+    return end if first == last else f"{first:%a} {first.day} {first:%b} to {end}"
+
+
+def overview(summaries: Sequence[BoardSummary]) -> str:
+    """Of several boards, in one line."""
+    posts = counted(sum(summary.post_count for summary in summaries), "post")
+    return f"{posts} on {counted(len(summaries), 'board')}. {_news(summaries)}"
+
+
+def gist(summary: BoardSummary) -> str:
+    """Of one board, in one line."""
+    return f"{volume(summary)}. {_news([summary])}"
+
+
+def volume(summary: BoardSummary) -> str:
+    count, usual = summary.post_count, summary.usual_post_count
+    posts = counted(count, "post") if count else "No posts"
+    if summary.is_partial and summary.known_since:
+        if summary.known_since >= summary.until:
+            return f"No posts are kept from before {_day(summary.known_since, summary)}"
+        return f"{posts}, with none kept from before {_day(summary.known_since, summary)}"
+    if not count and summary.last_post_at:
+        posts += f" since {_day(summary.last_post_at, summary)}"
+    if usual is None:
+        return posts
+    change = {"high": "far more than the usual", "low": "far fewer than the usual", "usual": "usually"}
+    return f"{posts}, {change[summary.volume]} {_usual(usual)}"
+
+
+def _news(summaries: Sequence[BoardSummary]) -> str:
+    incidents = [topic for summary in summaries for topic in summary.incidents if not is_dismissed(topic)]
+    ongoing = sum(map(is_ongoing, incidents))
+    state = f" ({'' if ongoing == len(incidents) else f'{ongoing} '}still open)" if ongoing else ""
+    topics = sum(len(summary.other_topics) for summary in summaries)
+    mentions = sum(len(summary.mentions) for summary in summaries)
+    waiting = sum(summary.unanswered_count for summary in summaries)
+    new = sum(summary.new_unanswered_count for summary in summaries)
+    odd = sum(summary.volume != "usual" for summary in summaries) * (len(summaries) > 1)
+    parts = [
+        (incidents, counted(len(incidents), "incident") + state),
+        (mentions, counted(mentions, "use of a followed word", "uses of followed words")),
+        (odd, f"unusual volume on {counted(odd, 'board')}"),
+        (topics, counted(topics, "topic")),
+        (waiting, counted(waiting, "thread") + " unanswered" + (f" ({new:,} new)" if new else "")),
+    ]
+    news = ", ".join(words for is_there, words in parts if is_there)
+    if all(summary.is_dull for summary in summaries):
+        return f"Nothing stands out; {news}." if news else "Nothing stands out."
+    return f"{news[0].upper()}{news[1:]}." if news else "No incident."
+
+
+def lead(summary: BoardSummary) -> str:
+    """What a reader should see of a board that gets only one line."""
+    first = next(iter(sections(summary, 1)), None)
+    return f"{first.title}: {first.entries[0].text}" if first else ""
+
+
+def sections(summary: BoardSummary, most: int) -> list[Section]:
+    """What matters first, with so many entries of each kind. Incidents and followed words get twice as many."""
+    if summary.is_dull:
+        return []
+
+    def section(title: str, entries: list[Entry], limit: int = most, total: int = 0) -> Section:
+        return Section(title, entries[:limit], max(total, len(entries)) - len(entries[:limit]))
+
+    rising = ", ".join(f"{term.term} {term.count:,} ({_usual(term.usual_count)})" for term in summary.terms)
+    waiting = [_waiting(thread, summary) for thread in summary.unanswered if _is_pressing(thread, summary)]
+    found = [
+        section("Incidents", [_topic(topic, summary) for topic in summary.incidents], 2 * most),
+        section("Followed words", _mentions(summary), 2 * most),
+        section("Topics", [_topic(topic, summary) for topic in summary.other_topics]),
+        section("Trouble", _trouble(summary), most + 1),
+        section("Waiting for an answer", waiting, total=summary.unanswered_count),
+        Section("Busiest threads", [_thread(thread, summary) for thread in summary.busy_threads[:most]]),
+        Section("Rising words (and their usual uses)", [Entry(rising)] if rising else []),
+    ]
+    return [section for section in found if section.entries]
+
+
+def _topic(topic: Event, summary: BoardSummary) -> Entry:
+    people = f" by {counted(topic.author_count, 'person', 'people')}" if topic.author_count else ""
+    detail = f"{counted(topic.post_count, 'post')}{people} since {_day(topic.started_at, summary)}"
+    label = "emergency" if topic.type == "emergency" else ""
+    if topic.incident:
+        label = topic.incident.state
+        if notes := [step for step in topic.incident.steps if step.note]:
+            detail += f"; {notes[-1].by or 'note'}: {notes[-1].note}"
+    detail += f"; {', '.join(term.term for term in topic.terms[:3])}" if topic.terms else ""
+    url = next((post.url for post in topic.evidence if post.url), None)
+    return Entry(topic.headline, detail, url, label, is_ongoing(topic))
+
+
+def _mentions(summary: BoardSummary) -> list[Entry]:
+    """The words take turns, so that a common one does not crowd out a rare one."""
+    by_term: defaultdict[str, list[Mention]] = defaultdict(list)
+    for found in summary.mentions:
+        by_term[found.term].append(found)
+    turns = [(turn, len(its), found) for its in by_term.values() for turn, found in enumerate(its)]
+    unanswered = {thread.thread_id for thread in summary.unanswered}
+    entries = []
+    for turn, count, found in sorted(turns, key=lambda entry: entry[:2]):
+        detail = _day(found.created_at, summary)
+        detail += ", unanswered" * ((found.thread_id or found.post_id) in unanswered)
+        detail += f", the first of {count:,}" * (count > 1 and not turn)
+        quotation = found.excerpt if found.title and found.title != found.excerpt else ""
+        entries.append(
+            Entry(found.title or found.excerpt, detail, found.url, found.term, quotation=quotation)
+        )
+    return entries
+
+
+def _trouble(summary: BoardSummary) -> list[Entry]:
+    entries = [
+        Entry(f"“{_short(report.excerpt)}”", _day(report.created_at, summary), report.url)
+        for report in summary.reports
+    ]
+    if summary.has_more_complaints:
+        usual = _usual(summary.usual_complaint_count or 0)
+        entries.insert(
+            0, Entry(f"{summary.complaint_count:,} posts complain, far more than the usual {usual}")
+        )
+    return entries
+
+
+def _is_pressing(thread: Waiting, summary: BoardSummary) -> bool:
+    return thread.seeks_help or bool(thread.terms) or thread.last_post_at >= summary.since
+
+
+def _waiting(thread: Waiting, summary: BoardSummary) -> Entry:
+    waited = summary.until - (thread.opened_at or thread.last_post_at)
+    days, hours = waited.days, waited // timedelta(hours=1)
+    detail = counted(days, "day") if days > 1 else counted(hours, "hour") if hours else "under an hour"
+    if thread.post_count > 1:
+        detail += f", {counted(thread.post_count - 1, 'more post')} by its author"
+    return Entry(_name(thread), detail, thread.url, ", ".join(thread.terms))
+
+
+def _thread(thread: Thread, summary: BoardSummary) -> Entry:
+    size = f"{counted(thread.post_count, 'post')} by {counted(thread.author_count, 'person', 'people')}"
+    is_new = thread.opened_at and thread.opened_at >= summary.since
+    return Entry(_name(thread), size + ("" if is_new else ", an earlier thread"), thread.url)
+
+
+def _name(thread: Thread) -> str:
+    return thread.title or (f"“{_short(thread.excerpt)}”" if thread.excerpt else f"Thread {thread.thread_id}")
+
+
+def _short(text: str) -> str:
+    return text if len(text) <= _EXCERPT_LENGTH else text[: _EXCERPT_LENGTH - 1].rstrip() + "…"
+
+
+def _usual(count: float) -> str:
+    return f"{count:,.0f}"
+
+
+def _day(moment: datetime, summary: BoardSummary) -> str:
+    local = moment.astimezone(ZoneInfo(summary.timezone))
+    return f"{local:%a} {local.day} {local:%b}"
