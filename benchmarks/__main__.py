@@ -10,14 +10,14 @@ from pathlib import Path
 
 import click
 
-from benchmarks import cluster, embedded
+from benchmarks import cluster, embedded, summaries
 from benchmarks.figures import HEADER, Figure
 from benchmarks.inputs import SHAPES, repeated, written
 from detection.detector import warm_up
 from detection.errors import BurstwatchError
 from scripts.services import Unavailable
 
-PARTS = ("replay", "peers", "boards", "history", "latency", "start", "readers")
+PARTS = ("replay", "peers", "boards", "history", "latency", "summary", "start", "readers")
 
 
 @click.command()
@@ -62,6 +62,8 @@ def _figures(
                 yield from cluster.with_history(servers, posts)
             if "latency" in parts:
                 yield from cluster.latency(servers, posts)
+    if "summary" in parts:
+        yield from summaries.summaries(posts)
     if "start" in parts:
         yield from embedded.start_up()
     if "readers" in parts:
