@@ -6,7 +6,7 @@ from typing import Any
 
 import msgspec
 
-from detection.messages import BurstyTerm, DeadLetter, Event, Topic
+from detection.messages import BurstyTerm, DeadLetter, Event, Mention, Topic
 from streams.codec import MAX_NAME_LENGTH, _Wire
 from streams.sinks.notification import Notification
 from streams.topics import Forgotten
@@ -59,6 +59,7 @@ def schemas() -> dict[Path, Schema]:
         "bursty-terms": message_schema(BurstyTerm),
         "bursty-topics": message_schema(Topic, Forgotten),
         "events": message_schema(Event),
+        "mentions": message_schema(Mention),
         "dead-letters": message_schema(DeadLetter),
         "notification": message_schema(Notification),
     }

@@ -10,13 +10,24 @@ from xml.etree.ElementTree import Element, tostring
 from burstwatch.terminal import plain
 from detection.errors import BurstwatchError
 from detection.summary.model import BoardSummary
-from detection.summary.wording import Entry, Section, counted, dates, gist, lead, overview, sections, volume
+from detection.summary.wording import (
+    Entry,
+    Section,
+    all_incidents,
+    counted,
+    dates,
+    gist,
+    lead,
+    overview,
+    sections,
+    volume,
+)
 from streams.sinks.wording import safe_link
 
 # Further boards are folded, and stay so in print.
 BOARDS_IN_FULL = 8
 ENTRIES_ALONE, ENTRIES_AMONG_OTHERS = 10, 5
-LABELLED_DAYS = 14
+INCIDENTS_ON_TOP, LABELLED_DAYS = 20, 14
 
 
 def write_report(path: Path, summaries: Sequence[BoardSummary]) -> None:
@@ -61,7 +72,8 @@ def report(summaries: Sequence[BoardSummary]) -> str:
 
 def _boards(summaries: Sequence[BoardSummary]) -> list[Element]:
     notable, dull = ([its for its in summaries if its.is_dull == is_dull] for is_dull in (False, True))
-    parts = []
+    incidents = all_incidents(summaries, INCIDENTS_ON_TOP)
+    parts = [_section(incidents, "h2")] if incidents.entries else []
     for place, summary in enumerate(notable):
         heading = _tag("summary", _tag("h2", summary.board), " ", _tag("span", gist(summary)))
         heading.append(_tag("span", lead(summary), kind="lead"))

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 
-from rich.padding import Padding
 from rich.text import Text
 
 from burstwatch.terminal import out, plain, sparkline
@@ -55,7 +54,9 @@ def _in_full(summary: BoardSummary, when: str, most: int) -> None:
         )
         out.print(Text.assemble("\n  " if when else "  ", (section.title, "bold"), (more, "dim")))
         for entry in section.entries:
-            out.print(Padding(_entry(entry), (0, 0, 0, 4), expand=False))
+            for number, line in enumerate(_entry(entry).wrap(out, max(out.width - 6, 20))):
+                line.rstrip()
+                out.print(Text("      " if number else "    ") + line, soft_wrap=True)
             if link := safe_link(entry.url):
                 out.print(Text(f"      {link}", "dim"), soft_wrap=True)
 
@@ -65,5 +66,5 @@ def _entry(entry: Entry) -> Text:
         (entry.label and f"{plain(entry.label)}: ", "bold red" if entry.is_urgent else "yellow"),
         plain(entry.text),
         (entry.detail and f"  · {plain(entry.detail)}", "dim"),
-        (entry.quotation and f"\n  “{plain(entry.quotation)}”", "italic"),
+        (entry.quotation and f"\n“{plain(entry.quotation)}”", "italic"),
     )

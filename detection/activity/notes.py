@@ -62,7 +62,7 @@ def _write_post(batch: Batch, number: int, out: Bytes, start: int) -> int:
     thread, flags = own if is_titled else np.uint64(0), TITLED * is_titled
     if has_field(batch, number, THREAD_ID):
         thread = field_key(batch, number, THREAD_ID)
-        flags |= NAMES_THREAD * (thread == own)
+    flags |= NAMES_THREAD * (thread == own)
     author = field_key(batch, number, AUTHOR) if has_field(batch, number, AUTHOR) else np.uint64(0)
     scores = post.scores[WHOLE]
     flags |= COMPLAINS * (scores[REPORT] + scores[PROBLEM] + scores[PROTEST] >= 0.5)

@@ -19,6 +19,10 @@ from detection.text.vocabulary import VOTED, is_latin
 
 TITLE_LENGTH, EXCERPT_LENGTH, _LEAD = 200, 200, 60
 _POSTS_AT_ONCE = 4000
+# Unspaced text is often cut wrongly, so letters count within a word, or across two, if they are too many for
+# chance. A Chinese character says as much as two others.
+_LEAST_WITHIN, _LEAST_ACROSS = 4, 6
+_HAN = re.compile("[㐀-鿿]")
 _STOP = re.compile(r"[.!?;。](?: |$)")
 # They make other words of C++, C# and .NET.
 _OPENING_SIGN, _CLOSING_SIGN = re.compile(r"[.$]*"), re.compile(r"[+#%]*$")
@@ -130,9 +134,10 @@ class Phrase:
             for match in letters.finditer(fold(part)):
                 start, end = (first + len(part[:place].encode()) for place in match.span())
                 is_whole = start in edges and (end in edges or self._inflects)
-                # A part of a compound counts, but not letters that chance has put together from two words.
-                is_part = len(match[0]) > 1 and not any(start < edge < end for edge in edges)
-                if is_whole or (is_part and not self._spellings[0].isascii()):
+                size = len(match[0]) + len(_HAN.findall(match[0]))
+                if is_whole or size >= (
+                    _LEAST_ACROSS if any(start < edge < end for edge in edges) else _LEAST_WITHIN
+                ):
                     yield start
 
 
@@ -200,7 +205,7 @@ def mention(batch: Batch, number: int, post: Post, phrase: Phrase) -> Mention | 
 
 
 def _excerpt(before: str, rest: str) -> str:
-    if len(before) > _LEAD:
+    if len(before) > _LEAD and len(before + rest) > EXCERPT_LENGTH:
         before = "…" + (before[-_LEAD:].partition(" ")[2] or before[-_LEAD:])
     whole = before + rest
     return whole if len(whole) <= EXCERPT_LENGTH else whole[: EXCERPT_LENGTH - 1].rstrip() + "…"

@@ -29,7 +29,7 @@ class Waiting(Thread, kw_only=True, gc=False):
     """A thread in which only its author has written."""
 
     last_post_at: datetime
-    # It asks something or tells of trouble, unlike an announcement.
+    # False for what looks like an announcement.
     seeks_help: bool
     # The followed words that it has.
     terms: list[str]
@@ -83,19 +83,23 @@ class BoardSummary(Struct, kw_only=True):
 
     @property
     def incidents(self) -> list[Event]:
-        return [topic for topic in self.topics if is_incident(topic)]
+        return [topic for topic in self.topics if is_incident(topic, self.until)]
 
     @property
     def other_topics(self) -> list[Event]:
-        return [topic for topic in self.topics if not is_incident(topic)]
+        return [topic for topic in self.topics if not is_incident(topic, self.until)]
 
     @property
     def busy_threads(self) -> list[Thread]:
         return [thread for thread in self.threads if thread.author_count >= BUSY_AUTHORS]
 
     @property
+    def pressing(self) -> list[Waiting]:
+        return [thread for thread in self.unanswered if thread.seeks_help or thread.terms]
+
+    @property
     def is_partial(self) -> bool:
-        """The board's kept posts begin after the period's first day."""
+        """The board's kept posts begin after the period does."""
         return self.known_since is None or self.known_since > self.since
 
     @property
@@ -110,12 +114,13 @@ class BoardSummary(Struct, kw_only=True):
     def is_dull(self) -> bool:
         """One line says it all."""
         news = self.topics, self.mentions, self.terms, self.busy_threads, self.reports
-        is_waiting = any(thread.last_post_at >= self.since for thread in self.unanswered)
+        is_waiting = any(thread.last_post_at >= self.since for thread in self.pressing)
         return not (any(news) or is_waiting or self.has_more_complaints or self.volume != "usual")
 
 
-def is_incident(topic: Event) -> bool:
-    return topic.incident is not None or topic.type == "emergency"
+def is_incident(topic: Event, until: datetime) -> bool:
+    """One that turned into an emergency only after the period was still a plain topic in it."""
+    return topic.incident.opened_at < until if topic.incident else topic.type == "emergency"
 
 
 def is_ongoing(topic: Event) -> bool:

@@ -12,8 +12,9 @@ MAX_TERMS = 8
 _LEAST_USES, _LEAST_FACTOR = 3, 3.0
 # With less than this before the period, every word is new.
 _LEAST_EARLIER_DAYS = 3
-# The log-likelihood ratio must exceed the logarithm of the number of candidates by this. Chance alone then
-# brings a word into about one summary in ten.
+# A word that was never seen is still expected a little.
+_UNSEEN = 0.5
+# Words come in clumps, which chance alone would not bring. With less, everyday words rise on slow boards.
 _MARGIN = 2.0
 
 
@@ -26,13 +27,13 @@ def rising_terms(period: Sequence[Day], earlier: Sequence[Day], length_in_days: 
     keys, firsts = np.unique(rows["key"][spelt], return_index=True)
     counts, earlier_counts = _uses(keys, rows), _uses(keys, before)
     total, earlier_total = float(rows["uses"].sum()), float(before["uses"].sum())
-    # A word that was never seen is taken to have been seen once.
-    expected = (earlier_counts + 1) * total / earlier_total
-    share, both = total / (total + earlier_total), counts + earlier_counts + 1
+    expected = (earlier_counts + _UNSEEN) * total / earlier_total
+    share, both = total / (total + earlier_total), counts + earlier_counts + _UNSEEN
     surprise = counts * np.log(counts / (both * share))
-    surprise += (earlier_counts + 1) * np.log((earlier_counts + 1) / (both * (1 - share)))
+    surprise += (earlier_counts + _UNSEEN) * np.log((earlier_counts + _UNSEEN) / (both * (1 - share)))
     usual = earlier_counts * length_in_days / len(earlier)
     is_rising = (counts >= _LEAST_USES) & (counts >= _LEAST_FACTOR * np.maximum(expected, usual))
+    # The log-likelihood ratio must pass what the luckiest of so many words would reach by chance.
     rising = np.flatnonzero(is_rising & (surprise >= np.log(len(keys)) + _MARGIN))
     best = rising[np.argsort(-surprise[rising], kind="stable")[:MAX_TERMS]]
 

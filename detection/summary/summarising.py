@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from detection.activity.days import LEAST_REPORT, Day, Head
-from detection.activity.notes import ASKS, COMPLAINS, TITLED
+from detection.activity.notes import COMPLAINS, TITLED
 from detection.keys import name_key
 from detection.messages import Event, Mention, utc
 from detection.records import DAY
@@ -29,6 +29,8 @@ from detection.summary.threads import Pick, Threads
 from detection.summary.volume import Usual
 
 MAX_REPORTS = 3
+# An earlier topic is still news on a day with this share of its peak.
+_LIVELY_SHARE = 0.3
 
 
 def parts_wanted(period: Period) -> dict[date, tuple[str, ...]]:
@@ -57,10 +59,10 @@ class Summariser:
             self._followed[name_key(found.thread_id or found.post_id)].append(found.term)
         threads = Threads(posts, self._first)
         self._busiest = threads.busiest()
-        self._waiting, self._waiting_count, self._new_waiting_count = threads.waiting(self._followed)
+        self._queue = threads.waiting(self._followed)
         # Where there are threads, they say more than single posts.
         self._reports = [] if threads.has_replies else self._likeliest_reports()
-        self._shown = [*map(_shown_post, self._busiest + self._waiting), *self._reports]
+        self._shown = [*map(_shown_post, self._busiest + self._queue.picks), *self._reports]
 
     @property
     def heads_wanted(self) -> set[date]:
@@ -108,14 +110,14 @@ class Summariser:
                 Waiting(
                     **self._thread(pick, heads[_shown_post(pick)], None),
                     last_post_at=utc(posts.at[pick.last].item()),
-                    seeks_help=bool(posts.flags[pick.opening] & (ASKS | COMPLAINS)),
+                    seeks_help=pick.seeks_help,
                     terms=sorted(set(self._followed.get(pick.key, ()))),
                 )
-                for pick in self._waiting
+                for pick in self._queue.picks
                 if _shown_post(pick) in heads
             ],
-            unanswered_count=self._waiting_count,
-            new_unanswered_count=self._new_waiting_count,
+            unanswered_count=self._queue.length,
+            new_unanswered_count=self._queue.new,
             author_count=len(set(authors.tolist()) - {0}),
             complaint_count=int(np.count_nonzero(complaints >= period.since)),
             usual_complaint_count=usual.count(complaints),
@@ -148,7 +150,7 @@ class Summariser:
             "post_count": pick.post_count,
             "author_count": pick.author_count,
             "excerpt": None if is_titled else head.text,
-            "opened_at": utc(self._posts.at[pick.opening].item()) if pick.opening >= 0 else None,
+            "opened_at": utc(self._posts.at[pick.first].item()) if pick.is_whole else None,
         }
 
 
@@ -163,28 +165,24 @@ def _shown_post(pick: Pick) -> int:
 
 
 def _topics(events: Sequence[Event], period: Period) -> list[Event]:
-    """Incidents, then other topics. Of either, those of the period lead, and the stronger in it."""
-    since = utc(period.since)
+    """Incidents, then other topics. Of either, those that began in the period lead, and the stronger in it."""
+    since, until = utc(period.since), utc(period.until)
 
-    def power(event: Event) -> float:
+    def powers(event: Event) -> list[float]:
         first, last = ((day - event.series.first_day).days for day in (period.first_day, period.last_day))
-        return sum(event.series.values[max(first, 0) : max(last + 1, 0)])
+        return event.series.values[max(first, 0) : max(last + 1, 0)]
+
+    def is_news(event: Event) -> bool:
+        if event.started_at >= since:
+            return True
+        if incident := event.incident:
+            ends = [step.at for step in incident.steps if step.kind in ("resolved", "dismissed")]
+            if incident.opened_at < until and (incident.is_ongoing or max(ends, default=since) >= since):
+                return True
+        return max(powers(event), default=0) > _LIVELY_SHARE * max(event.series.values, default=0)
 
     def rank(event: Event) -> tuple[bool, bool, bool, bool, float, str]:
-        kind = not is_incident(event), is_dismissed(event), not is_ongoing(event)
-        return *kind, event.started_at < since, -power(event), event.topic_id
+        kind = not is_incident(event, until), is_dismissed(event), not is_ongoing(event)
+        return *kind, event.started_at < since, -sum(powers(event)), event.topic_id
 
-    def has_news(event: Event) -> bool:
-        steps = event.incident.steps if event.incident else ()
-        has_step = any(period.since <= step.at.timestamp() < period.until for step in steps)
-        return (
-            power(event) > 0
-            or event.started_at >= since
-            or has_step
-            or bool(event.incident and is_ongoing(event))
-        )
-
-    return sorted(
-        (event for event in events if event.started_at.timestamp() < period.until and has_news(event)),
-        key=rank,
-    )
+    return sorted((event for event in events if event.started_at < until and is_news(event)), key=rank)

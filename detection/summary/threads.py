@@ -11,91 +11,93 @@ from detection.activity.notes import ASKS, COMPLAINS, NAMES_THREAD, TITLED
 from detection.summary.posts import Numbers, Posts
 
 MAX_BUSIEST, MAX_WAITING = 10, 50
+# Whoever has answered so often is staff, or as good as, and mostly opens threads to announce something.
+_REGULAR_ANSWERS = 5
 
 
 class Pick(NamedTuple):
-    """A thread by the numbers of its posts. Its opening and its first titled post are -1 if they are not there."""
+    """A thread by the numbers of its posts. `titled` is the first with a title, or -1."""
 
     key: int
-    opening: int
-    titled: int
     first: int
+    titled: int
     last: int
+    # Its first post is its opening, and no reply to an earlier one.
+    is_whole: bool
     post_count: int
     author_count: int
+    seeks_help: bool
+
+
+class Queue(NamedTuple):
+    """The most pressing of the threads that wait, their number, and how many were opened in the period."""
+
+    picks: list[Pick]
+    length: int
+    new: int
 
 
 class Threads:
     def __init__(self, posts: Posts, first_of_period: int) -> None:
         self._posts, self._first_of_period = posts, first_of_period
-        self._numbers = np.flatnonzero(posts.thread)
-        self._keys, self._thread_of = np.unique(posts.thread[self._numbers], return_inverse=True)
-        self._firsts = self._earliest(np.ones(len(self._numbers), np.bool_))
+        self._numbers = numbers = np.flatnonzero(posts.thread)
+        self._keys, self._thread_of = np.unique(posts.thread[numbers], return_inverse=True)
+        self._sizes = self._count(self._thread_of)
+        self.has_replies = bool((self._sizes > 1).any())
+        self._firsts, self._titled = np.full((2, len(self._keys)), len(posts.at))
         self._lasts = np.zeros(len(self._keys), np.intp)
-        np.maximum.at(self._lasts, self._thread_of, self._numbers)
-        flags = posts.flags[self._numbers]
-        self._titled = self._earliest(flags & TITLED > 0)
+        has_title = posts.flags[numbers] & TITLED > 0
+        np.minimum.at(self._firsts, self._thread_of, numbers)
+        np.maximum.at(self._lasts, self._thread_of, numbers)
+        np.minimum.at(self._titled, self._thread_of[has_title], numbers[has_title])
+        self._titled[self._titled == len(posts.at)] = -1
+        is_named, is_titled = (posts.flags[self._firsts] & flag > 0 for flag in (NAMES_THREAD, TITLED))
         # Some forums repeat the title on replies. Where ids tell which post opens a thread, only they do.
-        is_named = flags & NAMES_THREAD > 0
-        self._openings = (
-            self._earliest(is_named)
-            if is_named.any()
-            else np.where(self._titled == self._firsts, self._titled, -1)
-        )
-        self._sizes = np.bincount(self._thread_of, minlength=len(self._keys))
-        is_reply = (self._numbers != self._openings[self._thread_of]) & ~(
-            (flags & TITLED > 0) & (self._sizes == 1)[self._thread_of]
-        )
-        self.has_replies = bool(is_reply.any())
+        self._is_whole = is_named if 2 * is_named.sum() > is_titled.sum() else is_titled
 
     def busiest(self) -> list[Pick]:
         """By their authors in the period, then by their posts."""
-        if not self.has_replies:
-            return []
         start = self._numbers.searchsorted(self._first_of_period)
+        if not self.has_replies or start == len(self._numbers):
+            return []
         threads, authors = self._thread_of[start:], voices(self._posts.author[self._numbers[start:]])
-        posts = np.bincount(threads, minlength=len(self._keys))
-        people = np.unique(authors, return_inverse=True)[1]
-        pairs = np.sort(threads * len(threads) + people)
-        counts = np.bincount(
-            pairs[np.diff(pairs, prepend=-1) > 0] // max(len(threads), 1), minlength=len(self._keys)
+        pairs = np.sort(threads * len(threads) + np.unique(authors, return_inverse=True)[1])
+        posts, people = (
+            self._count(threads),
+            self._count(pairs[np.diff(pairs, prepend=-1) > 0] // len(threads)),
         )
         active = np.flatnonzero(posts)
-        best = active[np.lexsort((self._firsts[active], -posts[active], -counts[active]))[:MAX_BUSIEST]]
-        return self._picks(best, posts[best], counts[best])
+        best = active[np.lexsort((self._firsts[active], -posts[active], -people[active]))[:MAX_BUSIEST]]
+        return self._picks(best, posts[best], people[best], np.zeros(len(best), np.bool_))
 
-    def waiting(self, followed: Collection[int]) -> tuple[list[Pick], int, int]:
-        """The most pressing, how many there are, and how many of them were opened in the period.
+    def waiting(self, followed: Collection[int]) -> Queue:
+        """Threads with a followed word lead, then those that seek help.
 
-        First come those with a followed word; then those opened or bumped in the period, the oldest first;
-        then the others, the newest first. Within each, those that seek help lead.
+        Of these, the ones opened or bumped in the period come first, oldest first; then the rest, newest first.
         """
         if not self.has_replies:
-            return [], 0, 0
-        posts, openings = self._posts, self._openings[self._thread_of]
+            return Queue([], 0, 0)
+        posts, firsts = self._posts, self._firsts[self._thread_of]
         authors = posts.author[self._numbers]
-        is_answer = (self._numbers != openings) & ((authors != posts.author[openings]) | (authors == 0))
-        answers = np.bincount(self._thread_of[is_answer], minlength=len(self._keys))
-        waiting = np.flatnonzero((self._openings >= 0) & (answers == 0))
-        opened = self._openings[waiting]
+        is_answer = (self._numbers != firsts) & ((authors != posts.author[firsts]) | (authors == 0))
+        waiting = np.flatnonzero(self._is_whole & (self._count(self._thread_of[is_answer]) == 0))
+        opened, answerers = self._firsts[waiting], np.sort(authors[is_answer & (authors > 0)])
+        askers, flags = posts.author[opened], posts.flags[opened]
+        answers = answerers.searchsorted(askers, "right") - answerers.searchsorted(askers)
+        seeks_help = (answers < _REGULAR_ANSWERS) | (flags & ASKS > 0)
         is_active = self._lasts[waiting] >= self._first_of_period
         is_followed = np.isin(self._keys[waiting], np.array(list(followed), np.uint64))
-        seeks_help = posts.flags[opened] & (ASKS | COMPLAINS) > 0
-        order = np.lexsort((np.where(is_active, opened, -opened), ~seeks_help, ~is_active, ~is_followed))
-        best = waiting[order[:MAX_WAITING]]
-        new = int(np.count_nonzero(opened >= self._first_of_period))
-        return self._picks(best, self._sizes[best], np.ones(len(best), np.intp)), len(waiting), new
+        is_vague = flags & (ASKS | COMPLAINS) == 0
+        ranks = np.where(is_active, opened, -opened), is_vague, ~is_active, ~seeks_help, ~is_followed
+        order = np.lexsort(ranks)[:MAX_WAITING]
+        best = waiting[order]
+        picks = self._picks(best, self._sizes[best], np.ones(len(best), np.intp), seeks_help[order])
+        return Queue(picks, len(waiting), int(np.count_nonzero(opened >= self._first_of_period)))
 
-    def _earliest(self, is_wanted: NDArray[np.bool_]) -> Numbers:
-        """Each thread's first such post, or -1."""
-        none = len(self._posts.at)
-        firsts = np.full(len(self._keys), none)
-        np.minimum.at(firsts, self._thread_of[is_wanted], self._numbers[is_wanted])
-        return np.where(firsts < none, firsts, -1)
+    def _count(self, threads: Numbers) -> Numbers:
+        return np.bincount(threads, minlength=len(self._keys))
 
-    def _picks(self, threads: Numbers, post_counts: Numbers, author_counts: Numbers) -> list[Pick]:
-        own = [
-            column[threads]
-            for column in (self._keys, self._openings, self._titled, self._firsts, self._lasts)
-        ]
-        return list(map(Pick, *(column.tolist() for column in (*own, post_counts, author_counts))))
+    def _picks(self, threads: Numbers, *more: NDArray[np.generic]) -> list[Pick]:
+        own = self._keys, self._firsts, self._titled, self._lasts, self._is_whole
+        columns = *(column[threads] for column in own), *more
+        return list(map(Pick, *(column.tolist() for column in columns)))

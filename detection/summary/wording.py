@@ -10,7 +10,7 @@ from typing import NamedTuple
 from zoneinfo import ZoneInfo
 
 from detection.messages import Event, Mention
-from detection.summary.model import BoardSummary, Thread, Waiting, is_dismissed, is_ongoing
+from detection.summary.model import BoardSummary, Thread, Waiting, is_dismissed, is_incident, is_ongoing
 
 _EXCERPT_LENGTH = 110
 
@@ -60,19 +60,22 @@ def volume(summary: BoardSummary) -> str:
         if summary.known_since >= summary.until:
             return f"No posts are kept from before {_day(summary.known_since, summary)}"
         return f"{posts}, with none kept from before {_day(summary.known_since, summary)}"
-    if not count and summary.last_post_at:
-        posts += f" since {_day(summary.last_post_at, summary)}"
+    last = (
+        f"; the last was on {_day(summary.last_post_at, summary)}"
+        if summary.last_post_at and not count
+        else ""
+    )
     if usual is None:
-        return posts
+        return posts + last
     change = {"high": "far more than the usual", "low": "far fewer than the usual", "usual": "usually"}
-    return f"{posts}, {change[summary.volume]} {_usual(usual)}"
+    return f"{posts}, {change[summary.volume]} {usual:,.0f}{last}"
 
 
 def _news(summaries: Sequence[BoardSummary]) -> str:
     incidents = [topic for summary in summaries for topic in summary.incidents if not is_dismissed(topic)]
     ongoing = sum(map(is_ongoing, incidents))
     state = f" ({'' if ongoing == len(incidents) else f'{ongoing} '}still open)" if ongoing else ""
-    topics = sum(len(summary.other_topics) for summary in summaries)
+    topics = [topic.started_at >= its.since for its in summaries for topic in its.other_topics]
     mentions = sum(len(summary.mentions) for summary in summaries)
     waiting = sum(summary.unanswered_count for summary in summaries)
     new = sum(summary.new_unanswered_count for summary in summaries)
@@ -81,7 +84,7 @@ def _news(summaries: Sequence[BoardSummary]) -> str:
         (incidents, counted(len(incidents), "incident") + state),
         (mentions, counted(mentions, "use of a followed word", "uses of followed words")),
         (odd, f"unusual volume on {counted(odd, 'board')}"),
-        (topics, counted(topics, "topic")),
+        (topics, counted(sum(topics), "new topic") if any(topics) else counted(len(topics), "earlier topic")),
         (waiting, counted(waiting, "thread") + " unanswered" + (f" ({new:,} new)" if new else "")),
     ]
     news = ", ".join(words for is_there, words in parts if is_there)
@@ -96,6 +99,18 @@ def lead(summary: BoardSummary) -> str:
     return f"{first.title}: {first.entries[0].text}" if first else ""
 
 
+def all_incidents(summaries: Sequence[BoardSummary], most: int) -> Section:
+    """Of several boards, those that are still open first."""
+    entries = [
+        _topic(topic, summary)._replace(text=f"{summary.board}: {topic.headline}")
+        for summary in summaries
+        for topic in summary.incidents
+        if not is_dismissed(topic)
+    ]
+    entries.sort(key=lambda entry: not entry.is_urgent)
+    return Section("Incidents on all boards", entries[:most], len(entries[most:]))
+
+
 def sections(summary: BoardSummary, most: int) -> list[Section]:
     """What matters first, with so many entries of each kind. Incidents and followed words get twice as many."""
     if summary.is_dull:
@@ -104,26 +119,30 @@ def sections(summary: BoardSummary, most: int) -> list[Section]:
     def section(title: str, entries: list[Entry], limit: int = most, total: int = 0) -> Section:
         return Section(title, entries[:limit], max(total, len(entries)) - len(entries[:limit]))
 
-    rising = ", ".join(f"{term.term} {term.count:,} ({_usual(term.usual_count)})" for term in summary.terms)
-    waiting = [_waiting(thread, summary) for thread in summary.unanswered if _is_pressing(thread, summary)]
+    rising = ", ".join(
+        f"{term.term} {term.count:,} (usually {term.usual_count:,.0f})" for term in summary.terms
+    )
+    # People whose question does not appear at once send it twice.
+    waiting = list({_name(thread): _waiting(thread, summary) for thread in summary.pressing}.values())
     found = [
         section("Incidents", [_topic(topic, summary) for topic in summary.incidents], 2 * most),
-        section("Followed words", _mentions(summary), 2 * most),
+        section("Followed words", _mentions(summary, most), 2 * most, len(summary.mentions)),
         section("Topics", [_topic(topic, summary) for topic in summary.other_topics]),
         section("Trouble", _trouble(summary), most + 1),
         section("Waiting for an answer", waiting, total=summary.unanswered_count),
         Section("Busiest threads", [_thread(thread, summary) for thread in summary.busy_threads[:most]]),
-        Section("Rising words (and their usual uses)", [Entry(rising)] if rising else []),
+        Section("Rising words", [Entry(rising)] if rising else []),
     ]
     return [section for section in found if section.entries]
 
 
 def _topic(topic: Event, summary: BoardSummary) -> Entry:
     people = f" by {counted(topic.author_count, 'person', 'people')}" if topic.author_count else ""
-    detail = f"{counted(topic.post_count, 'post')}{people} since {_day(topic.started_at, summary)}"
+    began = "began" if topic.started_at >= summary.since else "goes on since"
+    detail = f"{began} {_day(topic.started_at, summary)}, {counted(topic.post_count, 'post')}{people} in all"
     label = "emergency" if topic.type == "emergency" else ""
     if topic.incident:
-        label = topic.incident.state
+        label = topic.incident.state if is_incident(topic, summary.until) else "later an emergency"
         if notes := [step for step in topic.incident.steps if step.note]:
             detail += f"; {notes[-1].by or 'note'}: {notes[-1].note}"
     detail += f"; {', '.join(term.term for term in topic.terms[:3])}" if topic.terms else ""
@@ -131,19 +150,19 @@ def _topic(topic: Event, summary: BoardSummary) -> Entry:
     return Entry(topic.headline, detail, url, label, is_ongoing(topic))
 
 
-def _mentions(summary: BoardSummary) -> list[Entry]:
+def _mentions(summary: BoardSummary, most: int) -> list[Entry]:
     """The words take turns, so that a common one does not crowd out a rare one."""
     by_term: defaultdict[str, list[Mention]] = defaultdict(list)
     for found in summary.mentions:
         by_term[found.term].append(found)
-    turns = [(turn, len(its), found) for its in by_term.values() for turn, found in enumerate(its)]
+    turns = [(turn, len(its), found) for its in by_term.values() for turn, found in enumerate(its[:most])]
     unanswered = {thread.thread_id for thread in summary.unanswered}
     entries = []
     for turn, count, found in sorted(turns, key=lambda entry: entry[:2]):
         detail = _day(found.created_at, summary)
         detail += ", unanswered" * ((found.thread_id or found.post_id) in unanswered)
         detail += f", the first of {count:,}" * (count > 1 and not turn)
-        quotation = found.excerpt if found.title and found.title != found.excerpt else ""
+        quotation = found.excerpt if found.title and found.excerpt not in found.title else ""
         entries.append(
             Entry(found.title or found.excerpt, detail, found.url, found.term, quotation=quotation)
         )
@@ -151,20 +170,17 @@ def _mentions(summary: BoardSummary) -> list[Entry]:
 
 
 def _trouble(summary: BoardSummary) -> list[Entry]:
+    count, usual = summary.complaint_count, summary.usual_complaint_count
+    headlines = tuple(topic.headline.removesuffix("…") for topic in summary.topics if topic.headline)
     entries = [
         Entry(f"“{_short(report.excerpt)}”", _day(report.created_at, summary), report.url)
         for report in summary.reports
+        if not report.excerpt.startswith(headlines)
     ]
-    if summary.has_more_complaints:
-        usual = _usual(summary.usual_complaint_count or 0)
-        entries.insert(
-            0, Entry(f"{summary.complaint_count:,} posts complain, far more than the usual {usual}")
-        )
+    if usual is not None and (summary.has_more_complaints or (entries and count)):
+        against = "far more than the usual" if summary.has_more_complaints else "usually"
+        entries.insert(0, Entry(f"{counted(count, 'post')} with a complaint, {against} {usual:,.0f}"))
     return entries
-
-
-def _is_pressing(thread: Waiting, summary: BoardSummary) -> bool:
-    return thread.seeks_help or bool(thread.terms) or thread.last_post_at >= summary.since
 
 
 def _waiting(thread: Waiting, summary: BoardSummary) -> Entry:
@@ -188,10 +204,6 @@ def _name(thread: Thread) -> str:
 
 def _short(text: str) -> str:
     return text if len(text) <= _EXCERPT_LENGTH else text[: _EXCERPT_LENGTH - 1].rstrip() + "…"
-
-
-def _usual(count: float) -> str:
-    return f"{count:,.0f}"
 
 
 def _day(moment: datetime, summary: BoardSummary) -> str:

@@ -13,12 +13,13 @@ from scripts.services import KafkaCluster, Redis
 from state.boards import board_names
 from state.lease import Lease
 from streams.codec import encode_record
-from streams.topics import DEAD_LETTERS, EVENTS, POSTS, STREAMS, TERMS, TOPICS
+from streams.topics import DEAD_LETTERS, EVENTS, MENTIONS, POSTS, STREAMS, TERMS, TOPICS
 from tests.deployment import Deployment, undisturbed, wait_until
 
 PRESENT = 20_000 * DAY
 # The broker of each partition. Once the third is dead, partition 2 cannot be read, and 1 cannot publish.
 PLACES = {POSTS: [1, 2, 3], TERMS: [1, 3, 2], TOPICS: [1, 2, 3], EVENTS: [1], DEAD_LETTERS: [2]}
+PLACES[MENTIONS] = [3]
 
 
 @pytest.mark.chaos

@@ -10,6 +10,7 @@ from burstwatch.running import play
 from burstwatch.settings import Settings
 from detection.records import DAY, Forget, Post
 from scripts.schemas import FOLDER, schemas
+from state.sqlite import SqliteStore
 from streams.codec import InvalidRecord, decode_record
 from streams.topics import STREAMS
 
@@ -29,7 +30,8 @@ def test_real_messages_fit_their_schemas():
     sent = {stream: [] for stream in STREAMS}
     posts = finished_forum(seed=0)
     too_old = Post("old", "town", PRESENT - 1000 * DAY, "text")
-    play([[*posts, too_old, Forget("town")]], Settings(), {stream: sent[stream].extend for stream in STREAMS})
+    listeners = {stream: sent[stream].extend for stream in STREAMS}
+    play([[*posts, too_old, Forget("town")]], Settings(follow=("down",)), listeners, SqliteStore())
     sent[STREAMS[0]] = posts
     for stream, messages in sent.items():
         assert messages, stream.name
