@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from operator import itemgetter
 from typing import NamedTuple
 
-from detection.messages import BurstyTerm, Topic
+from detection.messages import BurstyTerm, Mention, Topic
 
 
 class TopicPosts(NamedTuple):
@@ -20,6 +20,7 @@ class Output:
     terms: list[BurstyTerm] = field(default_factory=list)
     # As of each topic's latest message. Boards that are stored list none.
     topic_posts: list[TopicPosts] = field(default_factory=list)
+    mentions: list[Mention] = field(default_factory=list)
     # The places in the batch of records that were refused, each with "label: detail".
     rejected: list[tuple[int, str]] = field(default_factory=list)
     # The places of records that must be given again, once their boards have been rebuilt.
