@@ -4,6 +4,7 @@ A board's output depends on its settings and on its records in order, and on not
 Detectors share buffers, so use them all from one thread.
 """
 
+from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import accumulate, pairwise
@@ -24,6 +25,7 @@ from detection.records import DAY, Forget, Post, Record, Tick
 from detection.settings import BoardSettings, PaperSettings
 from detection.snapshot import Snapshot
 from detection.text import PackedPosts, Splitter, pack
+from detection.tidying import Tidier
 from detection.topics.tracked import Register
 
 MAX_BOARDS = 20_000
@@ -51,12 +53,15 @@ class Detector:
         self._is_stored = is_stored
         self._method = method
         self._erased: set[str] = set()
+        # Of the boards that have no facts to keep theirs in, or none yet.
+        self._tidiers: defaultdict[str, Tidier] = defaultdict(Tidier)
 
     def process(
         self, records: Sequence[Record], places: Iterable[int] | None = None, output: Output | None = None
     ) -> Output:
         """Takes all records or, to add to an earlier output, those at some places."""
         output = output or Output()
+        records = output.records = output.records or list(records)
         waiting: defaultdict[str, list[int]] = defaultdict(list)
         for place, record in enumerate(records) if places is None else ((at, records[at]) for at in places):
             if type(record) is Post:
@@ -93,11 +98,21 @@ class Detector:
         return name in self.boards and self.boards[name].rebuild_until is not None
 
     def _take_posts(self, records: Sequence[Record], places: dict[str, list[int]], output: Output) -> None:
+        for name, its in places.items():
+            self._tidy(name, its, output)
         for part in _parts(places):
             # Splitting the posts from aside spoils a batch, so what a board has left is split anew.
             for name, its in self._take_together(records, part, output).items():
                 while its:
                     its = self._take_together(records, {name: its[:_FEW]}, output).get(name, []) + its[_FEW:]
+
+    def _tidy(self, name: str, places: list[int], output: Output) -> None:
+        """Each post once, even if it is postponed."""
+        board = self.boards.get(name)
+        tidier = board.keeping.facts.tidier if board and board.keeping else self._tidiers[name]
+        done = output.tidied_to.get(name, -1)
+        tidier.tidy(output.records, places[bisect_right(places, done) :])
+        output.tidied_to[name] = max(done, places[-1])
 
     def _take_together(
         self, records: Sequence[Record], places: dict[str, list[int]], output: Output
@@ -138,6 +153,7 @@ class Detector:
                 if len(self.boards) + len(self.released) >= MAX_BOARDS:
                     why = f"too_many_boards: a partition holds at most {MAX_BOARDS}"
                     output.rejected += [(place, why) for place in run.places[first:end]]
+                    self._tidiers.pop(name, None)
                     return end
                 self.boards[name] = self._born(name, run.posts[first].created_at, aside)
             board = self.boards[name]
@@ -145,7 +161,10 @@ class Detector:
             if not board.has_lapsed:
                 break
             aside = board.keeping.facts.aside if board.keeping else []
+            # It has already seen the rest of these posts, so it goes on with them.
+            tidier = board.keeping.facts.tidier if board.keeping else self._tidiers[name]
             self._erase(name)
+            self._tidiers[name] = tidier
         return first
 
     def _take_ahead(self, post: Post, place: int, output: Output) -> bool:
@@ -181,7 +200,9 @@ class Detector:
 
     def _born(self, name: str, at: float, aside: list[Post]) -> Board:
         register = Register(generation=self.generations.get(name_key(name), 0))
-        keeping = Keeping(name, Facts(aside=aside), {}) if self._is_stored else None
+        keeping = None
+        if self._is_stored:
+            keeping = Keeping(name, Facts(aside=aside, tidier=self._tidiers.pop(name, Tidier())), {})
         return Board.born(name, self.settings_of(name), at, register, keeping, self._method)
 
     def _tick(self, tick: Tick, place: int, output: Output) -> None:
@@ -206,6 +227,7 @@ class Detector:
 
     def _erase(self, name: str) -> None:
         register = self.boards.pop(name).tracker.register
+        self._tidiers.pop(name, None)
         if register.count:
             self.generations[name_key(name)] = register.generation + 1
         if self._is_stored:

@@ -7,10 +7,12 @@ from collections.abc import Mapping
 from math import inf
 from zlib import crc32
 
+import msgspec
 from msgspec import Struct, msgpack
 from msgspec.structs import replace
 
 from detection.records import Post
+from detection.tidying import Tidier
 from detection.topics.tracked import Birth, Register, Tracked
 
 
@@ -30,6 +32,8 @@ class Facts(Struct):
     # Posts too far ahead of the clock to be believed, by date, and the date of the last post if it was one.
     aside: list[Post] = []
     leapt_to: float | None = None
+    # The journal holds posts as this has left them.
+    tidier: Tidier = msgspec.field(default_factory=Tidier)
 
 
 class FactsWriter:

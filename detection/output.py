@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 from operator import itemgetter
 
 from detection.messages import BurstyTerm, Topic
+from detection.records import Record
 
 
 @dataclass
@@ -18,6 +19,9 @@ class Output:
     duplicates: int = 0
     late: int = 0
     evicted: int = 0
+    # The batch as far as it has been tidied, and for each board the place of the last post that was.
+    records: list[Record] = field(default_factory=list, repr=False, compare=False)
+    tidied_to: dict[str, int] = field(default_factory=dict, repr=False, compare=False)
     _placed: list[tuple[int, Topic]] = field(default_factory=list)
 
     @property
