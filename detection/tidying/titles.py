@@ -2,6 +2,7 @@
 
 Elsewhere, many people who choose the same title are news. What tells the two apart is how many different
 long titles come again: most threads get a reply, while few reviews or links share a whole sentence.
+After the board's warm-up that has to hold on several days, so that no flood can pass for it.
 """
 
 from collections.abc import MutableSequence, Sequence
@@ -11,14 +12,16 @@ from zlib import crc32
 from msgspec import Struct
 from msgspec.structs import replace
 
+from detection.counts.heat import WARM_UP
 from detection.records import DAY, Post
 
-# Until titles are found to repeat, only the first posts of each period are read.
+# Unless titles seem to repeat, only the first posts of each period are read.
 STUDIED_POSTS, PERIOD_POSTS = 200, 4000
 # In UTF-8, so that about seven Chinese characters will do.
 LONG_TITLE_BYTES = 20
 # Titles repeat once this many long ones have, and this share of them. They stop at half of that share.
 LEAST_REPEATED, REPEATED_SHARE = 5, 1 / 3
+LEAST_DAYS, WITHIN_DAYS = 4, 30
 # A short title such as "Site down" may well be chosen anew.
 SHORT_TITLE_DAYS = 30
 # Beyond the recent ones, only long titles are remembered, in four bytes each.
@@ -38,17 +41,22 @@ class Titles(Struct, omit_defaults=True):
     # Of the recent long titles: how many there were, and how many came again.
     different: int = 0
     repeated: int = 0
+    # The day of the board's first post, and those on which enough titles have come again.
+    first_day: int = 0
+    days: list[int] = []
     # By the digest of the title, the least recently used first.
     threads: dict[int, _Thread] = {}
     older: bytes = b""
 
     def join(self, records: MutableSequence[Any], places: Sequence[int], count: int) -> None:
         """`count` posts came before those at `places`."""
+        if places and not count:
+            self.first_day = int(records[places[0]].created_at // DAY)
         index = 0
         while index < len(places):
             phase = (count + index) % PERIOD_POSTS
-            if phase >= STUDIED_POSTS and not self.are_repeated:
-                self.threads, self.older, self.different, self.repeated = {}, b"", 0, 0
+            if phase >= STUDIED_POSTS and not self._are_enough_repeated():
+                self.threads, self.older, self.days, self.different, self.repeated = {}, b"", [], 0, 0
                 index += PERIOD_POSTS - phase
                 continue
             post = records[places[index]]
@@ -69,12 +77,11 @@ class Titles(Struct, omit_defaults=True):
         thread.last_day = day
         if len(self.threads) > RECENT_TITLES:
             self._retire(next(iter(self.threads)))
-        if not known:
-            self.different += is_long
-        elif thread.unanswered not in (0, post_key):
+        is_first_reply = thread.unanswered not in (0, post_key)
+        if is_first_reply:
             thread.unanswered = 0
-            self.repeated += is_long
-        self._decide()
+        if is_long and (is_first_reply or not known):
+            self._count(is_first_reply, day)
         if not self.are_repeated:
             return post
         return replace(post, thread_id=f"{key:08x}-{thread.first_day}", title="" if known else post.title)
@@ -86,11 +93,19 @@ class Titles(Struct, omit_defaults=True):
         if not self.threads.pop(key).first_day:
             self.older = self.older[-4 * (OLDER_TITLES - 1) :] + key.to_bytes(4)
 
-    def _decide(self) -> None:
+    def _count(self, is_repeat: bool, day: int) -> None:
+        self.different, self.repeated = self.different + (not is_repeat), self.repeated + is_repeat
         if self.different > STUDIED_POSTS:
             self.different, self.repeated = self.different // 2, self.repeated // 2
+        if not self._are_enough_repeated():
+            self.are_repeated, self.days = False, []
+        elif is_repeat and not self.are_repeated:
+            self.days = [*(other for other in self.days if 0 < abs(day - other) <= WITHIN_DAYS), day]
+            self.are_repeated = len(self.days) == LEAST_DAYS or (day - self.first_day + 1) * DAY <= WARM_UP
+
+    def _are_enough_repeated(self) -> bool:
         share = REPEATED_SHARE / 2 if self.are_repeated else REPEATED_SHARE
-        self.are_repeated = self.repeated >= max(LEAST_REPEATED, share * self.different)
+        return self.repeated >= max(LEAST_REPEATED, share * self.different)
 
 
 def _plain(words: str) -> bytes:
