@@ -3,7 +3,7 @@
 import math
 import os
 import time
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from email.utils import mktime_tz, parsedate_tz
 from http import HTTPStatus
 from importlib.metadata import version
@@ -24,15 +24,20 @@ HINTS = {
 }
 
 Decoded = TypeVar("Decoded")
+Query = Mapping[str, str | int] | Sequence[tuple[str, str | int]]
 
 
 class RequestError(BurstwatchError):
     """This failed; try again, after `wait_seconds` at least."""
 
-    def __init__(self, message: str, status: int | None = None, wait_seconds: float = 0.0) -> None:
+    def __init__(
+        self, message: str, status: int | None = None, wait_seconds: float = 0.0, body: bytes = b""
+    ) -> None:
+        """`body` is the start of the reply. It may quote the address, so it is never shown."""
         super().__init__(message)
         self.status = status
         self.wait_seconds = wait_seconds
+        self.body = body
 
     @property
     def is_throttle(self) -> bool:
@@ -52,9 +57,9 @@ class Reply(msgspec.Struct):
 
 
 class Client:
-    def __init__(self, timeout_seconds: float) -> None:
+    def __init__(self, timeout_seconds: float, user_agent: str | None = None) -> None:
         self._session = aiohttp.ClientSession(
-            headers={"User-Agent": f"burstwatch/{version('burstwatch')}"},
+            headers={"User-Agent": user_agent or f"burstwatch/{version('burstwatch')}"},
             timeout=aiohttp.ClientTimeout(total=timeout_seconds),
             trust_env=True,
         )
@@ -63,7 +68,7 @@ class Client:
         await self._session.close()
 
     async def get(
-        self, url: str, query: Mapping[str, str | int] | None = None, headers: Mapping[str, str] | None = None
+        self, url: str, query: Query | None = None, headers: Mapping[str, str] | None = None
     ) -> Reply:
         """A success or a 304. Raises RequestError."""
         # aiohttp would take the key along to whichever host a redirect names.
@@ -74,7 +79,7 @@ class Client:
         self,
         url: str,
         shape: type[Decoded],
-        query: Mapping[str, str | int] | None = None,
+        query: Query | None = None,
         headers: Mapping[str, str] | None = None,
     ) -> Decoded:
         reply = await self.get(url, query, headers)
@@ -104,7 +109,9 @@ class Client:
         reply = Reply(response.status, str(response.url), response.headers, bytes(body))
         if reply.status >= 300 and reply.status != HTTPStatus.NOT_MODIFIED:
             hint = f": {HINTS[reply.status]}" if reply.status in HINTS else ""
-            raise RequestError(f"HTTP {reply.status}{hint}", reply.status, _asked_wait(reply))
+            raise RequestError(
+                f"HTTP {reply.status}{hint}", reply.status, asked_wait(reply), reply.body[:1000]
+            )
         return reply
 
 
@@ -117,9 +124,10 @@ def _connection_fault(error: Exception) -> str:
     return f"the request failed ({type(error).__name__})"
 
 
-def _asked_wait(reply: Reply) -> float:
-    """Retry-After is seconds or a date. Discourse may say it in the body instead."""
-    asked = reply.headers.get("Retry-After")
+def asked_wait(reply: Reply) -> float:
+    """Retry-After is seconds or a date. Discourse may say it in the body instead, and Reddit as a reset."""
+    is_spent = reply.status == HTTPStatus.TOO_MANY_REQUESTS or reply.status < 400
+    asked = reply.headers.get("Retry-After") or (reply.headers.get("X-RateLimit-Reset") if is_spent else None)
     try:
         if asked and (date := parsedate_tz(asked)):
             seconds = mktime_tz(date) - time.time()
@@ -127,4 +135,6 @@ def _asked_wait(reply: Reply) -> float:
             seconds = float(asked or msgspec.json.decode(reply.body)["extras"]["wait_seconds"])
     except (ValueError, LookupError, TypeError, OverflowError, RecursionError):
         return 0.0
+    # Some sites give the reset as a Unix time.
+    seconds -= time.time() if abs(seconds - time.time()) < 365 * DAY else 0
     return min(max(seconds, 0.0), DAY) if math.isfinite(seconds) else 0.0

@@ -27,6 +27,10 @@ class Item(Struct, gc=False):
     user_deleted: bool | None = None
     deleted_at: str | None = None
 
+    @property
+    def date(self) -> float:
+        return read_time(self.created_at)
+
     def post(self, board: str, site: str) -> Post | None:
         """`site` is the forum's address, or empty if it is not known."""
         if self.post_type not in WRITTEN_TYPES or self.hidden or self.user_deleted or self.deleted_at:
@@ -34,7 +38,7 @@ class Item(Struct, gc=False):
         return Post(
             id=str(self.id),
             board=board,
-            created_at=read_time(self.created_at),
+            created_at=self.date,
             text=self.cooked or self.raw or "",
             title=(self.topic_title or "") if self.post_number == 1 else "",
             thread_id=str(self.topic_id),

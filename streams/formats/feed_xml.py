@@ -39,6 +39,8 @@ class Entry(Struct):
     text: str
     author: str
     date: str
+    # The date is that of publication, which an edit does not move.
+    keeps_date: bool
 
 
 class Feed(Struct):
@@ -92,7 +94,7 @@ def _entry(element: Any) -> Entry:
     def first(*names: str) -> str:
         return next(filter(None, (_words(children[name]) for name in names if name in children)), "")
 
-    entry_id = first("guid", "id")
+    entry_id, published = first("guid", "id"), first("pubDate", "published", "issued")
     return Entry(
         id=entry_id,
         link=_link(element) or (entry_id if entry_id.startswith(("http://", "https://")) else ""),
@@ -100,7 +102,8 @@ def _entry(element: Any) -> Entry:
         text=first("content:encoded", "content", "description", "summary"),
         author=element.findtext("{*}author/{*}name", "").strip() or first("dc:creator", "author"),
         # An edit moves `updated`, so it is the last choice.
-        date=first("pubDate", "published", "issued", "dc:date", "updated"),
+        date=published or first("dc:date", "updated"),
+        keeps_date=bool(published),
     )
 
 

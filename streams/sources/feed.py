@@ -1,84 +1,140 @@
 """Polls an RSS or Atom feed."""
 
+from copy import deepcopy
 from http import HTTPStatus
+from operator import attrgetter
 from typing import ClassVar
 
-from msgspec import Struct
+from msgspec import Struct, field
 from yarl import URL
 
 from detection.records import DAY, Post
+from detection.tidying import Tidier
+from streams.formats.dates import read_internet_date
 from streams.formats.feed import entry_id, entry_post
 from streams.formats.feed_xml import Entry, parse_feed
 from streams.formats.names import board_at, digest
-from streams.http import Client
-from streams.sources.poller import Haul
+from streams.http import Client, Reply
+from streams.sources.feed_lacks import lacks
+from streams.sources.poller import RESTORED, Haul
 from streams.sources.settings import SourceSettings
 
 MAX_PAGES = 20
 REMEMBERED_ENTRIES = 1000
 
+_VALIDATORS = {"If-None-Match": "ETag", "If-Modified-Since": "Last-Modified"}
+
+
+class _Mark(Struct, array_like=True):
+    """Tells an entry from a later one with its id, as a forum writes after it is restored from a backup."""
+
+    date: float
+    digest: str
+
+    @classmethod
+    def of(cls, entry: Entry) -> "_Mark":
+        # Where an edit moves the date, a new text proves nothing.
+        words = "".join(filter(str.isalpha, entry.text[:200])) if entry.keeps_date else entry.title
+        return cls(read_internet_date(entry.date) or 0.0, digest(entry.author, words)[:8])
+
+    def replaces(self, earlier: "_Mark | None") -> bool:
+        return earlier is not None and self.date > earlier.date and self.digest != earlier.digest
+
 
 class Position(Struct):
     # Entries dated before this are older than the history that was asked for.
     since: float
-    # Digests of the entries' ids, the newest first.
+    # Digests of the entries' ids, the newest first, and their marks. The first release stored no marks.
     seen: list[str] = []
+    marks: list[_Mark | None] = []
     # The headers that ask whether the feed has changed.
     conditions: dict[str, str] = {}
+    # The feed has gone back past all that is remembered, so any id of a later date may have been used before.
+    restored_after: float | None = None
+    # A board has its own too, but may mix the posts of feeds that differ.
+    tidier: Tidier = field(default_factory=Tidier)
 
 
 class FeedPoller:
     kind: ClassVar[str] = "feed"
     position_type: ClassVar[type[Struct]] = Position
-    pause_seconds = 0.0
 
     def __init__(self, client: Client, settings: SourceSettings, url: str) -> None:
         self._client = client
         self._url = url
-        self._history_seconds = settings.history_days * DAY
+        self._settings = settings
+        self._is_judged = False
         self.board = settings.board or board_at(settings.url)
+        # A forum's feeds share its first folder, if it has one. Reddit's ids are the same anywhere.
+        self.site = "" if settings.is_reddit else "/".join(board_at(url).split("/")[:-1][:2]) or board_at(url)
 
     async def step(self, position: Position | None, now: float) -> Haul:
-        position = position or Position(now - self._history_seconds)
+        position = position or Position(now - self._settings.history_days * DAY)
         reply = await self._client.get(self._url, headers=position.conditions)
         if reply.status == HTTPStatus.NOT_MODIFIED:
             return Haul(position)
-        validators = {"If-None-Match": "ETag", "If-Modified-Since": "Last-Modified"}
-        conditions = {
-            ask: reply.headers[told]
-            for ask, told in validators.items()
-            if _is_plain(reply.headers.get(told, ""))
-        }
-        base = URL(reply.url).with_user(None)
+        base = str(URL(reply.url).with_user(None).with_query(None))
+        seen = dict.fromkeys(position.seen) | dict(zip(position.seen, position.marks, strict=False))
+        listed, has_overlap = await self._read_back(reply, seen, position.since)
+        marks = {key: _Mark.of(entry) for key, entry in listed.items()}
+        reused = {key for key, mark in marks.items() if mark.replaces(seen.get(key))}
 
-        def to_post(entry: Entry) -> Post:
-            return entry_post(entry, self.board, str(base.with_query(None)), seen_at=now)
+        haul, restored_after = Haul(None), position.restored_after
+        if seen and not has_overlap:
+            newest = max((mark.date for mark in seen.values() if mark), default=0.0)
+            if any(position.since < mark.date < newest for key, mark in marks.items() if key not in seen):
+                restored_after = newest
+            haul.gaps.append("the whole feed was new, so older posts may have left it: poll more often")
+        if reused or restored_after != position.restored_after:
+            haul.warnings.append(RESTORED)
 
-        haul = Haul(None)
-        seen = set(position.seen)
+        def to_post(key: str) -> Post | None:
+            post = entry_post(listed[key], self.board, base, seen_at=now)
+            if key in reused or (restored_after and marks[key].date > restored_after):
+                renamed = digest(post.id, marks[key].date)
+                post.id, post.thread_id = renamed, renamed if post.thread_id == post.id else post.thread_id
+            return post if post.created_at >= position.since else None
+
+        haul.add((key for key in reversed(listed) if key not in seen or key in reused), to_post)
+        haul.posts.sort(key=attrgetter("created_at"))
+        tidier = deepcopy(position.tidier) if haul.posts else position.tidier
+        tidier.tidy(haul.posts, range(len(haul.posts)))
+        if not self._is_judged:
+            self._is_judged, entries, sample = True, list(listed.values()), Haul(None)
+            sample.add(entries, lambda entry: entry_post(entry, self.board, base, seen_at=now))
+            haul.warnings += lacks(entries, sample.posts, self._settings.interval_seconds)
+        kept = list((marks | seen | marks).items())[: max(REMEMBERED_ENTRIES, len(listed))]
+        haul.position = Position(
+            position.since,
+            [key for key, _ in kept],
+            [mark for _, mark in kept],
+            {ask: reply.headers[told] for ask, told in _VALIDATORS.items() if _is_plain(reply, told)},
+            restored_after,
+            tidier,
+        )
+        return haul
+
+    async def _read_back(
+        self, reply: Reply, seen: dict[str, _Mark | None], since: float
+    ) -> tuple[dict[str, Entry], bool]:
+        """The entries by the digests of their ids, and whether they reach back far enough."""
+        origin = URL(reply.url).origin()
         listed: dict[str, Entry] = {}
         for pages in range(1, MAX_PAGES + 1):
             feed = parse_feed(reply.body)
             page = {digest(entry_id(entry)): entry for entry in feed.entries}
-            unlisted = [key for key in page if key not in listed]
+            is_repeat = page.keys() <= listed.keys()
             listed |= page
-            haul.add((page[key] for key in unlisted if key not in seen), to_post)
-            reaches_back = haul.posts and haul.posts[-1].created_at < position.since
-            if not unlisted or not seen.isdisjoint(page) or reaches_back:
-                break
+            is_known = any(not _Mark.of(page[key]).replaces(seen[key]) for key in page.keys() & seen.keys())
+            if is_repeat or is_known or (read_internet_date(feed.entries[-1].date) or since) < since:
+                return listed, True
             next_page = URL(reply.url).join(URL(feed.next_page))
-            if not feed.next_page or next_page.origin() != base.origin() or pages == MAX_PAGES:
-                if seen:
-                    haul.gaps.append(
-                        "the whole feed was new, so older posts may have left it: poll more often"
-                    )
+            if not feed.next_page or next_page.origin() != origin or pages == MAX_PAGES:
                 break
             reply = await self._client.get(str(next_page))
-        haul.posts = [post for post in reversed(haul.posts) if post.created_at >= position.since]
-        remembered = list(listed | dict.fromkeys(position.seen))[: max(REMEMBERED_ENTRIES, len(listed))]
-        haul.position = Position(position.since, remembered, conditions)
-        return haul
+        return listed, False
 
 
-def _is_plain(header: str) -> bool:
+def _is_plain(reply: Reply, name: str) -> bool:
+    header = reply.headers.get(name, "")
     return bool(header) and header.isascii() and header.isprintable()

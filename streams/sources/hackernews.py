@@ -50,6 +50,7 @@ class _Results(Struct):
 class HackerNewsPoller:
     kind: ClassVar[str] = "hackernews"
     position_type: ClassVar[type[Struct]] = Position
+    site = ""
 
     def __init__(self, client: Client, settings: SourceSettings) -> None:
         self._client = client
@@ -59,8 +60,6 @@ class HackerNewsPoller:
         self._requests = asyncio.Semaphore(CONCURRENT_REQUESTS)
         self._parents: OrderedDict[int, int | None] = OrderedDict()
         self.board = settings.board or BOARD
-        # The search allows 10,000 requests an hour.
-        self.pause_seconds = 0.4
 
     async def step(self, position: Position | None, now: float) -> Haul:
         gaps = []

@@ -11,6 +11,7 @@ class SourceHealth(Struct, kw_only=True):
     """Times are Unix seconds. Counts are since the process started. Nothing here is secret."""
 
     name: str
+    # Longer than the setting if the host allows no more.
     interval_seconds: float
     kind: str | None = None
     boards: set[str] = set()
@@ -20,6 +21,8 @@ class SourceHealth(Struct, kw_only=True):
     catching_up: bool = True
     # Why the last poll failed, if it did.
     error: str | None = None
+    # What the source lacks, and other things that fail no poll.
+    warnings: list[str] = []
     # The site said that it is gone for good, so it is no longer polled.
     stopped: bool = False
     posts: int = 0

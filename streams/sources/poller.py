@@ -10,6 +10,8 @@ from streams.codec import InvalidRecord, sendable
 
 Item = TypeVar("Item")
 
+RESTORED = "it gives out ids again, as after a restore from a backup; the posts that have them count as new"
+
 
 class Haul(msgspec.Struct):
     """What one step brought in."""
@@ -22,6 +24,8 @@ class Haul(msgspec.Struct):
     # Why each broken item was skipped, and why posts may have been missed.
     skipped: list[str] = []
     gaps: list[str] = []
+    # What else its user should know.
+    warnings: list[str] = []
 
     def add(self, items: Iterable[Item], to_post: Callable[[Item], Post | None]) -> None:
         for item in items:
@@ -36,8 +40,8 @@ class Poller(Protocol):
     kind: ClassVar[str]
     position_type: ClassVar[type[msgspec.Struct]]
     board: str
-    # Between steps that follow at once, to stay under the site's rate limit.
-    pause_seconds: float
+    # Whose ids these are. Empty if no other site has the same.
+    site: str
 
     async def step(self, position: Any, now: float) -> Haul:
         """A bounded piece of work. `position` is None at first, which asks for history.

@@ -2,56 +2,78 @@
 
 import html
 import re
+from contextlib import suppress
 
 from yarl import URL
 
 from streams.formats.feed_xml import NotAFeed, parse_feed
 from streams.http import Client, Reply, RequestError
+from streams.sources.client import KeptOut
 from streams.sources.discourse import DiscoursePoller
 from streams.sources.feed import FeedPoller
 from streams.sources.hackernews import HackerNewsPoller
+from streams.sources.lemmy import LemmyPoller
 from streams.sources.poller import Poller
 from streams.sources.settings import SourceSettings
 
+Api = DiscoursePoller | LemmyPoller
+
 _WEB_PAGE = re.compile(rb"\s*<(?:!doctype html|html)", re.IGNORECASE)
+_BY_DISCOURSE = re.compile(rb'name="generator" content="Discourse')
 _LINK_TAG = re.compile(r"<link\s[^<>]*>", re.IGNORECASE)
 _FEED_TYPE = re.compile(r"application/(?:rss|atom)\+xml")
 _HREF = re.compile(r"""\shref\s*=\s*["']?([^"'\s>]+)""", re.IGNORECASE)
 
 
-async def open_poller(client: Client, settings: SourceSettings) -> Poller:
-    """A feed if the address is one; else Discourse's API; else the feed that the page advertises."""
+async def open_poller(client: Client, settings: SourceSettings, newest_post_at: float | None) -> Poller:
+    """A feed if the address is one; else Discourse's or Lemmy's API; else the feed that the page advertises.
+
+    For a category or a community the API comes first, since their feeds have no replies.
+    """
     if settings.known_kind == "hackernews":
         return HackerNewsPoller(client, settings)
-    discourse = DiscoursePoller(client, settings)
-    if settings.known_kind == "discourse":
-        return discourse
+    apis: list[Api] = [DiscoursePoller(client, settings, newest_post_at), LemmyPoller(client, settings)]
+    for api in apis:
+        if api.kind == settings.known_kind:
+            return api
+    if settings.kind or settings.is_reddit:
+        apis = []
+    # A private feed's address may hold a token that the API does not take.
+    with suppress(KeptOut):
+        if narrow := await _first_to_answer([api for api in apis if api.is_narrow]):
+            return narrow
     try:
         page = await client.get(settings.url)
     except RequestError as error:
-        if error.is_refusal and settings.kind is None and await _answers(discourse):
-            return discourse
+        if error.is_refusal and (answering := await _first_to_answer(apis)):
+            return answering
         raise
     if _is_feed(page):
         return FeedPoller(client, settings, settings.url)
-    if settings.kind is None and await _answers(discourse):
-        return discourse
+    if answering := await _first_to_answer(apis):
+        return answering
     if feed_url := _advertised_feed(page):
         return FeedPoller(client, settings, feed_url)
+    if _BY_DISCOURSE.search(page.body):
+        raise RequestError("this Discourse shows a visitor no posts: make an API key, and set `api_key_env`")
+    if settings.is_reddit:
+        raise RequestError("give a subreddit's feeds: its address with /comments.rss, and with /new.rss")
     raise RequestError(
-        "it is not Discourse or a feed, and advertises none on its host: give a feed's address"
+        "it is not Discourse, Lemmy or a feed, and advertises none on its host: give a feed's address"
     )
 
 
-async def _answers(discourse: DiscoursePoller) -> bool:
-    try:
-        await discourse.latest()
-    except RequestError as error:
-        # A passing failure must not turn a Discourse into a feed, whose posts have other ids.
-        if error.is_refusal:
-            return False
-        raise
-    return True
+async def _first_to_answer(apis: list[Api]) -> Api | None:
+    for api in apis:
+        try:
+            await api.probe()
+        except RequestError as error:
+            # A passing failure must not turn a forum into a feed, whose posts have other ids.
+            if isinstance(error, KeptOut) or not error.is_refusal:
+                raise
+        else:
+            return api
+    return None
 
 
 def _is_feed(page: Reply) -> bool:

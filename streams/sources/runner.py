@@ -8,11 +8,15 @@ from contextlib import aclosing
 
 from detection.errors import BurstwatchError
 from detection.records import Post
-from streams.http import Client
+from streams.formats.names import board_at
+from streams.sources.client import SourceClient
 from streams.sources.health import SourceHealth
+from streams.sources.pacing import Pace
 from streams.sources.settings import SourceSettings
 from streams.sources.source import Source
 from streams.tasks import end
+
+CHECK_TRIES, LONGEST_CHECK_WAIT_SECONDS = 4, 100.0
 
 # Gets a source's name, its new posts (oldest first, maybe none) and the cursor to store with them.
 Deliver = Callable[[str, list[Post], bytes], Awaitable[None]]
@@ -24,10 +28,13 @@ class SourceRunner:
     def __init__(
         self, sources: Sequence[SourceSettings], deliver: Deliver, cursors: Mapping[str, bytes] | None = None
     ) -> None:
-        for name, count in Counter(settings.name for settings in sources).items():
-            if count > 1:
-                raise BurstwatchError(f"the source {name} is listed twice")
-        self._sources = [Source(settings, (cursors or {}).get(settings.name)) for settings in sources]
+        refuse_repeats(sources)
+        boards = Counter(settings.board or board_at(settings.url) for settings in sources)
+        self._sources = [
+            Source(settings, (cursors or {}).get(settings.name), boards[settings.board or ""] > 1)
+            for settings in sources
+        ]
+        self._paces: dict[str, Pace] = {}
         self._deliver = deliver
         self._delivering = asyncio.Lock()
         self.health = [source.health for source in self._sources]
@@ -51,7 +58,7 @@ class SourceRunner:
         return boards
 
     async def _follow(self, source: Source) -> None:
-        async with aclosing(Client(source.settings.timeout_seconds)) as client:
+        async with aclosing(SourceClient(source.settings, self._paces)) as client:
             while not source.health.stopped:
                 if haul := await source.step(client):
                     cursor = source.cursor_after(haul)
@@ -62,10 +69,23 @@ class SourceRunner:
                 await asyncio.sleep(source.wait_seconds)
 
 
-async def check_source(settings: SourceSettings) -> SourceHealth:
-    """Takes the first step of a poll and delivers nothing. The source works if `error` is None."""
+def refuse_repeats(sources: Sequence[SourceSettings]) -> None:
+    for name, count in Counter(settings.name for settings in sources).items():
+        if count > 1:
+            raise BurstwatchError(f"the source {name} is listed twice")
+
+
+async def check_source(settings: SourceSettings, paces: dict[str, Pace] | None = None) -> SourceHealth:
+    """Takes the first step of a poll and delivers nothing. The source works if `error` is None.
+
+    Checks that run together share their `paces`. A throttled one tries again, unless the wait is long.
+    """
     source = Source(settings, None)
-    async with aclosing(Client(settings.timeout_seconds)) as client:
-        if haul := await source.step(client):
-            source.advance(haul, source.cursor_after(haul))
+    async with aclosing(SourceClient(settings, {} if paces is None else paces)) as client:
+        for _ in range(CHECK_TRIES):
+            if haul := await source.step(client):
+                source.advance(haul, source.cursor_after(haul))
+            if haul or not source.is_throttled or client.pace.asked_seconds > LONGEST_CHECK_WAIT_SECONDS:
+                break
+            await asyncio.sleep(source.wait_seconds)
     return source.health

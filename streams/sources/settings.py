@@ -2,14 +2,14 @@
 
 import os
 from typing import Annotated, Literal
-from urllib.parse import urlsplit
+from urllib.parse import parse_qs, urlsplit
 
 from msgspec import Meta, Struct
 
 from detection.errors import BurstwatchError
 from streams.formats.names import board_at, digest, without_tokens
 
-Kind = Literal["discourse", "hackernews", "feed"]
+Kind = Literal["discourse", "lemmy", "hackernews", "feed"]
 Name = Annotated[str, Meta(min_length=1, max_length=200)]
 
 HACKER_NEWS_API = "https://hacker-news.firebaseio.com/v0"
@@ -26,6 +26,7 @@ class SourceSettings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=Tr
     interval_seconds: Annotated[float, Meta(gt=0, le=86_400)] = 60.0
     timeout_seconds: Annotated[float, Meta(gt=0, le=600)] = 30.0
     history_days: Annotated[float, Meta(ge=0, le=365)] = 30.0
+    user_agent: Annotated[str, Meta(pattern=r"^[ -~]{1,300}\Z")] | None = None
     # Discourse.
     api_key: Name | None = None
     api_key_env: Name | None = None
@@ -55,6 +56,15 @@ class SourceSettings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=Tr
     @property
     def is_hacker_news(self) -> bool:
         return (board_at(self.url) or self.url) in HACKER_NEWS_NAMES
+
+    @property
+    def is_reddit(self) -> bool:
+        return f".{urlsplit(self.url).hostname}".endswith(".reddit.com")
+
+    @property
+    def is_anonymous_reddit(self) -> bool:
+        """Its address holds no user's token."""
+        return self.is_reddit and "feed" not in parse_qs(urlsplit(self.url).query)
 
     @property
     def _asks_for_discourse(self) -> bool:

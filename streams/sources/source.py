@@ -10,7 +10,11 @@ from typing import Any
 import msgspec
 
 from detection.errors import BurstwatchError
-from streams.http import Client, RequestError
+from detection.records import Post
+from streams.codec import MAX_NAME_LENGTH
+from streams.formats.names import digest
+from streams.http import RequestError
+from streams.sources.client import SourceClient
 from streams.sources.health import SourceHealth
 from streams.sources.poller import Haul, Poller
 from streams.sources.recognise import open_poller
@@ -18,6 +22,8 @@ from streams.sources.settings import SourceSettings
 
 FIRST_RETRY_SECONDS = 2.0
 MAX_RETRY_SECONDS = 300.0
+# Between steps that follow at once. Hacker News's search allows 10,000 requests an hour.
+PAUSE_SECONDS = 0.4
 
 log = logging.getLogger(__name__)
 
@@ -28,10 +34,14 @@ class _Cursor(msgspec.Struct):
     # So that health is whole from the start, even if the source is down.
     boards: list[str]
     newest_post_at: float | None
+    # The first release named no site in an id, and may have sent posts past its last stored cursor.
+    has_bare_ids: bool = True
+    # The source was of another kind, under which posts had other ids, up to this time.
+    other_kind_until: float | None = None
 
 
 class Source:
-    def __init__(self, settings: SourceSettings, cursor: bytes | None) -> None:
+    def __init__(self, settings: SourceSettings, cursor: bytes | None, shares_board: bool = False) -> None:
         # A missing key is refused at start.
         settings.key()
         self.settings = settings
@@ -49,30 +59,55 @@ class Source:
         if self._stored:
             self.health.boards = set(self._stored.boards)
             self.health.newest_post_at = self._stored.newest_post_at
+        # On a shared board, bare ids would lose more posts than a crash can have left to be sent again.
+        self._has_bare_ids = bool(self._stored and self._stored.has_bare_ids and not shares_board)
+        self._other_kind_until = self._stored.other_kind_until if self._stored else None
+        self.is_throttled = False
 
-    async def step(self, client: Client) -> Haul | None:
+    async def step(self, client: SourceClient) -> Haul | None:
         """None after a failure, which is counted and sets `wait_seconds`."""
         try:
             poller = self._poller or await self._open(client)
             haul = await poller.step(self._position, time.time())
         except BurstwatchError as error:
-            self._fail(error if isinstance(error, RequestError) else RequestError(str(error)))
+            self._fail(error if isinstance(error, RequestError) else RequestError(str(error)), client)
             return None
         # Whatever one site sends, it stops no other. The error's own words might quote an address.
         except Exception as error:
-            self._fail(RequestError(f"its reply could not be handled ({type(error).__name__})"))
+            self._fail(RequestError(f"its reply could not be handled ({type(error).__name__})"), client)
             return None
-        now = time.time()
-        for post in haul.posts:
-            post.created_at = min(post.created_at, now)
-        haul.posts.sort(key=attrgetter("created_at"))
+        client.forget()
+        self._prepare(haul, poller)
         interval = self.settings.interval_seconds
-        self.wait_seconds = min(poller.pause_seconds, interval) if haul.more else interval
+        self.wait_seconds = min(PAUSE_SECONDS, interval) if haul.more else interval
+        # Or a source that only waits for its turn would count as stale.
+        self.health.interval_seconds = max(interval, client.round_seconds)
         return haul
 
-    async def _open(self, client: Client) -> Poller:
-        poller = await open_poller(client, self.settings)
-        if self._stored and self._stored.position and self._stored.kind == poller.kind:
+    def _prepare(self, haul: Haul, poller: Poller) -> None:
+        if until := self._other_kind_until:
+            # An API takes over from a feed that had no replies. A feed's dates are whole seconds.
+            has_new_replies = poller.kind != "feed"
+            haul.posts = [
+                post
+                for post in haul.posts
+                if int(post.created_at) > int(until) or (has_new_replies and not post.title)
+            ]
+        now = time.time()
+        # A board that the user has named may get the posts of other forums, from any process.
+        is_shared = poller.site and self.settings.board not in (None, poller.site)
+        for post in haul.posts:
+            post.created_at = min(post.created_at, now)
+            if is_shared and not self._has_bare_ids:
+                _qualify(post, poller.site)
+        haul.posts.sort(key=attrgetter("created_at"))
+        self._has_bare_ids &= haul.more
+
+    async def _open(self, client: SourceClient) -> Poller:
+        poller = await open_poller(client, self.settings, self.health.newest_post_at)
+        if self._stored and self._stored.kind != poller.kind:
+            self._other_kind_until = self._stored.newest_post_at
+        elif self._stored and self._stored.position:
             self._position = msgspec.convert(self._stored.position, poller.position_type, str_keys=True)
         self.health.kind = poller.kind
         log.info(
@@ -88,7 +123,10 @@ class Source:
 
     def cursor_after(self, haul: Haul) -> bytes:
         boards = self.health.boards | {post.board for post in haul.posts}
-        cursor = _Cursor(self.health.kind or "", haul.position, sorted(boards), self._newest_after(haul))
+        kind, newest = self.health.kind or "", self._newest_after(haul)
+        cursor = _Cursor(
+            kind, haul.position, sorted(boards), newest, self._has_bare_ids, self._other_kind_until
+        )
         return msgspec.json.encode(cursor)
 
     def _newest_after(self, haul: Haul) -> float | None:
@@ -104,6 +142,9 @@ class Source:
             log.info("%s is up to date; new posts: %d", health.name, health.posts + len(haul.posts))
         for gap in haul.gaps:
             log.warning("%s may have missed posts: %s", health.name, gap)
+        for warning in haul.warnings:
+            if warning not in health.warnings:
+                log.warning("%s: %s", health.name, warning)
         if haul.skipped:
             log.warning(
                 "%s: skipped %d broken items, such as %r", health.name, len(haul.skipped), haul.skipped[0]
@@ -112,12 +153,13 @@ class Source:
         health.boards.update(post.board for post in haul.posts)
         health.newest_post_at = self._newest_after(haul)
         health.last_success_at, health.error, health.catching_up = time.time(), None, haul.more
+        health.warnings = haul.warnings
         health.posts += len(haul.posts)
         health.skipped += len(haul.skipped)
         health.gaps += len(haul.gaps)
 
-    def _fail(self, error: RequestError) -> None:
-        health = self.health
+    def _fail(self, error: RequestError, client: SourceClient) -> None:
+        health, self.is_throttled = self.health, error.is_throttle
         if health.error != str(error):
             log.warning("%s: %s", health.name, error)
         health.error = str(error)
@@ -132,3 +174,20 @@ class Source:
         backoff = min(first * 2 ** min(self._failures, 20), max(MAX_RETRY_SECONDS, interval))
         self.wait_seconds = max(backoff * random.uniform(1, 1.25), error.wait_seconds)
         self._failures += 1
+        if error.is_throttle and client.is_paced:
+            # All the host's sources wait. This one does so in line, where it is first.
+            client.pace.hold(self.wait_seconds)
+            self.wait_seconds = 0.0
+        else:
+            client.forget()
+
+
+def _qualify(post: Post, site: str) -> None:
+    """Forums count their posts and threads from 1. An address or a URN is unique as it is."""
+
+    def qualified(name: str) -> str:
+        if not name or ":" in name:
+            return name
+        return f"{site}/{name}" if len(site + name) < MAX_NAME_LENGTH else digest(site, name)
+
+    post.id, post.thread_id = qualified(post.id), qualified(post.thread_id)

@@ -1,6 +1,7 @@
 """Runs sources as `watch` would, keeping what they deliver."""
 
 import asyncio
+import re
 from contextlib import asynccontextmanager, suppress
 
 from streams.sources.runner import SourceRunner
@@ -26,7 +27,8 @@ class Inbox:
 
     @property
     def ids(self):
-        return [int(post.id) for post in self.posts]
+        """The numbers that the forum gave them."""
+        return [int(re.search(r"(\d+)(?:[#~].*)?$", post.id)[1]) for post in self.posts]
 
     async def deliver(self, name, posts, cursor):
         self.posts += posts

@@ -28,10 +28,10 @@ async def test_only_the_opening_post_has_the_title(forum):
     forum.write("Is it down?", title="Outage")
     forum.write("Yes", topic_id=1, author=None)
     inbox = Inbox()
-    await inbox.catch_up(quick(forum.url, board="ours"))
-    assert [(p.board, p.title, p.text, p.thread_id, p.author, p.url) for p in inbox.posts] == [
-        ("ours", "Outage", "<p>Is it down?</p>", "1", "user17", f"{forum.url}/t/a-topic/1/1"),
-        ("ours", "", "<p>Yes</p>", "1", "", f"{forum.url}/t/a-topic/1/2"),
+    await inbox.catch_up(quick(forum.url))
+    assert [(p.id, p.title, p.text, p.thread_id, p.author, p.url) for p in inbox.posts] == [
+        ("1", "Outage", "<p>Is it down?</p>", "1", "user17", f"{forum.url}/t/a-topic/1/1"),
+        ("2", "", "<p>Yes</p>", "1", "", f"{forum.url}/t/a-topic/1/2"),
     ]
 
 
@@ -67,29 +67,23 @@ async def test_a_backlog_past_the_page_budget_is_reported_as_a_gap(forum, monkey
 
 
 @pytest.mark.parametrize(
-    ("settings", "boards"),
+    ("site", "settings", "remedy"),
     [
-        ({}, ["f", "f"]),
-        ({"board_per_category": True}, ["f/general", "f/support"]),
-        ({"api_key": FakeDiscourse.KEY}, ["f", "f"]),
-        ({"api_key": FakeDiscourse.KEY, "private_categories": ("staff room",)}, ["f", "f", "f/staff"]),
+        ({"needs_login": True}, {}, "needs a login"),
+        ({"needs_login": True}, {"api_key": FakeDiscourse.KEY}, None),
+        ({"allowed_crawler": "ours"}, {}, "allowed_crawler_user_agents"),
+        ({"allowed_crawler": "ours"}, {"user_agent": "ours/1"}, None),
+        ({"allowed_crawler": "ours"}, {"api_key": FakeDiscourse.KEY}, None),
+        ({}, {"api_key": "wrong"}, "refuses the key"),
+        ({"scopes": {"topics:read"}}, {"api_key": FakeDiscourse.KEY}, "`posts: list`"),
     ],
 )
-async def test_private_posts_are_read_only_if_named(forum, settings, boards):
-    for category in (forum.GENERAL, forum.SUPPORT, forum.STAFF):
-        forum.write(category_id=category)
-    forum.write("a whisper", post_type=4)
-    forum.write("flagged", hidden=True)
-    if "api_key" in settings:
-        forum.write("in a category that the site does not describe", category_id=99)
-    inbox = Inbox()
-    await inbox.catch_up(quick(forum.url, board="f", **settings))
-    assert [post.board for post in inbox.posts] == boards
-
-
-async def test_a_misspelt_category_is_named(forum):
-    health = await check_source(quick(forum.url, api_key=forum.KEY, private_categories=("stuff",)))
-    assert "no category 'stuff'" in health.error
+@pytest.mark.parametrize("path", ["", "/c/general/1"])
+async def test_a_closed_forum_is_read_or_check_names_the_remedy(forum, site, settings, remedy, path):
+    vars(forum).update(site)
+    forum.write()
+    health = await check_source(quick(forum.url + path, **settings))
+    assert remedy in health.error if remedy else (health.error, health.posts) == (None, 1)
 
 
 async def test_the_key_does_not_follow_a_redirect(forum):

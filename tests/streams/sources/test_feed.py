@@ -1,9 +1,12 @@
+import random
+import string
 import time
 
 import pytest
 
+from streams.sources.runner import check_source
 from tests.forums import FakeFeed
-from tests.streams.sources.polling import Inbox, quick
+from tests.streams.sources.polling import Inbox, quick, until
 
 
 @pytest.fixture
@@ -16,9 +19,9 @@ async def feed():
 async def test_an_unchanged_feed_is_not_fetched_again(feed):
     feed.write()
     inbox = Inbox()
-    for _ in range(2):
-        await inbox.catch_up(feed.settings)
-    assert feed.requests[-1].headers["If-None-Match"] == '"1"'
+    async with inbox.running(feed.settings):
+        await until(lambda: len(feed.requests) > 1)
+    assert "If-None-Match" in feed.requests[1].headers
     assert [post.url for post in inbox.posts] == [f"{feed.url}/posts/1"]
 
 
@@ -40,3 +43,40 @@ async def test_an_undated_entry_is_dated_when_first_seen(feed):
         await inbox.catch_up(feed.settings)
     assert inbox.ids == [1, 2]
     assert time.time() - 30 < inbox.posts[0].created_at < inbox.posts[1].created_at
+
+
+async def test_what_a_feed_repeats_is_learnt_across_polls_and_restarts(feed):
+    inbox, texts = Inbox(), []
+    for number in range(30):
+        text = " ".join(random.Random(number).sample(string.ascii_lowercase, 5 + number % 7))
+        texts.append(text)
+        title = f"A question about part {number // 3}"
+        feed.write(
+            f"{text}<p>Written by user{number} at 10:{number}</p>", title=title, author=f"user{number}"
+        )
+        if number % 4 == 1:
+            await inbox.catch_up(feed.settings)
+    opening, *replies = inbox.posts[-3:]
+    assert [post.title for post in (opening, *replies)] == ["A question about part 9", "", ""]
+    assert {post.thread_id for post in replies} == {opening.thread_id} != {inbox.posts[-4].thread_id}
+    assert [post.text.removesuffix("<p>") for post in inbox.posts[12:]] == texts[12:]
+
+
+@pytest.mark.parametrize(
+    ("change", "lack"),
+    [
+        (lambda number: {}, None),
+        (lambda number: {"title": f"Re: Thread {number - 1}" if number % 2 else f"Thread {number}"}, None),
+        (lambda number: {"title": f"Thread {number}"}, "none of the feed's 10 entries is a reply"),
+        (lambda number: {"title": ""}, "only replies"),
+        (lambda number: {"text": ""}, "no text"),
+        (lambda number: {"author": ""}, "no authors"),
+        (lambda number: {"dated": False}, "no dates"),
+        (lambda number: {"at": time.time() - 13 * number}, "only 2 minutes"),
+    ],
+)
+async def test_check_says_what_a_feed_lacks(feed, change, lack):
+    for number in range(10):
+        feed.write(**{"at": time.time() - 3600 * (10 - number), **change(number)})
+    health = await check_source(quick(f"{feed.url}/feed.rss", interval_seconds=60))
+    assert [lack in warning for warning in health.warnings] == ([True] if lack else [])

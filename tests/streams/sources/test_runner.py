@@ -14,13 +14,14 @@ from detection.errors import BurstwatchError
 from detection.records import DAY
 from streams.http import MAX_REPLY_BYTES, Client, RequestError
 from streams.sources.runner import SourceRunner, check_source
-from tests.forums import FakeDiscourse, FakeFeed, FakeHackerNews
+from tests.forums import FakeDiscourse, FakeFeed, FakeHackerNews, FakeLemmy
 from tests.streams.sources.polling import Inbox, quick, until
 
 SITES = {
     "discourse": FakeDiscourse,
     "old discourse": lambda: FakeDiscourse(old_paging=True),
     "hackernews": FakeHackerNews,
+    "lemmy": FakeLemmy,
     "feed": lambda: FakeFeed(paged=True),
 }
 
