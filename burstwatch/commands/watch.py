@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 def watch(addresses: Sequence[str], interval: float | None, settings: "Settings") -> None:
     """Watch live forums in one process, with no Kafka or Redis.
 
-    A SOURCE is the address of a Discourse forum or of a feed, or `hn` for Hacker News. With none, it watches
+    A SOURCE is the address of a Discourse, a Lemmy or a feed, or `hn` for Hacker News. With none, it watches
     the sources of the settings. It loads recent history first, and goes on where it stopped after a restart.
     """
     if not (sources := chosen_sources(addresses, settings, interval)):
