@@ -9,21 +9,21 @@ from pathlib import Path
 
 from burstwatch.servers import kafka_cluster, open_store
 from burstwatch.settings import Settings
+from burstwatch.source_checks import SourceChecks
 from detection.errors import BurstwatchError
 from detection.models import load_models
 from state.boards import board_names
 from streams.models import load_model
 from streams.sinks import wording
 from streams.sinks.sink import DeliveryError
-from streams.sources.runner import check_source
 from streams.sources.settings import SourceSettings
 from streams.topics import STREAMS
 
 
 async def findings(
     settings: Settings, sources: Sequence[SourceSettings], *, send: bool
-) -> list[tuple[bool, str]]:
-    """For each test: whether it passed, and what it found."""
+) -> tuple[list[tuple[bool, str]], list[str]]:
+    """For each test: whether it passed, and what it found. Then the warnings."""
 
     async def finding(test: Awaitable[str]) -> tuple[bool, str]:
         try:
@@ -33,10 +33,12 @@ async def findings(
 
     # Each failure is reported once, as a finding.
     logging.basicConfig(handlers=[logging.NullHandler()])
+    warnings, known = list[str](), set[str]()
+    source_checks = SourceChecks(sources, warnings, known)
     tests = [_settings(settings), _store(settings), *([_kafka(settings)] if settings.kafka else [])]
-    tests += map(_source, sources)
+    tests += map(source_checks.check, sources)
     tests += (_destination(url, send) for url in settings.notify.destinations)
-    return await asyncio.gather(*map(finding, tests))
+    return await asyncio.gather(*map(finding, tests)), warnings
 
 
 async def _settings(settings: Settings) -> str:
@@ -65,14 +67,6 @@ async def _kafka(settings: Settings) -> str:
     if present and (stalled := await stalled_partitions(cluster, present)):
         raise BurstwatchError(f"Kafka at {settings.kafka}: {'. '.join(stalled)}")
     return f"Kafka at {settings.kafka} answers; topics still to be created: {len(missing)}"
-
-
-async def _source(source: SourceSettings) -> str:
-    health = await check_source(source)
-    if health.error:
-        raise BurstwatchError(f"{health.name}: {health.error}")
-    boards = ", ".join(sorted(health.boards)) or "one for each category"
-    return f"{health.name} answers as {health.kind}; boards: {boards}"
 
 
 async def _destination(url: str, send: bool) -> str:

@@ -5,7 +5,7 @@ import pytest
 from click.testing import CliRunner
 
 from burstwatch.cli import main
-from tests.forums import FakeDiscourse, FakeFeed, FakeWebhook
+from tests.forums import FakeDiscourse, FakeFeed, FakeReddit, FakeWebhook
 
 
 @pytest.fixture(autouse=True)
@@ -22,6 +22,7 @@ def check(*arguments, settings=""):
 
 async def test_it_tries_every_source_and_sends_only_if_asked():
     async with FakeDiscourse() as forum, FakeFeed() as feed, FakeWebhook() as hook:
+        feed.write()
         settings = f'sources = ["{forum.url}", {{url = "{feed.url}", board = "news"}}]'
         code, output = await asyncio.to_thread(check, "--notify", hook.url, settings=settings)
         assert (code, hook.received) == (0, [])
@@ -64,3 +65,23 @@ def test_a_wrong_setting_is_named_and_no_secret_is_shown(closed_address, setting
     code, output = check(settings=settings.replace("ADDRESS", closed_address))
     assert (code, "hunter2" in output) == (1, False)
     assert complaint in output
+
+
+async def test_a_feed_without_replies_passes_with_a_warning():
+    async with FakeFeed() as feed:
+        for number in range(1, 9):
+            feed.write(title=f"Thread {number}", at=number * 3600)
+        code, output = await asyncio.to_thread(check, feed.url)
+    assert (code, [line.split()[0] for line in output.splitlines()]) == (0, ["ok", "ok", "ok", "warn"])
+    assert "add a feed of all posts" in output
+
+
+async def test_sources_on_one_host_take_turns():
+    async with FakeReddit(window_seconds=0.1) as reddit:
+        code, _ = await asyncio.to_thread(check, *(f"{reddit.url}/r/{name}/comments.rss" for name in "xyz"))
+    assert (code, len(reddit.served), reddit.throttled) == (0, 3, 0)
+
+
+def test_a_source_that_is_listed_twice_is_refused(closed_address):
+    code, output = check(f"http://{closed_address}", f"http://{closed_address}/")
+    assert (code, "listed twice" in output) == (1, True)
