@@ -5,6 +5,7 @@ from operator import itemgetter
 from typing import NamedTuple
 
 from detection.messages import BurstyTerm, Mention, Topic
+from detection.records import Record
 
 
 class TopicPosts(NamedTuple):
@@ -30,6 +31,9 @@ class Output:
     duplicates: int = 0
     late: int = 0
     evicted: int = 0
+    # The batch as far as it has been tidied, and for each board the place of the last post that was.
+    records: list[Record] = field(default_factory=list, repr=False, compare=False)
+    tidied_to: dict[str, int] = field(default_factory=dict, repr=False, compare=False)
     _placed: list[tuple[int, Topic]] = field(default_factory=list)
 
     @property
