@@ -2,7 +2,7 @@
 
 import logging
 import time
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Collection, Iterator, Sequence
 from itertools import pairwise
 from operator import attrgetter
 
@@ -15,6 +15,7 @@ from agents.residence import Residence
 from detection.detector import Detector
 from detection.keys import name_key
 from detection.messages import BurstyTerm, Topic
+from detection.output import Output
 from detection.records import DAY, Forget, Post, Record, Tick
 from state.boards import BOARDS, FRESHNESS, Listed, stale_boards, write_snapshot
 from state.draft import Draft
@@ -30,11 +31,22 @@ SILENCE_SECONDS = 30
 # At midnight all boards are due, and each must be in memory for its tick.
 MAX_TICKS_A_SECOND = 20
 
+# Hears of the records that the detector took, and of all that it made of them, published or not.
+OnOutput = Callable[[Sequence[Record], Output], None]
+
 _board = attrgetter("board")
 
 
 class BurstProcessor(Processor[Record]):
-    def __init__(self, partition: int, detector: Detector, broker: Broker, store: Store, ticks: bool) -> None:
+    def __init__(
+        self,
+        partition: int,
+        detector: Detector,
+        broker: Broker,
+        store: Store,
+        ticks: bool,
+        on_output: OnOutput | None = None,
+    ) -> None:
         self.listed: dict[str, Listed] = {}
         self._detector = detector
         self._residence = Residence(detector, store)
@@ -44,6 +56,7 @@ class BurstProcessor(Processor[Record]):
         self._home = broker.home
         self._store = store
         self._ticks = ticks
+        self._on_output = on_output
         self._catching_up = CatchingUp(store, lambda board: broker.home(board) == partition)
 
     @property
@@ -86,6 +99,9 @@ class BurstProcessor(Processor[Record]):
         for start, stop in _runs(kinds):
             records = batch.records[start:stop]
             output = await self._residence.process(records, note)
+            if self._on_output:
+                refused = dict(output.rejected)
+                self._on_output([record for at, record in enumerate(records) if at not in refused], output)
             terms += output.terms
             topics += output.topics
             if isinstance(last := records[-1], Forget):

@@ -9,7 +9,7 @@ from typing import Any, TypeVar
 
 from agents.agent import Agent
 from agents.app import App, Handler
-from agents.burst import BurstProcessor
+from agents.burst import BurstProcessor, OnOutput
 from agents.classifier import ClassifierProcessor
 from agents.processor import Processor
 from detection.classifier import Classifier
@@ -48,6 +48,7 @@ class Pipeline:
         live: bool = True,
         storing: bool = True,
         budget_bytes: float = math.inf,
+        on_output: OnOutput | None = None,
     ) -> None:
         self.broker = broker
         self.store = store
@@ -59,7 +60,8 @@ class Pipeline:
         self._stopping = asyncio.Event()
 
         def burst(partition: int) -> BurstProcessor:
-            return BurstProcessor(partition, Detector(settings_of, is_stored=storing), broker, store, live)
+            detector = Detector(settings_of, is_stored=storing)
+            return BurstProcessor(partition, detector, broker, store, live, on_output)
 
         self.add_agent("burst", POSTS, burst)
         self.add_agent("classifier", TOPICS, lambda part: ClassifierProcessor(part, store, classifier))
