@@ -7,10 +7,11 @@ from pathlib import Path
 import msgspec
 
 from burstwatch import terminal
+from burstwatch.findings import Findings
 from burstwatch.running import play
 from burstwatch.settings import Settings
-from burstwatch.summary import Summary
 from burstwatch.tally import Tally
+from burstwatch.web.reading import describe
 from burstwatch.web.report import check_destination, write_report
 from detection.messages import Event
 from streams.files import ReadOptions, read_batches
@@ -27,7 +28,7 @@ def replay_files(
     top: int,
     report: Path | None = None,
 ) -> None:
-    tally, summary = Tally(), Summary()
+    tally, findings = Tally(), Findings()
     if report:
         check_destination(report, files)
 
@@ -35,17 +36,23 @@ def replay_files(
         if as_json:
             _print_json(events)
         if report or not as_json:
-            summary.add(events)
+            findings.add(events)
 
     listeners: Listeners = {EVENTS: on_events, DEAD_LETTERS: tally.rejected}
     with terminal.progress_bar("Replaying", shown=not (as_json and sys.stdout.isatty())) as on_progress:
         batches = tally.records(read_batches(files, options, on_progress))
-        play(batches, settings, listeners, is_sorted=not options.as_is)
+        play(
+            batches,
+            settings,
+            listeners,
+            is_sorted=not options.as_is,
+            on_output=tally.took if report else None,
+        )
     tally.close()
     if not as_json:
-        _print_table(summary.ranked(), top, tally.read - tally.skipped.total())
+        _print_table(findings.ranked(), top, tally.read - tally.skipped.total())
     if report:
-        write_report(report, summary, files)
+        write_report(report, findings, describe(files, tally, settings, options.given()))
         terminal.note(f"Wrote {report}.")
 
 

@@ -4,11 +4,13 @@ import asyncio
 import gc
 import logging
 import signal
+import threading
 from collections.abc import AsyncIterator, Iterable, Sequence
 from contextlib import aclosing, asynccontextmanager
 from pathlib import Path
 
 from agents.budget import map_large_blocks
+from agents.burst import OnOutput
 from agents.pipeline import Job, Pipeline
 from burstwatch import exiting, terminal
 from burstwatch.servers import open_kafka, open_store
@@ -37,6 +39,7 @@ def play(
     listeners: Listeners,
     store: Store | None = None,
     is_sorted: bool = True,
+    on_output: OnOutput | None = None,
 ) -> None:
     """Runs the records through the agents, with no ticks. The state is kept only if a store is given.
 
@@ -44,8 +47,9 @@ def play(
     """
 
     async def run() -> None:
-        # asyncio's own handler would not interrupt a read that waits for input.
-        signal.signal(signal.SIGINT, signal.default_int_handler)
+        if threading.current_thread() is threading.main_thread():
+            # asyncio's own handler would not interrupt a read that waits for input.
+            signal.signal(signal.SIGINT, signal.default_int_handler)
         broker = LocalBroker(listeners=listeners)
 
         async def feed() -> None:
@@ -61,6 +65,7 @@ def play(
                 classifier,
                 live=False,
                 storing=store is not None or not is_sorted,
+                on_output=on_output,
             )
             await pipeline.run(feed)
 

@@ -1,12 +1,15 @@
-"""Counts the records of files, and names on the terminal those that are skipped."""
+"""Counts the records of files, and names those that are skipped."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from math import inf
+from operator import attrgetter
 
 from burstwatch import terminal
 from detection.errors import BurstwatchError
 from detection.messages import DeadLetter
-from detection.records import Record
+from detection.output import Output
+from detection.records import Post, Record
 from streams.files import FileBatch
 
 # Further records that are skipped for the same reason are only counted.
@@ -14,11 +17,17 @@ NAMED_SKIPS = 20
 
 
 class Tally:
-    """How many records were read, and how many skipped for each reason."""
+    """How many records were read, how many skipped for each reason, and what the detector made use of."""
 
-    def __init__(self) -> None:
+    def __init__(self, note: Callable[[str], None] = terminal.note) -> None:
         self.read = 0
         self.skipped: Counter[str] = Counter()
+        self.first_skipped: dict[str, DeadLetter] = {}
+        # These four are known only if `took` is called.
+        self.boards: Counter[str] = Counter()
+        self.duplicates = 0
+        self.first_at, self.last_at = inf, -inf
+        self._note = note
 
     def records(self, batches: Iterable[FileBatch]) -> Iterator[list[Record]]:
         for batch in batches:
@@ -35,15 +44,23 @@ class Tally:
         for letter in letters:
             self._skip(letter, letter.payload[:80])
 
+    def took(self, records: Sequence[Record], output: Output) -> None:
+        self.duplicates += output.duplicates
+        if posts := [record for record in records if type(record) is Post]:
+            self.boards.update(map(attrgetter("board"), posts))
+            times = list(map(attrgetter("created_at"), posts))
+            self.first_at, self.last_at = min(self.first_at, min(times)), max(self.last_at, max(times))
+
     def close(self) -> None:
         if self.skipped:
             reasons = ", ".join(f"{count:,} {label}" for label, count in self.skipped.most_common())
-            terminal.note(f"Skipped {self.skipped.total():,} of {self.read:,} records: {reasons}.")
+            self._note(f"Skipped {self.skipped.total():,} of {self.read:,} records: {reasons}.")
             if self.skipped.total() == self.read:
                 raise BurstwatchError("no record could be used")
 
     def _skip(self, letter: DeadLetter, place: str) -> None:
         label = letter.reason.partition(":")[0]
         self.skipped[label] += 1
+        self.first_skipped.setdefault(label, letter)
         if self.skipped[label] <= NAMED_SKIPS:
-            terminal.note(f"{place}: {letter.reason}")
+            self._note(f"{place}: {letter.reason}")

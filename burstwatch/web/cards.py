@@ -6,10 +6,9 @@ from datetime import datetime
 
 from msgspec import Struct
 
+from burstwatch.web.search import matches
 from detection.messages import EVENT_TYPES, Event, EventType
 from state.events import Typing
-
-CARD_TERMS = 6
 
 
 class Card(Struct, gc=False):
@@ -26,6 +25,11 @@ class Card(Struct, gc=False):
     post_count: int
     author_count: int
     power: list[float]
+
+    @property
+    def text(self) -> str:
+        """What a search looks through."""
+        return " ".join([self.headline, *self.terms])
 
 
 class Listing(Struct):
@@ -52,7 +56,7 @@ def card(event: Event) -> Card:
         dormant=event.change == "dormant",
         started_at=event.started_at,
         headline=event.headline,
-        terms=[term.term for term in event.terms[:CARD_TERMS]],
+        terms=[term.term for term in event.terms],
         post_count=event.post_count,
         author_count=event.author_count,
         power=event.series.before + event.series.values,
@@ -73,12 +77,7 @@ def by_urgency(cards: Iterable[Card]) -> list[Card]:
 
 def filtered(cards: list[Card], board: str, kind: str, words: str) -> tuple[list[Card], dict[EventType, int]]:
     """The cards that pass, and how many would for each `kind`. An empty filter passes every card."""
-    wanted = words.lower().split()
-    found = [card for card in cards if board in ("", card.board) and _mentions(card, wanted)]
+    found = [card for card in cards if board in ("", card.board) and (not words or matches(card.text, words))]
     counts = Counter(card.type for card in found)
     topics = [card for card in found if kind in ("", card.type)]
     return topics, {kind: counts[kind] for kind in EVENT_TYPES}
-
-
-def _mentions(card: Card, words: list[str]) -> bool:
-    return all(word in " ".join([card.headline, *card.terms]).lower() for word in words)

@@ -12,7 +12,7 @@ from string import Template
 
 from msgspec import json
 
-SCRIPTS = "dom.js", "charts.js", "views.js", "sources.js", "app.js"
+SCRIPTS = "dom.js", "charts.js", "views.js", "report.js", "sources.js", "app.js"
 
 
 def document(report: object = None) -> str:

@@ -5,9 +5,11 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from burstwatch.summary import Summary
+from burstwatch.findings import Findings
 from burstwatch.web.cards import Detail, card
 from burstwatch.web.document import document
+from burstwatch.web.reading import Reading
+from burstwatch.web.search import index
 from detection.errors import BurstwatchError
 
 # A topic takes about 5 kB of the file.
@@ -24,23 +26,24 @@ def check_destination(path: Path, files: Iterable[str]) -> None:
         raise BurstwatchError(f"the report would overwrite {path}; name a new file, such as report.html")
 
 
-def write_report(path: Path, summary: Summary, files: Iterable[str]) -> None:
+def write_report(path: Path, findings: Findings, reading: Reading) -> None:
     try:
-        path.write_text(_report(summary, files), encoding="utf-8", newline="\n")
+        path.write_text(_report(findings, reading), encoding="utf-8", newline="\n")
     except OSError as error:
         raise BurstwatchError(f"cannot write {path}: {error.strerror}") from None
 
 
-def _report(summary: Summary, files: Iterable[str]) -> str:
-    """It names the files without their folders, since a report is passed on."""
-    ranked = summary.ranked()
+def _report(findings: Findings, reading: Reading) -> str:
+    ranked = findings.ranked()
     events = ranked[:MAX_TOPICS]
+    cards = [replace(card(event), dormant=False) for event in events]
     return document(
         {
-            "sources": ["standard input" if name == "-" else Path(name).name or name for name in files],
+            "reading": reading,
             "left_out": len(ranked) - len(events),
             "boards": sorted({event.board for event in events}),
-            "topics": [replace(card(event), dormant=False) for event in events],
-            "details": {event.topic_id: Detail(event, summary.labels[event.topic_id]) for event in events},
+            "topics": cards,
+            "details": {event.topic_id: Detail(event, findings.labels[event.topic_id]) for event in events},
+            "search": index({card.topic_id: card.text for card in cards}),
         }
     )

@@ -1,6 +1,8 @@
 """What a user can say about files when the defaults do not fit."""
 
-from msgspec import Struct
+from typing import Any
+
+from msgspec import Struct, structs
 
 
 class ReadOptions(Struct, frozen=True, kw_only=True):
@@ -14,3 +16,7 @@ class ReadOptions(Struct, frozen=True, kw_only=True):
     encoding: str | None = None
     # How much to sort in memory before spilling to disk.
     sort_bytes: int = 96_000_000
+
+    def given(self) -> dict[str, Any]:
+        usual = structs.asdict(ReadOptions())
+        return {name: value for name, value in structs.asdict(self).items() if value != usual[name]}

@@ -4,8 +4,8 @@ const REFRESH = 2000;
 // A hidden tab has only its title to keep current, and a term's look-up reads a whole board.
 const SLOW_REFRESH = 15_000;
 
-const [statusLine, filters, types, boardMenu, words, lookUp, view] =
-  ["status", "filters", "types", "board", "words", "look-up", "view"].map((id) => document.getElementById(id));
+const [statusLine, reading, filters, types, boardMenu, orderMenu, words, lookUp, view] =
+  ["status", "reading", "filters", "types", "board", "order", "words", "look-up", "view"].map((id) => document.getElementById(id));
 const scrolledTo = new Map();
 let latestDraw = 0;
 let timer;
@@ -13,7 +13,7 @@ let timer;
 // Resolves to a function that shows the view, so that a reply which has been overtaken can be dropped.
 async function prepare(chosen) {
   const page = (content) => () => {
-    filters.hidden = true;
+    filters.hidden = reading.hidden = true;
     show(view, content);
   };
   try {
@@ -33,10 +33,11 @@ async function prepare(chosen) {
 }
 
 function showList(listing, chosen) {
-  filters.hidden = false;
+  filters.hidden = reading.hidden = false;
   show(types, typeTabs(listing.counts, chosen.type));
   show(boardMenu, boardOptions(listing.boards, chosen.board));
   if (document.activeElement !== boardMenu) boardMenu.value = chosen.board ?? "";
+  orderMenu.value = knownOrder(chosen.sort);
   if (document.activeElement !== words) words.value = chosen.q ?? "";
   lookUp.disabled = !words.value.trim();
   show(view, staleView(listing.stale_boards, chosen.board), listView(listing, chosen));
@@ -45,7 +46,8 @@ function showList(listing, chosen) {
 }
 
 function reportStatus() {
-  const files = REPORT.sources.length > 3 ? counted(REPORT.sources.length, "file") : REPORT.sources.join(", ");
+  const { sources } = REPORT.reading;
+  const files = sources.length > 3 ? counted(sources.length, "file") : sources.join(", ");
   return h("span", `Report on ${files}`, REPORT.left_out > 0 && `, without its ${number(REPORT.left_out)} smallest topics`);
 }
 
@@ -71,10 +73,12 @@ addEventListener("hashchange", async ({ oldURL }) => {
   await draw();
   scrollTo(0, scrolledTo.get(pageOf(location.hash)) ?? 0);
 });
-boardMenu.addEventListener("change", () => {
-  history.pushState(null, "", linkTo({ board: boardMenu.value, limit: "" }));
-  draw();
-});
+for (const [key, menu] of [["board", boardMenu], ["sort", orderMenu]]) {
+  menu.addEventListener("change", () => {
+    history.pushState(null, "", linkTo({ [key]: menu.value, limit: "" }));
+    draw();
+  });
+}
 words.addEventListener("input", () => {
   history.replaceState(null, "", linkTo({ q: words.value, limit: "" }));
   lookUp.disabled = !words.value.trim();
@@ -86,4 +90,9 @@ filters.addEventListener("submit", (event) => {
 });
 if (!REPORT) document.addEventListener("visibilitychange", draw);
 lookUp.hidden = Boolean(REPORT);
+orderMenu.hidden = !REPORT;
+if (REPORT) {
+  show(reading, readingView());
+  show(orderMenu, orderOptions());
+}
 draw();

@@ -6,6 +6,8 @@ const TIMELINE_LANES = 20;
 
 const highest = (values) => values.reduce((top, value) => Math.max(top, value), 0) || 1;
 
+const bestDay = ({ first_day, values }) => Date.parse(first_day) + Math.max(values.indexOf(highest(values)), 0) * DAY;
+
 function sparkline(power) {
   const days = Math.max(power.length, SPARKLINE_DAYS);
   const top = highest(power);
@@ -45,7 +47,14 @@ function powerChart({ event: { series, change }, labels }) {
     return { day, value, classes: [day < first ? "before" : type, reason && since === day ? "relabelled" : ""] };
   });
   if (change !== "closed") days.at(-1)?.classes.push("partial");
-  return barChart(days, "Outbreak power by day");
+  const has = (mark) => days.some(({ classes }) => classes.includes(mark));
+  return [
+    barChart(days, "Outbreak power by day"),
+    legend(has("before") && ["bar.before", "Before it began"],
+      ...TYPES.filter(has).map((type) => [`bar.${type}`, `While ${type === "emergency" ? "an emergency" : type}`]),
+      has("relabelled") && ["tick.dashed", "Relabelled"], has("partial") && ["bar.hatched", "Day not complete"],
+      [null, `Days begin at midnight, ${series.timezone}`]),
+  ];
 }
 
 function gauge(observed, expected, top) {
@@ -81,8 +90,9 @@ function timeline(cards) {
     ];
   });
   const name = days > 300 ? month : shortDay;
-  return section(`${longDay(first)} to ${longDay(starts.at(-1))}`, h("div.panel.padded",
+  return section("When topics began", h("div.panel.padded",
     h("div.timeline", lanes,
       axis(Array.from({ length: days + 1 }, (_, day) => ({ place: day / days, text: name(first + day * DAY) })))),
+    legend(...TYPES.map((type) => [`dot.${type}`, type]), [null, "A dot stands where a topic began. The larger, the more authors."]),
     boards.length > TIMELINE_LANES && h("p.faint", `Choose a board to see the other ${boards.length - TIMELINE_LANES}.`)));
 }

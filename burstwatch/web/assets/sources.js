@@ -21,12 +21,21 @@ const api = {
   isWorking: () => request("readyz").then((reply) => reply.ok, () => false),
 };
 
+// What `matches` in search.py does, from the index that it wrote.
+function matcher(words) {
+  const { pattern, topics, stems } = REPORT.search;
+  const folded = (text) => text.normalize("NFKC").toLowerCase();
+  const keys = [...folded(words).matchAll(new RegExp(pattern, "gu"))]
+    .map(([piece, word]) => (word ? ` ${Object.hasOwn(stems, word) ? stems[word] : word} ` : piece));
+  if (!keys.length) return (card) => folded([card.headline, ...card.terms].join(" ")).includes(folded(words).trim());
+  return (card) => keys.every((key) => topics[card.topic_id].includes(key));
+}
+
 const file = {
-  topics({ board, type, q = "" }) {
-    const words = q.toLowerCase().split(/\s+/);
-    const found = REPORT.topics.filter((card) =>
-      (!board || card.board === board) &&
-      words.every((word) => [card.headline, ...card.terms].join(" ").toLowerCase().includes(word)));
+  topics({ board, type, q = "", sort }) {
+    const [, , measure] = ORDERS.get(knownOrder(sort));
+    const found = REPORT.topics.filter((card) => !board || card.board === board).filter(matcher(q))
+      .sort((one, other) => measure(other) - measure(one));
     const ofType = (wanted) => found.filter((card) => card.type === wanted);
     return {
       topics: type ? ofType(type) : found,

@@ -1,6 +1,7 @@
 // Each view turns a reply of the API into elements.
 
 const PAGE = 100;
+const CARD_TERMS = 6;
 
 const empty = (title, advice) => h("p.empty", h("b", title), advice);
 const facts = (...parts) => h("p.faint.facts", parts.filter(Boolean).map((part) => h("span", part)));
@@ -8,6 +9,9 @@ const badge = (type) => h(`span.badge.${type}`, type);
 const chips = (words) => h("ul.chips", words.map((word) => h("li", { dir: "auto" }, word)));
 const row = (tag, ...cells) => h("tr", cells.map((cell) => (cell.tagName === "TD" ? cell : h(tag, cell))));
 const back = (changes, text) => h("a.back.faint", { href: linkTo(changes) }, `← ${text}`);
+// Each entry is the classes of a mark, or none, and its meaning.
+const legend = (...entries) =>
+  h("ul.faint.legend", entries.filter(Boolean).map(([mark, meaning]) => h("li", mark && h(`i.${mark}`), meaning)));
 const total = (counts) => TYPES.reduce((sum, type) => sum + counts[type], 0);
 
 function typeTabs(counts, chosen = "") {
@@ -28,31 +32,46 @@ function staleView(boards, chosen) {
   return stale.length > 0 && h("p.notice", `No current data for ${names}: the source is not answering, or is still catching up.`);
 }
 
-function listView({ topics, counts, boards, stale_boards }, { board, type, q, limit = PAGE }) {
+function listView({ topics, counts, boards, stale_boards }, { board, type, q, sort, limit = PAGE }) {
   if (!topics.length) {
     if (board || type || q) return empty("No topic matches", q && !REPORT && "“Look up” shows the daily counts of any term.");
-    if (REPORT) return empty("Nothing burst", "No topic was found in these posts.");
+    if (REPORT) return emptyReportView();
     return empty(!boards.length ? "No posts yet" : stale_boards.length ? "No topics" : "All quiet", "Topics appear here as they burst.");
   }
   const shown = topics.slice(0, Number(limit));
-  const heading = (card) =>
-    card.dormant ? "Gone quiet" : card.type === "emergency" ? "Emergencies" : REPORT ? "Other topics" : "Bursting";
+  const heading = (card) => {
+    if (REPORT && knownOrder(sort)) return "Topics";
+    return card.dormant ? "Gone quiet" : card.type === "emergency" ? "Emergencies" : REPORT ? "Other topics" : "Bursting";
+  };
+  const passing = [type && `of the type ${type}`, board && `on ${board}`, q && `with “${q}”`];
+  const scope = [counted(topics.length, "topic"), ...passing].filter(Boolean).join(" ");
   const hidden = (type ? counts[type] : total(counts)) - shown.length;
   return [
-    REPORT && timeline(topics),
+    REPORT && [timeline(topics), h("p.order", `${scope}, sorted ${ORDERS.get(knownOrder(sort))[1]}.`), cardLegend()],
     [...new Set(shown.map(heading))].map((title) =>
-      section(title, h("div.panel.rows", shown.filter((card) => heading(card) === title).map(cardView)))),
+      section(title, h("div.panel.rows", shown.filter((card) => heading(card) === title).map((card) => cardView(card, q))))),
     hidden > 0 && h("a.link.more", { href: linkTo({ limit: shown.length + PAGE }) }, `Show more (${number(hidden)} left)`),
+    hidden > 0 && h("p.faint.printed", `${counted(hidden, "more topic")} not shown.`),
+    !REPORT && [h("p.order", "Emergencies are sorted newest first, and other topics by their power of the last two days."), cardLegend()],
   ];
 }
 
-function cardView(card) {
+function cardLegend() {
+  return h("p.faint", `A topic has ${REPORT ? "the gravest type that it ever had" : "its present type"}: an emergency is sudden trouble, `,
+    "a popular topic draws lasting interest, and a general one is any other burst. ",
+    `The percentage is the ${REPORT ? "highest probability that it had" : "probability"} of that type. `,
+    "The bars are its outbreak power by day, from the week before it began, each topic on its own scale. ",
+    "Power measures how much is said: it rises with posts and with distinct terms.");
+}
+
+// A search shows every term, since any of them may be the one that it found.
+function cardView(card, isSearched) {
   return h(`a.card.${card.type}`, { href: linkTo({ topic: card.topic_id }) },
     h("div.verdict", badge(card.type), h("span.faint", { title: "Probability of this type" }, chance(card.probability))),
     h("div.summary",
       h("h3", { dir: "auto" }, card.headline),
       facts(h("b", card.board), when(card.started_at), counted(card.post_count, "post"), counted(card.author_count, "author")),
-      chips(card.terms)),
+      chips(isSearched ? card.terms : card.terms.slice(0, CARD_TERMS))),
     sparkline(card.power));
 }
 
@@ -64,7 +83,7 @@ function topicView(detail) {
     h("div.verdict", badge(event.type),
       facts(h("b", chance(event.probabilities[event.type])), ...others.map((type) => `${type} ${chance(event.probabilities[type])}`))),
     h("h1", { dir: "auto" }, event.headline),
-    facts(h("b", event.board), ["started ", when(event.started_at)],
+    facts(h("b", event.board), ["started ", when(event.started_at)], `best day ${longDay(bestDay(event.series))}`,
       counted(event.post_count, "post"), counted(event.thread_count, "thread"), counted(event.author_count, "author"),
       { dormant: "gone quiet", closed: "closed" }[event.change], event.warming_up && "the board has little history yet"),
     event.why && h("p", event.why),
@@ -79,21 +98,23 @@ function labelView({ at, type, reason }) {
   return h("li", badge(type), h("span", reason ? `Relabelled: ${reason}` : "First reported"), h("span.faint", when(at)));
 }
 
-function evidenceView({ excerpt, author, created_at, url }) {
+function evidenceView({ post_id, excerpt, author, created_at, url }) {
   return h("li.entry",
     h("p", { dir: "auto" }, excerpt),
     facts(author && h("bdi", author), when(created_at),
-      isWebAddress(url) && h("a.link", { href: url, target: "_blank", rel: "noopener noreferrer" }, "Open post")));
+      isWebAddress(url)
+        ? h("a.link", { href: url, target: "_blank", rel: "noopener noreferrer" }, "Open post")
+        : ["post ", h("bdi.id", post_id)]));
 }
 
-function termsView({ terms, board, at }) {
+function termsView({ terms, board }) {
   const top = highest(terms.flatMap(({ observed, expected }) => [observed, expected]));
   const name = (term) => (REPORT ? term : h("a.link", { href: linkTo({ term, of: board }) }, term));
   return section("Terms", h("div.panel.padded",
     h("table", row("th", "Term", "", "Observed", "Expected"),
       terms.map(({ term, observed, expected }) =>
         row("td", name(term), gauge(observed, expected, top), number(observed), number(expected)))),
-    h("p.faint", `Uses in the 24 hours up to its ${REPORT ? "peak" : "last update"}, `, when(at), ".")));
+    legend(["bar", "Uses in 24 hours, with the topic at its best"], ["tick", "The board's usual number"])));
 }
 
 function communityView({ authors, share: covered }) {

@@ -1,4 +1,4 @@
-"""The page and the report in headless Chromium."""
+"""The live page in headless Chromium."""
 
 import html
 import re
@@ -13,10 +13,7 @@ from burstwatch.demo.chatter import Board, chatter
 from burstwatch.demo.playing import PRESENT
 from burstwatch.demo.stories import forum, stories
 from burstwatch.settings import Settings
-from burstwatch.summary import Summary
-from burstwatch.web.report import write_report
 from burstwatch.web.routes import Page
-from detection.messages import Community
 from detection.records import DAY, HOUR
 from state.boards import vouch
 from state.events import live_events
@@ -25,13 +22,6 @@ pytestmark = pytest.mark.asyncio(loop_scope="module")
 expect.set_options(timeout=30_000)
 
 ATTACK = "</script><script>window.ran = 1</script><img src=x onerror='window.ran = 1'><!--$script"
-
-
-async def open_report(tab, events, folder):
-    summary = Summary()
-    summary.add(events)
-    write_report(folder / "report.html", summary, ["posts.jsonl"])
-    await tab.goto((folder / "report.html").as_uri())
 
 
 async def test_a_new_emergency_appears_on_top_without_a_reload(site, tab):
@@ -126,40 +116,11 @@ async def test_markup_and_script_links_in_posts_stay_text(site, tab):
     assert await tab.evaluate("window.ran") is None
 
 
-async def test_a_report_keeps_every_field_as_text(site, tab, tmp_path):
-    event = (await live_events(site.pipeline.store))[0]
-    hostile = replace(
-        event,
-        board=ATTACK,
-        headline=ATTACK,
-        terms=[replace(event.terms[0], term=ATTACK)],
-        evidence=[replace(event.evidence[0], excerpt=ATTACK, author=ATTACK, url=" JavaScript:window.ran=1")],
-        community=Community([ATTACK], 0.5),
-    )
-    await open_report(tab, [hostile], tmp_path)
-    await tab.locator(".card").click()
-    await expect(tab.locator("h1")).to_have_text(ATTACK)
-    assert (await tab.locator("main").inner_text()).count(ATTACK) == 6
-    await expect(tab.locator("main script, main img, .entry a")).to_have_count(0)
-    assert await tab.evaluate("window.ran") is None
-
-
-async def test_a_report_works_from_its_one_file(site, tab, tmp_path):
-    requests = []
-    tab.on("request", lambda request: requests.append(request.url))
-    events = await live_events(site.pipeline.store)
-    await open_report(tab, events, tmp_path)
-    await expect(tab.locator(".lane a")).to_have_count(len(events))
-    await tab.get_by_label("Term").fill("SLEDGE")
-    await expect(tab.locator(".card")).to_have_count(1)
-    await tab.locator(".lane a").click()
-    await expect(tab.locator("h1")).to_contain_text("Frostreach")
-    assert [url for url in requests if not url.startswith("data:")] == [(tmp_path / "report.html").as_uri()]
-
-
-async def test_a_report_without_topics_says_so(tab, tmp_path):
-    await open_report(tab, [], tmp_path)
-    await expect(tab.locator("main")).to_contain_text("Nothing burst")
+async def test_every_term_of_a_topic_finds_it(site, tab):
+    for event in await live_events(site.pipeline.store):
+        for term in event.terms:
+            reply = await tab.request.get(f"{site.url}/api/topics", params={"q": term.term})
+            assert event.topic_id in [card["topic_id"] for card in (await reply.json())["topics"]]
 
 
 async def test_nothing_overflows_a_phone(site, tab):

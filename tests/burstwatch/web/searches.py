@@ -1,0 +1,25 @@
+"""A text, a query, and whether the one answers the other."""
+
+SEARCHES = [
+    ("Earthquakes shake Utah's capital", "EARTHQUAKE utah", True),
+    ("Earthquakes shake Utah's capital", "shaking", True),
+    ("Earthquakes shake Utah's capital", "art", False),
+    ("Earthquakes shake Utah's capital", "earthquake flood", False),
+    ("Earthquakes shake Utah's capital", "s", False),
+    ("The city stopped its library", "cities’ libraries stopping", True),
+    ("The city stopped its library", "library’s", True),
+    ("Frostreach constructor", "frostreaches constructors", True),
+    ("Frostreach constructor", "constructor", True),
+    ("A 5.7 quake, COVID-19", "5.7", True),
+    ("A 5.7 quake, COVID-19", "5", False),
+    ("A 5.7 quake, COVID-19", "covid 19", True),
+    ("四川地震了iPhone没信号", "地震 ＩＰＨＯＮＥ", True),
+    ("四川地震了iPhone没信号", "phone", False),
+    ("서버가 터졌다", "서버", True),
+    ("बिजली गई", "बिजली", True),
+    ("बिजली गई", "जल", False),
+    ("Vec<String> 🔥 l'été", "string été", True),
+    ("Vec<String> 🔥 l'été", "🔥", True),
+    ("Vec<String> 🔥 l'été", "💧", False),
+    ("Vec<String> 🔥 l'été", " ", True),
+]
