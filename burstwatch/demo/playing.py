@@ -13,11 +13,13 @@ from agents import metrics
 from burstwatch import terminal
 from burstwatch.demo.chatter import BOARDS
 from burstwatch.demo.stories import HISTORY_DAYS, forum
+from burstwatch.findings import Findings
 from burstwatch.ingesting import supply
 from burstwatch.running import embedded, play, serve
 from burstwatch.servers import open_kafka
 from burstwatch.settings import Settings
-from burstwatch.summary import Summary
+from burstwatch.tally import Tally
+from burstwatch.web.reading import describe
 from burstwatch.web.report import check_destination, write_report
 from detection.messages import Event
 from detection.records import HOUR, Post
@@ -39,19 +41,19 @@ def finished_forum(seed: int) -> list[Post]:
 def play_at_once(seed: int, report: Path | None) -> None:
     if report:
         check_destination(report, [])
-    posts, summary = finished_forum(seed), Summary()
+    posts, findings, tally = finished_forum(seed), Findings(), Tally()
 
     def on_events(events: Sequence[Event]) -> None:
-        summary.add(events)
+        findings.add(events)
         _narrate(events)
 
     terminal.out.print(
         f"A generated forum: {len(posts):,} posts on {len(BOARDS)} boards in {HISTORY_DAYS} days.\n"
     )
-    play([posts], Settings(), {EVENTS: on_events})
-    terminal.out.print("", terminal.topic_table(summary.ranked()), "")
+    play([posts], Settings(), {EVENTS: on_events}, on_output=tally.took)
+    terminal.out.print("", terminal.topic_table(findings.ranked()), "")
     if report:
-        write_report(report, summary, ["a generated forum"])
+        write_report(report, findings, describe(["a generated forum"], tally, Settings(), {}))
         terminal.note(f"Wrote {report}.")
     terminal.out.print("See it happen in a browser: burstwatch demo --serve")
     terminal.out.print("Try posts of your own:      burstwatch replay FILE --report report.html")
