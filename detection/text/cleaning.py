@@ -14,6 +14,7 @@ from detection.text.markup import (
     CLOSERS,
     DROPS,
     FIRST_RULE,
+    IN_PLAIN,
     MARKER,
     MARKERS,
     NESTED,
@@ -36,9 +37,10 @@ from detection.text.scanning import (
     match,
     patterns,
 )
+from detection.text.titles import is_mail_address, is_marked_up
 
-# For each rule, whether a search for its closer has failed in this text.
-Unclosed = NDArray[np.bool_]
+# For each rule, whether it is ruled out in this text: it is plain, or a search for the closer has failed.
+RuledOut = NDArray[np.bool_]
 
 # Prose past this many bytes is not read.
 MAX_PROSE_BYTES = 20_000
@@ -50,10 +52,11 @@ _FOLLOWS_WORD = np.isin(np.arange(256), list(b".,;:!?)"))
 
 
 @inner
-def clean(raw: Bytes, at: int, end: int, out: Bytes, first: int, unclosed: Unclosed, is_body: bool) -> int:
+def clean(raw: Bytes, at: int, end: int, out: Bytes, first: int, ruled_out: RuledOut, is_body: bool) -> int:
     """Writes the prose of raw[at:end] to out[first:], and returns its end. It is never the longer one."""
-    for rule in range(len(unclosed)):
-        unclosed[rule] = False
+    start, is_plain = at, not (is_body or is_marked_up(raw, at, end))
+    for rule in range(len(ruled_out)):
+        ruled_out[rule] = is_plain and not IN_PLAIN[rule]
     # Where the prose of this line and of the two before it starts.
     to = line = last_line = line_before = first
     limit = first + MAX_PROSE_BYTES
@@ -68,17 +71,19 @@ def clean(raw: Bytes, at: int, end: int, out: Bytes, first: int, unclosed: Unclo
                     line_before, last_line, line = last_line, line, to
             continue
         if starts_line and is_quoted(raw, at, end):
-            for start in (last_line, line_before):
-                if is_attribution(out, start, to):
-                    to = start
+            for earlier in (last_line, line_before):
+                if is_attribution(out, earlier, to):
+                    to = earlier
             at = line_end(raw, at + 1, end)
             line = last_line = line_before = to
             continue
 
-        rule, after = _apply_rule(raw, at, end, starts_line, unclosed)
+        rule, after = _apply_rule(raw, at, end, starts_line, ruled_out)
         starts_line &= rule != NONE
         if rule != NONE:
             to = line if DROPS[rule] == WHOLE_LINE else to
+        elif is_plain and byte != ord("@") and byte != ord(":") and byte != ord("&"):
+            pass
         elif byte == ord("<"):
             after = _tag_end(raw, at, end)
             starts_line = is_body and breaks_line(raw, at, end)
@@ -86,6 +91,8 @@ def clean(raw: Bytes, at: int, end: int, out: Bytes, first: int, unclosed: Unclo
             after = _link_start_end(raw, at, end)
         elif byte == ord("@") or byte == ord(":"):
             after = _address_end(raw, at, end)
+            if is_plain and byte == ord("@") and not is_mail_address(raw, start, at, after):
+                after = at
             while after > at and to > line and _is_in_name(out[to - 1]):
                 to -= 1
         elif byte == ord("\\") and (at + 1 == end or raw[at + 1] == NEWLINE or _IS_PUNCTUATION[raw[at + 1]]):
@@ -135,16 +142,16 @@ def _space(out: Bytes, first: int, to: int) -> int:
 
 
 @inlined
-def _apply_rule(raw: Bytes, at: int, end: int, starts_line: bool, unclosed: Unclosed) -> tuple[int, int]:
+def _apply_rule(raw: Bytes, at: int, end: int, starts_line: bool, ruled_out: RuledOut) -> tuple[int, int]:
     """The rule that applies here and the end of what it drops, or (NONE, at)."""
     byte = LOWER[raw[np.uint64(at)]]
     for rule in range(FIRST_RULE[byte], FIRST_RULE[byte + 1]):
         after = at + match(raw, at, end, MARKERS, rule)
-        if after == at or unclosed[rule] or (STARTS_LINE[rule] and not starts_line):
+        if after == at or ruled_out[rule] or (STARTS_LINE[rule] and not starts_line):
             continue
         if DROPS[rule] == SPAN:
             after = _span_end(raw, after, end, rule)
-            unclosed[rule] = after == NONE
+            ruled_out[rule] = after == NONE
         elif DROPS[rule] != MARKER:
             after = end if DROPS[rule] == REST else line_end(raw, at + 1, end)
         if after != NONE:

@@ -17,6 +17,8 @@ class Rule(NamedTuple):
     drops: int
     closer: str = ""
     starts_line: bool = False
+    # Whether it also applies to a title that is plain text.
+    in_plain: bool = False
 
 
 _HTML_SPANS = ("blockquote", "aside", "pre", "script", "style", "svg")
@@ -35,8 +37,9 @@ RULES = sorted(
         Rule("```", SPAN, "```"),
         Rule("](", SPAN, ")"),
         *(Rule(attributes, SPAN, "}") for attributes in ("{.", "{style=")),
-        *(Rule(marker, MARKER) for marker in ("*", "`", "~~", "\u00a0", "\u200b", "\u3000", "\ufeff")),
-        *(Rule(marker, MARKER) for marker in ("[*]", "[deleted]", "[removed]", "[email]")),
+        *(Rule(marker, MARKER) for marker in ("*", "`", "~~", "[*]")),
+        *(Rule(blank, MARKER, in_plain=True) for blank in ("\u00a0", "\u200b", "\u3000", "\ufeff")),
+        *(Rule(gap, MARKER, in_plain=True) for gap in ("[deleted]", "[removed]", "[email]")),
         Rule("[[alternative html version deleted]]", MARKER),
         # Notes that forum software and phone apps add.
         Rule("本帖最后由", SPAN, "编辑"),
@@ -60,6 +63,7 @@ CLOSERS = patterns([rule.closer for rule in RULES])
 NESTED = patterns([rule.marker[:-1] if rule.closer[1:2] == "/" else "" for rule in RULES])
 DROPS = np.array([rule.drops for rule in RULES], np.uint8)
 STARTS_LINE = np.array([rule.starts_line for rule in RULES])
+IN_PLAIN = np.array([rule.in_plain for rule in RULES])
 # The rules whose marker starts with byte b are FIRST_RULE[b] up to FIRST_RULE[b + 1].
 FIRST_RULE = np.searchsorted(MARKERS[:, 0], np.arange(257))
 

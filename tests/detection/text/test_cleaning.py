@@ -119,6 +119,45 @@ def test_prose_that_only_resembles_markup_stays(cleaned, text):
     assert cleaned(text) == [text]
 
 
+@pytest.mark.parametrize(
+    "title",
+    [
+        "Vec<String> error at <checkout>",
+        "How to centre a <div>",
+        "<script> is not loaded, nor is <Foo />",
+        '<input type="file"> ignores <br>',
+        "Why does <div></div> collapse",
+        "Missing </div>",
+        "[code] SELECT * FROM `users` costs 2**32",
+        "[b] handlers[i](event) and ![0]",
+        r"\\server\$share and C:\*",
+        "@Override fails in vue@3.4 and @types/node",
+        "Use {.class} or ~~x",
+    ],
+)
+def test_a_plain_title_keeps_its_words(cleaned, title):
+    assert cleaned(title, field="title") == [title]
+
+
+@pytest.mark.parametrize(
+    ("title", "prose"),
+    [
+        ("<b>Login</b> is <em>down</em>", "Login is down"),
+        ('<div xmlns="http://www.w3.org/1999/xhtml"><p>Login is down</p></div>', "Login is down"),
+        ("<code>Vec&lt;String&gt;</code> fails", "Vec<String> fails"),
+        ("Vec&lt;String&gt; &amp;\u00a0more", "Vec<String> & more"),
+        ('Down<br>again <img src="a.png" alt="sad">', "Down again"),
+        ('<img src="a.png"> Down', "Down"),
+        ("[b]Sale[/b] now", "Sale now"),
+        ("See [the docs](https://a.example)", "See the docs"),
+        ("Ask a.lee@a.example or see https://a.example/b", "Ask or see"),
+        ("[deleted]", ""),
+    ],
+)
+def test_a_title_loses_its_markup_and_addresses(cleaned, title, prose):
+    assert cleaned(title, field="title") == [prose]
+
+
 def test_a_title_has_no_quoted_lines(cleaned):
     assert cleaned("> 100 servers &amp; more\n-- \ndown", field="title") == ["> 100 servers & more -- down"]
 
@@ -129,14 +168,15 @@ def test_long_prose_is_cut_between_characters(cleaned, lead):
     assert MAX_PROSE_BYTES - 4 <= len(prose.encode()) <= MAX_PROSE_BYTES
 
 
-def test_any_jumble_of_markup_gives_tidy_prose_whatever_its_neighbours(cleaned):
+@pytest.mark.parametrize("field", ["text", "title"])
+def test_any_jumble_of_markup_gives_tidy_prose_whatever_its_neighbours(cleaned, field):
     rng = random.Random(1)
     texts = ["".join(rng.choices(PIECES, k=rng.randrange(12))) for _ in range(50_000)]
-    proses = cleaned(*texts)
+    proses = cleaned(*texts, field=field)
     for text, prose in zip(texts, proses, strict=True):
         assert len(prose.encode()) <= len(text.encode()), text
         assert prose == prose.strip(" ") and "  " not in prose and min(prose + " ") >= " ", text
-    assert cleaned(*texts[::-1]) == proses[::-1]
+    assert cleaned(*texts[::-1], field=field) == proses[::-1]
 
 
 def test_megabytes_of_unfinished_markup_hide_no_later_post(cleaned):
