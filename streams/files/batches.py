@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Callable, Iterable, Iterator
-from typing import TypeVar
+from typing import Protocol, TypeVar
 
 from msgspec import Struct
 
@@ -10,7 +10,6 @@ from detection.errors import BurstwatchError
 from detection.messages import DeadLetter
 from detection.records import Post, Record
 from streams.codec import InvalidRecord, sendable
-from streams.files.input_file import InputFile
 
 BATCH_RECORDS = 20_000
 
@@ -28,8 +27,15 @@ class FileBatch(Struct, gc=False):
     progress: int = 0
 
 
+class Origin(Protocol):
+    name: str
+
+    def advance(self) -> int:
+        """How many stored bytes have been read since the last call."""
+
+
 def batches_of(
-    file: InputFile, unit: str, items: Numbered[Item], to_record: Callable[[Item], Record | None]
+    file: Origin, unit: str, items: Numbered[Item], to_record: Callable[[Item], Record | None]
 ) -> Iterator[FileBatch]:
     batch = FileBatch()
     for numbered in items:

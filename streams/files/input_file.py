@@ -41,15 +41,15 @@ class InputFile:
         yield self.head
         yield from self._blocks
 
-    def line_blocks(self) -> Iterator[list[bytes]]:
-        """Lines with their newline. One that is over the size limit may be cut, but stays over it."""
+    def line_blocks(self, longest: int = MAX_RECORD_BYTES) -> Iterator[list[bytes]]:
+        """Lines with their newline. One that is over `longest` may be cut, but stays over it."""
         is_old_mac = _OLD_MAC_LINE.match(self.head)
         unfinished = b""
         for block in self.blocks():
             # Three times as fast as `split`.
             lines = BytesIO(block.replace(b"\r", b"\n") if is_old_mac else block).readlines() or [b""]
             lines[0] = unfinished + lines[0]
-            unfinished = b"" if lines[-1].endswith(b"\n") else lines.pop()[: MAX_RECORD_BYTES + 1]
+            unfinished = b"" if lines[-1].endswith(b"\n") else lines.pop()[: longest + 1]
             yield lines
         if unfinished:
             yield [unfinished]

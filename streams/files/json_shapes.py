@@ -5,6 +5,7 @@ from collections.abc import Callable, Set
 from functools import lru_cache
 from typing import Any, TypeVar
 
+from msgspec import Struct
 from msgspec.json import Decoder
 
 from detection.records import Post, Record
@@ -12,6 +13,7 @@ from streams.codec import InvalidRecord, decode_json, decode_record, read_time
 from streams.files.options import ReadOptions
 from streams.files.threads import Threads
 from streams.formats import discourse, hackernews, reddit
+from streams.formats.dates import DateStyle, read_date
 from streams.formats.names import site_named
 from streams.formats.rows import Columns, MissingColumn
 
@@ -21,7 +23,13 @@ Mapping = Callable[[bytes], Record | None]
 OUR_KEYS = {"id", "board", "created_at", "text", "title", "thread_id", "author", "url"}
 
 
-def choose_mapping(sample: list[dict[str, Any]], options: ReadOptions, threads: Threads) -> Mapping:
+class _Dated(Struct, gc=False):
+    created_at: str | float
+
+
+def choose_mapping(
+    sample: list[dict[str, Any]], options: ReadOptions, threads: Threads, may_be_ours: bool = True
+) -> Mapping:
     """Most of the sample decides, so a broken first item does not. Raises MissingColumn."""
     board = options.board or "discourse"
     site = site_named(board)
@@ -31,8 +39,8 @@ def choose_mapping(sample: list[dict[str, Any]], options: ReadOptions, threads: 
 
     shapes = Counter(filter(None, (_shape(item.keys(), options) for item in sample)))
     match shapes.most_common(1)[0][0] if shapes else None:
-        case "ours" if not _is_loosely_written(sample):
-            return decode_record
+        case "ours" if may_be_ours and not _is_loosely_written(sample):
+            return our_mapping(options)
         case "reddit":
             return _typed(reddit.Item, reddit.Item.post)
         case "discourse":
@@ -42,6 +50,19 @@ def choose_mapping(sample: list[dict[str, Any]], options: ReadOptions, threads: 
         case "algolia":
             return _typed(hackernews.Hit, hackernews.Hit.post)
     return _flat_objects(sample, options)
+
+
+def our_mapping(options: ReadOptions) -> Mapping:
+    """For the records of the posts topic, whose own rule is that a time without a zone is in UTC."""
+    decode_date, style = Decoder(_Dated).decode, DateStyle(zone=options.dates.zone)
+
+    def in_zone(payload: bytes) -> Record:
+        record = decode_record(payload)
+        if isinstance(record, Post) and isinstance(written := decode_date(payload).created_at, str):
+            record.created_at = read_date(written, style)
+        return record
+
+    return in_zone if options.date_zone else decode_record
 
 
 def _shape(keys: Set[str], options: ReadOptions) -> str | None:
@@ -86,12 +107,12 @@ def _flat_objects(sample: list[dict[str, Any]], options: ReadOptions) -> Mapping
 
     sampled_keys = {key: None for item in sample for key in item}
     # A column that the whole sample lacks is the file's fault, not one item's.
-    Columns(list(sampled_keys), options.columns, options.date_format)
+    Columns(list(sampled_keys), options.columns, options.dates)
 
     @lru_cache(maxsize=64)
     def columns(keys: tuple[str, ...]) -> Columns:
         try:
-            return Columns(keys, options.columns, options.date_format)
+            return Columns(keys, options.columns, options.dates)
         except MissingColumn as error:
             raise InvalidRecord("bad_field", str(error)) from None
 
@@ -100,12 +121,12 @@ def _flat_objects(sample: list[dict[str, Any]], options: ReadOptions) -> Mapping
         # A key that the user named may be absent from some objects.
         for key in options.columns.values():
             item.setdefault(key, None)
-        return columns(tuple(item)).post([_cell(value) for value in item.values()])
+        return columns(tuple(item)).post([json_cell(value) for value in item.values()])
 
     return to_post
 
 
-def _cell(value: Any) -> str:
+def json_cell(value: Any) -> str:
     if isinstance(value, dict):
         # An author or a board is often an object.
         value = value.get("username") or value.get("name") or value.get("id")

@@ -1,11 +1,16 @@
 """What a user can say about files when the defaults do not fit."""
 
+from datetime import UTC
 from typing import Any
+from zoneinfo import ZoneInfo, available_timezones
 
 from msgspec import Struct, structs
 
+from streams.formats.dates import DateStyle
+from streams.formats.rows import USUAL_NAMES
 
-class ReadOptions(Struct, frozen=True, kw_only=True):
+
+class ReadOptions(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     as_is: bool = False
     # Puts every post on this board.
     board: str | None = None
@@ -13,9 +18,27 @@ class ReadOptions(Struct, frozen=True, kw_only=True):
     columns: dict[str, str] = {}
     # "day-first", "month-first" or a strptime pattern.
     date_format: str | None = None
+    # The zone of times that name none.
+    date_zone: str | None = None
     encoding: str | None = None
     # How much to sort in memory before spilling to disk.
     sort_bytes: int = 96_000_000
+
+    def __post_init__(self) -> None:
+        if unknown := self.columns.keys() - USUAL_NAMES.keys():
+            raise ValueError(f"{min(unknown)!r} is not a field of a post: use {', '.join(USUAL_NAMES)}")
+        if self.date_format not in (None, "day-first", "month-first") and "%" not in str(self.date_format):
+            raise ValueError("a date format is day-first, month-first or a pattern such as '%d.%m.%Y %H:%M'")
+        if self.date_zone not in (None, "UTC") and self.date_zone not in available_timezones():
+            raise ValueError(f"unknown time zone {self.date_zone!r}; use a name such as Europe/Berlin")
+        try:
+            "a".encode(self.encoding or "utf-8")
+        except LookupError:
+            raise ValueError(f"{self.encoding!r} is not a text encoding; try cp1252 or gb18030") from None
+
+    @property
+    def dates(self) -> DateStyle:
+        return DateStyle(self.date_format, ZoneInfo(self.date_zone) if self.date_zone else UTC)
 
     def given(self) -> dict[str, Any]:
         usual = structs.asdict(ReadOptions())

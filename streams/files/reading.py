@@ -50,6 +50,14 @@ def _batches(
     on_progress(total, total)
 
 
+def arrange(batches: Iterator[FileBatch], options: ReadOptions, threads: Threads) -> Iterator[FileBatch]:
+    """Does for batches from elsewhere what `read_batches` does for those of files."""
+    batches = (_on_board(batch, options.board, "the source") for batch in batches)
+    for batch in batches if options.as_is else sort_by_time(batches, options.sort_bytes):
+        threads.settle(batch.records)
+        yield batch
+
+
 def _size(path: str) -> int:
     if Path(path).is_dir():
         raise BurstwatchError(f"{path} is a folder: name the files in it")
@@ -63,14 +71,18 @@ def _read(paths: Sequence[str], options: ReadOptions, threads: Threads) -> Itera
     for path in paths:
         with open_input(path, options.encoding) as file:
             for batch in read_file(file, options, threads):
-                if options.board:
-                    if any(isinstance(record, Forget) and not record.author for record in batch.records):
-                        raise BurstwatchError(
-                            f"{path} asks to forget a board, which --board would turn on all its posts"
-                        )
-                    for record in batch.records:
-                        record.board = options.board
-                yield batch
+                yield _on_board(batch, options.board, path)
+
+
+def _on_board(batch: FileBatch, board: str | None, source: str) -> FileBatch:
+    if board:
+        if any(isinstance(record, Forget) and not record.author for record in batch.records):
+            raise BurstwatchError(
+                f"{source} asks to forget a board, which --board would turn on all its posts"
+            )
+        for record in batch.records:
+            record.board = board
+    return batch
 
 
 def _in_order(paths: Sequence[str], options: ReadOptions) -> bool:
@@ -80,6 +92,6 @@ def _in_order(paths: Sequence[str], options: ReadOptions) -> bool:
                 yield from file.line_blocks()
 
     can_look_ahead = all(Path(path).is_file() for path in paths) and not (
-        options.columns or options.date_format
+        options.columns or options.date_format or options.date_zone
     )
     return can_look_ahead and in_time_order(line_blocks())

@@ -7,7 +7,7 @@ from itertools import islice
 
 from detection.errors import BurstwatchError
 from detection.records import Post
-from streams.codec import MAX_RECORD_BYTES, InvalidRecord
+from streams.codec import InvalidRecord
 from streams.files.batches import FileBatch, Numbered, batches_of
 from streams.files.input_file import InputFile
 from streams.files.options import ReadOptions
@@ -17,10 +17,12 @@ DELIMITERS = ",\t;|"
 # A title or notes may come before the header.
 HEADER_WITHIN_LINES = 20
 MAX_HEADER_BYTES = 50_000
+# A row is followed to its end even if it is too large for a post, or its cell's lines would pass for rows.
+MAX_ROW_BYTES = 32_000_000
 
 
 def read_table(file: InputFile, options: ReadOptions) -> Iterator[FileBatch]:
-    csv.field_size_limit(MAX_RECORD_BYTES)
+    csv.field_size_limit(3 * MAX_ROW_BYTES)
     header_line, delimiter, header, columns = _find_header(file.head, options)
 
     def to_post(row: list[str] | InvalidRecord) -> Post | None:
@@ -51,7 +53,7 @@ def _find_header(head: bytes, options: ReadOptions) -> tuple[int, str, list[str]
         for delimiter in DELIMITERS:
             header = next(csv.reader([text], delimiter=delimiter, skipinitialspace=True))
             try:
-                return number, delimiter, header, Columns(header, options.columns, options.date_format)
+                return number, delimiter, header, Columns(header, options.columns, options.dates)
             except MissingColumn as error:
                 if len(header) > widest and text.replace("\t", "").isprintable() and "{" not in text:
                     widest, complaint = len(header), error
@@ -60,11 +62,15 @@ def _find_header(head: bytes, options: ReadOptions) -> tuple[int, str, list[str]
     )
 
 
+class _EndlessRow(csv.Error):
+    pass
+
+
 class _Lines:
     """Feeds the CSV parser, and can take back the lines that a stray quote has swallowed."""
 
     def __init__(self, file: InputFile, header_line: int) -> None:
-        self._blocks = file.line_blocks()
+        self._blocks = file.line_blocks(MAX_ROW_BYTES)
         self.waiting = deque(islice(next(self._blocks), header_line, None))
         self.number = header_line
         self.row: list[bytes] = []
@@ -75,14 +81,14 @@ class _Lines:
         return self
 
     def __next__(self) -> str:
-        if self._row_bytes > MAX_RECORD_BYTES:
-            raise csv.Error(f"a row is over {MAX_RECORD_BYTES} bytes")
         while not self.waiting:
             self.waiting.extend(next(self._blocks))
         line = self.waiting.popleft()
         self.number += 1
         self.row.append(line)
         self._row_bytes += len(line)
+        if self._row_bytes > MAX_ROW_BYTES:
+            raise _EndlessRow(f"a row is over {MAX_ROW_BYTES // 10**6} MB")
         return _text(line) + "\n"
 
     def start_row(self) -> int:
@@ -102,6 +108,12 @@ def _text(line: bytes) -> str:
     return line.decode(errors="surrogateescape").rstrip("\r\n ")
 
 
+def _are_rows(lines: list[bytes], delimiter: str, width: int) -> bool:
+    """Whether these lines were swallowed by a stray quote, and are not the text of one cell."""
+    separator = delimiter.encode()
+    return 2 * sum(line.count(separator) == width - 1 for line in lines) > len(lines)
+
+
 def _rows(lines: _Lines, delimiter: str, width: int) -> Numbered[list[str] | InvalidRecord]:
     reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=True)
     while True:
@@ -111,10 +123,12 @@ def _rows(lines: _Lines, delimiter: str, width: int) -> Numbered[list[str] | Inv
         except StopIteration:
             return
         except csv.Error as error:
+            if isinstance(error, _EndlessRow) and not _are_rows(lines.row[1:], delimiter, width):
+                raise BurstwatchError(f"line {number}: {error}; remove it") from None
             lines.keep_first_line_only()
             # Many writers, above all of TSV, give quotes no meaning.
             cells = _text(lines.row[0]).split(delimiter)
-            if len(lines.row) == 1 and len(cells) == width and len(lines.row[0]) <= MAX_RECORD_BYTES:
+            if len(lines.row) == 1 and len(cells) == width:
                 yield number, cells
             else:
                 yield number, InvalidRecord("bad_field", f"not CSV up to line {lines.number}: {error}")

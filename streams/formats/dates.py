@@ -2,18 +2,19 @@
 
 import re
 from contextlib import suppress
-from datetime import UTC, datetime, timedelta, timezone
+from datetime import UTC, datetime, timedelta, timezone, tzinfo
 from email.utils import parsedate_to_datetime
 from functools import lru_cache
+from typing import NamedTuple
 
 from detection.errors import BurstwatchError
 from detection.records import DAY
 from streams.codec import InvalidRecord, read_time
 
 MAX_DATE_LENGTH = 80
-# Spreadsheets count days from 1899-12-30.
-SERIAL_OF_1970 = 25569
 
+# Spreadsheets count days from here.
+_SERIAL_START = datetime(1899, 12, 30)
 _SERIAL = re.compile(r"[3-6]\d{4}(?:\.\d+)?")
 _NUMBERS_FIRST = re.compile(r"(?<![\d:./-])(\d\d?)([/.-]) ?(\d\d?)\2 ?\d\d")
 # dateutil would read the +0100 of JavaScript's "GMT+0100 (Central European Time)" as west of Greenwich.
@@ -24,19 +25,30 @@ _PAST_THE_HOUR = re.compile(
 _CHINESE = str.maketrans("年月日", "-- ")
 
 
-def read_date(value: str, date_format: str | None) -> float:
-    """Unix seconds, UTC by default. Raises InvalidRecord or, if the date is ambiguous, BurstwatchError."""
+class DateStyle(NamedTuple):
+    # "day-first", "month-first" or a strptime pattern.
+    format: str | None = None
+    # Of times that name none. One that the clocks showed twice is taken as the earlier.
+    zone: tzinfo = UTC
+
+
+def read_date(value: str, style: DateStyle) -> float:
+    """Unix seconds. Raises InvalidRecord or, if the date is ambiguous, BurstwatchError."""
     if not value:
         raise InvalidRecord("bad_date", "the date is missing")
     try:
-        if date_format and "%" in date_format:
-            return read_time(datetime.strptime(value, date_format).isoformat())
+        if style.format and "%" in style.format:
+            return _seconds(datetime.strptime(value, style.format), style.zone)
         try:
-            return read_time(value)
+            seconds = read_time(value)
         except InvalidRecord:
-            if _SERIAL.fullmatch(value):
-                return float(round((float(value) - SERIAL_OF_1970) * DAY))
-            return read_time(_spelt_out(value, date_format))
+            return _seconds(_spelt_out(value, style.format), style.zone)
+        is_unix_time = len(value) > len("20240315") and value.replace(".", "", 1).isdecimal()
+        return (
+            seconds
+            if is_unix_time or style.zone is UTC
+            else _seconds(datetime.fromisoformat(value), style.zone)
+        )
     except (ValueError, ArithmeticError, re.error):
         remedy = "write ISO 8601 or Unix time, or give a --date-format"
         raise InvalidRecord("bad_date", f"cannot read the date {value[:60]!r}; {remedy}") from None
@@ -51,7 +63,13 @@ def read_internet_date(value: str) -> float | None:
     return None
 
 
-def _spelt_out(value: str, date_format: str | None) -> float:
+def _seconds(moment: datetime, zone: tzinfo) -> float:
+    return read_time(moment.replace(tzinfo=moment.tzinfo or zone).isoformat())
+
+
+def _spelt_out(value: str, date_format: str | None) -> datetime:
+    if _SERIAL.fullmatch(value):
+        return _SERIAL_START + timedelta(seconds=round(float(value) * DAY))
     if len(value) > MAX_DATE_LENGTH or value.replace(",", "").replace(".", "", 1).isdigit():
         raise ValueError(value)
     text = _NOISE.sub("", value).translate(_CHINESE)
@@ -59,12 +77,14 @@ def _spelt_out(value: str, date_format: str | None) -> float:
     # dateutil is slow, so it is asked once for each hour.
     if clock := _PAST_THE_HOUR.search(text):
         on_the_hour = f"{text[: clock.start()]}:00:00{text[clock.end() :]}"
-        return _parsed(on_the_hour, day_first) + 60 * int(clock[1]) + float(clock[2] or 0)
+        return _parsed(on_the_hour, day_first) + timedelta(
+            minutes=int(clock[1]), seconds=float(clock[2] or 0)
+        )
     return _parsed(text, day_first)
 
 
 @lru_cache(maxsize=50_000)
-def _parsed(text: str, day_first: bool) -> float:
+def _parsed(text: str, day_first: bool) -> datetime:
     from dateutil.parser import parse
 
     # Missing parts are taken from the default, so two defaults show whether any is missing.
@@ -74,7 +94,8 @@ def _parsed(text: str, day_first: bool) -> float:
     )
     if first != second:
         raise ValueError(text)
-    return read_time(first.isoformat())
+    moment: datetime = first
+    return moment
 
 
 def _day_comes_first(text: str, date_format: str | None) -> bool:
@@ -92,8 +113,8 @@ def _day_comes_first(text: str, date_format: str | None) -> bool:
     return True
 
 
-def _zone(name: str | None, offset: int | None) -> timezone:
+def _zone(name: str | None, offset: int | None) -> timezone | None:
     if name and offset is None:
         # CST, IST and BST each name several zones.
         raise ValueError(name)
-    return timezone(timedelta(seconds=offset)) if offset else UTC
+    return None if offset is None else timezone(timedelta(seconds=offset))

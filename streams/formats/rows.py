@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from detection.errors import BurstwatchError
 from detection.records import Post
 from streams.formats import reddit
-from streams.formats.dates import read_date
+from streams.formats.dates import DateStyle, read_date
 from streams.formats.names import digest
 
 DEFAULT_BOARD = "forum"
@@ -37,9 +37,9 @@ class MissingColumn(BurstwatchError):
 class Columns:
     """Which column holds each field of a post. `chosen` maps fields to names and overrides the usual."""
 
-    def __init__(self, header: Sequence[str], chosen: Mapping[str, str], date_format: str | None) -> None:
+    def __init__(self, header: Sequence[str], chosen: Mapping[str, str], dates: DateStyle) -> None:
         places = {_plain(name): place for place, name in reversed(list(enumerate(header)))}
-        self._date_format = date_format
+        self._dates = dates
         self._places = {
             field: places[_plain(name)] for field, name in chosen.items() if _plain(name) in places
         }
@@ -73,7 +73,7 @@ class Columns:
         date = cells["created_at"]
         if self._clock is not None and ":" not in date:
             date = f"{date} {row[self._clock].strip()}".strip()
-        created_at = read_date(date, self._date_format)
+        created_at = read_date(date, self._dates)
         text, title, thread_id = cells["text"], cells["title"], _id(cells["thread_id"])
         author = _whole(cells["author"])
         post_id = _id(cells["id"]) or digest(created_at, author, thread_id, title, text)

@@ -1,6 +1,7 @@
 import pytest
 
 from detection.errors import BurstwatchError
+from streams.files import tables
 from tests.streams.files.samples import ASKED, SAMPLES, read
 
 CLEAN = SAMPLES["csv"].decode()
@@ -118,3 +119,47 @@ def test_a_row_with_no_category_is_kept(tmp_path, board, boards):
 def test_only_numbers_lose_a_decimal_zero(tmp_path):
     [post], _ = read(tmp_path, "id,thread,user,date,text\nv1.0,17.0,web2.0,2024-03-15,x\n")
     assert (post.id, post.thread_id, post.author) == ("v1.0", "17", "web2.0")
+
+
+@pytest.mark.parametrize(
+    ("date", "date_format"),
+    [
+        ("2024-03-15 19:00", None),
+        ("15 Mar 2024 7:00 pm", None),
+        ("45366.79166667", None),
+        ("19h 15-03-24", "%Hh %d-%m-%y"),
+        ("2024-03-15T10:00Z", None),
+        ("15 Mar 2024 10:00 UTC", None),
+        ("15 Mar 2024 11:00 +0100", None),
+        ("1710496800", None),
+    ],
+)
+def test_a_zone_is_given_to_the_times_that_name_none(tmp_path, date, date_format):
+    line = f'{{"id": 1, "board": "b", "created_at": "{date}", "text": "x"}}\n'
+    for content in f"date,text\n{date},x\n", line:
+        [post], _ = read(tmp_path, content, date_format=date_format, date_zone="Asia/Tokyo")
+        assert post.created_at == ASKED
+
+
+def test_a_zone_follows_summer_time(tmp_path):
+    content = "date,text\n31.03.2024 01:30,x\n31.03.2024 03:30,y\n"
+    (winter, summer), _ = read(tmp_path, content, date_zone="Europe/Berlin")
+    assert (winter.created_at, summer.created_at) == (1_711_845_000, 1_711_845_000 + 3600)
+
+
+@pytest.mark.parametrize("line", ['2024-03-20,a ""pasted"" row\n', "one long line "])
+@pytest.mark.parametrize("size", [1_200_000, 9_000_000])
+def test_a_cell_over_the_limit_is_one_bad_record(tmp_path, line, size):
+    cell = line * (size // len(line))
+    posts, [letter] = read(tmp_path, f'date,text\n2024-03-15,one\n2024-03-16,"{cell}"\n2024-03-17,two\n')
+    assert [post.text for post in posts] == ["one", "two"]
+    assert (letter.position, letter.reason[:9]) == ("line 3", "too_large")
+
+
+def test_a_quote_that_never_ends_is_a_stray_one_only_if_rows_follow(tmp_path, monkeypatch):
+    monkeypatch.setattr(tables, "MAX_ROW_BYTES", 1000)
+    start = 'date,text\n2024-03-15,"one\n'
+    posts, letters = read(tmp_path, start + "2024-03-16,two\n" * 500)
+    assert (len(posts), letters) == (501, [])
+    with pytest.raises(BurstwatchError, match="line 2: a row is over"):
+        read(tmp_path, start + "more of it\n" * 500)
