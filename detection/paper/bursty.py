@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from detection.counts.segments import Matrix, score, trajectories
+from detection.counts.segments import Matrix, Trajectories, score, trajectories
 from detection.memory import IS_TERM, Memory
 from detection.paper.grouping import Numbers, Places, places_of
 from detection.settings import PaperSettings
@@ -37,8 +37,13 @@ def thresholds(paper: PaperSettings, kind: int) -> tuple[float, float]:
 
 
 def bursty_features(memory: Memory, kind: int, paper: PaperSettings) -> Bursty:
+    """Of the days that a running board remembers."""
+    found = trajectories(memory, kind, paper.span_days, float(thresholds(paper, kind)[0]))
+    return rank_bursty(found, kind, paper, MAX_BURSTY)
+
+
+def rank_bursty(found: Trajectories, kind: int, paper: PaperSettings, most: int | None = None) -> Bursty:
     least_sum, least_dev = thresholds(paper, kind)
-    found = trajectories(memory, kind, paper.span_days, float(least_sum))
     # Dev rises with Sum, so the largest segment is the best, and bursty if any is.
     largest = np.arange(len(found.sums)), found.sums.argmax(axis=1)
     segments = enumerate(zip(found.sums[largest].tolist(), found.devs[largest].tolist(), strict=True))
@@ -47,7 +52,7 @@ def bursty_features(memory: Memory, kind: int, paper: PaperSettings) -> Bursty:
         for row, (total, dev) in segments
         if total > least_sum and dev > least_dev
     }
-    rows = sorted(scores, key=scores.__getitem__, reverse=True)[:MAX_BURSTY]
+    rows = sorted(scores, key=scores.__getitem__, reverse=True)[:most]
     ranked = np.array(rows, np.int64)
     return Bursty(
         found.features[ranked],

@@ -30,10 +30,15 @@ def places_of(ranks: Numbers, rows: Numbers, feature_count: int) -> Places:
     return Places(np.searchsorted(pairs >> 32, np.arange(feature_count + 1)), pairs & 0xFFFFFFFF)
 
 
-def group(devs: Matrix, places: Places, max_cost: float) -> Numbers:
-    """For features in descending order of score, the first member of each one's group."""
-    centred = devs - devs.mean(axis=1, keepdims=True)
-    patterns = centred / np.maximum(np.linalg.norm(centred, axis=1, keepdims=True), 1e-9)
+def group(devs: Matrix, places: Places, max_cost: float, days: Numbers | None = None) -> Numbers:
+    """For features in descending order of score, the first member of each one's group.
+
+    A column of `devs` may stand for several equal `days`.
+    """
+    patterns = devs - np.average(devs, axis=1, weights=days, keepdims=True)
+    if days is not None:
+        patterns *= np.sqrt(days)
+    patterns /= np.maximum(np.linalg.norm(patterns, axis=1, keepdims=True), 1e-9)
     marks = np.full(places.rows.max(initial=0) + 1, NONE)
     return _grow_groups(patterns, places, marks, max_cost)
 
