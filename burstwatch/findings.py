@@ -1,6 +1,6 @@
 """The topics that a run found, for the table that ends it, its report and its tables."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 
 from msgspec.structs import replace
 
@@ -11,7 +11,8 @@ from state.events import Typing, note_type
 class Findings:
     """Each topic at its peak: its last event, which shows it at its best, with the gravest type it had."""
 
-    def __init__(self) -> None:
+    def __init__(self, is_wanted: Callable[[Event], bool] = lambda _topic: True) -> None:
+        self._is_wanted = is_wanted
         self.labels: dict[str, list[Typing]] = {}
         self._topics: dict[str, Event] = {}
 
@@ -25,9 +26,8 @@ class Findings:
 
     def ranked(self) -> list[Event]:
         """Topics that were ever emergencies first, then by the outbreak power of their best day."""
-        return sorted(
-            self._topics.values(), key=lambda event: (event.type != "emergency", -max(event.series.values))
-        )
+        topics = filter(self._is_wanted, self._topics.values())
+        return sorted(topics, key=lambda event: (event.type != "emergency", -max(event.series.values)))
 
 
 def _gravity(event: Event) -> tuple[int, float]:

@@ -1,59 +1,94 @@
-"""Files through the pipeline, with their events or a ranked table on the terminal."""
+"""Posts through the pipeline, and what comes of it: events, a ranked table, a report and tables."""
 
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
 
 import msgspec
 
 from burstwatch import terminal
 from burstwatch.findings import Findings
+from burstwatch.result import prepare_folder
 from burstwatch.running import play
 from burstwatch.settings import Settings
+from burstwatch.span import Span
+from burstwatch.tabulating import Tabulator
 from burstwatch.tally import Tally
-from burstwatch.web.reading import describe
-from burstwatch.web.report import check_destination, write_report
 from detection.messages import Event
-from streams.files import ReadOptions, read_batches
+from detection.output import Output
+from detection.records import Record
+from streams.files import FileBatch, ReadOptions, read_batches
 from streams.local import Listeners
 from streams.topics import DEAD_LETTERS, EVENTS
+
+
+def run_replay(
+    batches: Iterable[FileBatch],
+    settings: Settings,
+    span: Span,
+    tally: Tally,
+    on_events: Callable[[Sequence[Event]], None],
+    *,
+    is_sorted: bool,
+    observers: Sequence[Callable[[Sequence[Record], Output], None]] = (),
+) -> Findings:
+    """The topics of the span. `on_events` hears of their events as they come."""
+    findings = Findings(span.holds)
+
+    def note(events: Sequence[Event]) -> None:
+        findings.add(events)
+        on_events(list(filter(span.holds, events)))
+
+    def observe(records: Sequence[Record], output: Output) -> None:
+        for observer in observers:
+            observer(records, output)
+
+    records: Iterator[list[Record]] = span.closed(tally.records(span.cut(batches)))
+    listeners: Listeners = {EVENTS: note, DEAD_LETTERS: tally.rejected}
+    play(records, settings, listeners, is_sorted=is_sorted, on_output=observe if observers else None)
+    tally.close()
+    if span.is_empty:
+        tally.note("No post lies between `since` and `until`.")
+    return findings
 
 
 def replay_files(
     files: Sequence[str],
     settings: Settings,
     options: ReadOptions,
+    span: Span,
     *,
     as_json: bool,
     top: int,
     report: Path | None = None,
+    tables: Path | None = None,
 ) -> None:
-    tally, findings = Tally(), Findings()
+    tally, tabulator, observers = Tally(), Tabulator(settings, span), []
     if report:
+        from burstwatch.web.reading import describe
+        from burstwatch.web.report import check_destination, write_report
+
         check_destination(report, files)
+        observers.append(tally.took)
+    if tables:
+        prepare_folder(tables)
+        observers.append(tabulator.took)
 
-    def on_events(events: Sequence[Event]) -> None:
-        if as_json:
-            _print_json(events)
-        if report or not as_json:
-            findings.add(events)
-
-    listeners: Listeners = {EVENTS: on_events, DEAD_LETTERS: tally.rejected}
+    on_events = _print_json if as_json else lambda _events: None
     with terminal.progress_bar("Replaying", shown=not (as_json and sys.stdout.isatty())) as on_progress:
-        batches = tally.records(read_batches(files, options, on_progress))
-        play(
-            batches,
-            settings,
-            listeners,
-            is_sorted=not options.as_is,
-            on_output=tally.took if report else None,
+        batches = read_batches(files, options, on_progress)
+        findings = run_replay(
+            batches, settings, span, tally, on_events, is_sorted=not options.as_is, observers=observers
         )
-    tally.close()
     if not as_json:
         _print_table(findings.ranked(), top, tally.read - tally.skipped.total())
     if report:
-        write_report(report, findings, describe(files, tally, settings, options.given()))
+        flags = options.given() | {"since": span.since, "until": span.until}
+        write_report(report, findings, describe(files, tally, settings, flags))
         terminal.note(f"Wrote {report}.")
+    if tables:
+        tabulator.result(findings.ranked(), [], []).to_csv(tables)
+        terminal.note(f"Wrote the tables to {tables}.")
 
 
 def _print_json(events: Sequence[Event]) -> None:

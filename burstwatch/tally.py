@@ -19,7 +19,10 @@ NAMED_SKIPS = 20
 class Tally:
     """How many records were read, how many skipped for each reason, and what the detector made use of."""
 
-    def __init__(self, note: Callable[[str], None] = terminal.note) -> None:
+    def __init__(
+        self, note: Callable[[str], None] = terminal.note, on_skip: Callable[[DeadLetter], None] | None = None
+    ) -> None:
+        """With `on_skip`, which hears of every skipped record, only the first of each reason is named."""
         self.read = 0
         self.skipped: Counter[str] = Counter()
         self.first_skipped: dict[str, DeadLetter] = {}
@@ -27,7 +30,8 @@ class Tally:
         self.boards: Counter[str] = Counter()
         self.duplicates = 0
         self.first_at, self.last_at = inf, -inf
-        self._note = note
+        self.note = note
+        self._on_skip = on_skip
 
     def records(self, batches: Iterable[FileBatch]) -> Iterator[list[Record]]:
         for batch in batches:
@@ -54,13 +58,16 @@ class Tally:
     def close(self) -> None:
         if self.skipped:
             reasons = ", ".join(f"{count:,} {label}" for label, count in self.skipped.most_common())
-            self._note(f"Skipped {self.skipped.total():,} of {self.read:,} records: {reasons}.")
+            self.note(f"Skipped {self.skipped.total():,} of {self.read:,} records: {reasons}.")
             if self.skipped.total() == self.read:
-                raise BurstwatchError("no record could be used")
+                first = next(iter(self.first_skipped.values()))
+                raise BurstwatchError(f"no record could be used; the first is {first.reason}")
 
     def _skip(self, letter: DeadLetter, place: str) -> None:
         label = letter.reason.partition(":")[0]
         self.skipped[label] += 1
         self.first_skipped.setdefault(label, letter)
-        if self.skipped[label] <= NAMED_SKIPS:
-            self._note(f"{place}: {letter.reason}")
+        if self._on_skip:
+            self._on_skip(letter)
+        if self.skipped[label] <= (1 if self._on_skip else NAMED_SKIPS):
+            self.note(f"{place}: {letter.reason}")

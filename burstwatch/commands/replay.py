@@ -17,6 +17,14 @@ if TYPE_CHECKING:
 @click.option("--json", "as_json", is_flag=True, help="Print every event as a line of JSON, and no table.")
 @click.option("--top", type=click.IntRange(min=1), default=20, show_default=True, help="Rows of the table.")
 @report_option
+@click.option(
+    "--tables",
+    type=click.Path(file_okay=False, path_type=Path),
+    metavar="FOLDER",
+    help="Also write topics, their posts, bursty terms, core users and communities as CSV files.",
+)
+@click.option("--since", metavar="DATE", help="The first day to tell of. Earlier posts show what is usual.")
+@click.option("--until", metavar="DATE", help="Stop as this day begins.")
 @settings_options("method", "timezone", "sensitivity", "model", "detector_model")
 @file_options
 def replay(
@@ -24,6 +32,9 @@ def replay(
     as_json: bool,
     top: int,
     report: Path | None,
+    tables: Path | None,
+    since: str | None,
+    until: str | None,
     settings: "Settings",
     read_options: "ReadOptions",
 ) -> None:
@@ -33,5 +44,7 @@ def replay(
     error, and the rest go on.
     """
     from burstwatch.replaying import replay_files
+    from burstwatch.span import Span
 
-    replay_files(files, settings, read_options, as_json=as_json, top=top, report=report)
+    span = Span(settings, since, until)
+    replay_files(files, settings, read_options, span, as_json=as_json, top=top, report=report, tables=tables)
