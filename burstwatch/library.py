@@ -14,6 +14,7 @@ from typing import TYPE_CHECKING, Any, TypeAlias, TypedDict, TypeVar, Unpack
 
 from msgspec import to_builtins
 
+from burstwatch.findings import Findings
 from burstwatch.replaying import run_replay
 from burstwatch.result import Result
 from burstwatch.settings import Settings, converted, load_settings, merged
@@ -89,16 +90,18 @@ def replay(
     notes: list[str] = []
     events: list[Event] = []
     skipped: list[DeadLetter] = []
+    findings = Findings(span.holds)
     tally, tabulator = Tally(notes.append, skipped.append), Tabulator(chosen, span)
 
     def run(batches: Iterator[FileBatch]) -> Result:
         with _one_at_a_time:
             try:
-                findings = run_replay(
+                run_replay(
                     batches,
                     chosen,
                     span,
                     tally,
+                    findings,
                     events.extend,
                     is_sorted=not options.as_is,
                     observers=[tabulator.took],

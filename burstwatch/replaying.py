@@ -27,16 +27,17 @@ def run_replay(
     settings: Settings,
     span: Span,
     tally: Tally,
+    findings: Findings | None,
     on_events: Callable[[Sequence[Event]], None],
     *,
     is_sorted: bool,
     observers: Sequence[Callable[[Sequence[Record], Output], None]] = (),
-) -> Findings:
-    """The topics of the span. `on_events` hears of their events as they come."""
-    findings = Findings(span.holds)
+) -> None:
+    """`findings` gets every event, and `on_events` those of the span, as they come."""
 
     def note(events: Sequence[Event]) -> None:
-        findings.add(events)
+        if findings:
+            findings.add(events)
         on_events(list(filter(span.holds, events)))
 
     def observe(records: Sequence[Record], output: Output) -> None:
@@ -49,7 +50,6 @@ def run_replay(
     tally.close()
     if span.is_empty:
         tally.note("No post lies between `since` and `until`.")
-    return findings
 
 
 def replay_files(
@@ -64,6 +64,7 @@ def replay_files(
     tables: Path | None = None,
 ) -> None:
     tally, tabulator, observers = Tally(), Tabulator(settings, span), []
+    findings = Findings(span.holds)
     if report:
         from burstwatch.web.reading import describe
         from burstwatch.web.report import check_destination, write_report
@@ -74,11 +75,13 @@ def replay_files(
         prepare_folder(tables)
         observers.append(tabulator.took)
 
+    # Events alone may flow for ever, so then no topic is kept.
+    kept = findings if observers or not as_json else None
     on_events = _print_json if as_json else lambda _events: None
     with terminal.progress_bar("Replaying", shown=not (as_json and sys.stdout.isatty())) as on_progress:
         batches = read_batches(files, options, on_progress)
-        findings = run_replay(
-            batches, settings, span, tally, on_events, is_sorted=not options.as_is, observers=observers
+        run_replay(
+            batches, settings, span, tally, kept, on_events, is_sorted=not options.as_is, observers=observers
         )
     if not as_json:
         _print_table(findings.ranked(), top, tally.read - tally.skipped.total())
