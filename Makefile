@@ -26,10 +26,13 @@ bounds: .venv/installed-dev
 	NUMBA_BOUNDSCHECK=1 NUMBA_CACHE_DIR=build/bounds $(BIN)/pytest tests/detection
 
 # Over 30 minutes and 6 GB of memory. `make chaos SEED=2` plays other faults, and `FAULTS=25` fewer.
+# REDIS may also be single, valkey or valkey-cluster. It needs valkey-server and helm.
 SEED ?= 1
+REDIS ?= cluster
 chaos: .venv/installed-dev
-	$(BIN)/pytest tests/chaos/test_dead_broker.py tests/chaos/test_chaos.py --full-size --seed $(SEED) \
-		$(if $(FAULTS),--faults $(FAULTS)) --capture=no --show-capture=no
+	$(BIN)/pytest -m chaos --full-size
+	$(BIN)/pytest tests/chaos/test_chaos.py --full-size --seed $(SEED) --redis $(REDIS) \
+		$(if $(FAULTS),--faults $(FAULTS)) $(if $(PLAN),--plan $(PLAN)) --capture=no --show-capture=no
 
 soak: .venv/installed-dev
 	$(BIN)/pytest tests/chaos/test_soak.py --full-size --capture=no

@@ -1,7 +1,7 @@
 #!/usr/bin/env python3
 """Real Redis and Apache Kafka on free loopback ports, for tests and for trying things out.
 
-    python3 scripts/services.py [--brokers 3]
+    python3 scripts/services.py [--brokers 3] [--redis-cluster]
 
 prints the variables that point burstwatch at them, and stops all on Ctrl-C. It needs `redis-server`, Java 17
 and, the first time, Maven, which fetches the broker from Maven Central.
@@ -99,15 +99,59 @@ class Redis(Server):
 
     ready_line = "Ready to accept connections"
 
-    def __init__(self, folder: Path, options: Sequence[str] = ()) -> None:
+    def __init__(self, folder: Path, options: Sequence[str] = (), program: str = "redis-server") -> None:
         super().__init__(folder)
         self.url = f"redis://127.0.0.1:{self.port}"
         self.command = [
-            _program("redis-server"),
+            _program(program),
             *("--bind", "127.0.0.1", "--port", str(self.port)),
             *("--appendonly", "yes", "--save", "", "--maxmemory-policy", "noeviction"),
             *options,
         ]
+
+    def ask(self, *arguments: str) -> str:
+        """What `redis-cli` prints."""
+        command = [_program("redis-cli"), "-p", str(self.port), *arguments]
+        return subprocess.run(command, capture_output=True, text=True).stdout.strip()
+
+
+class RedisCluster:
+    """Three primaries, each with `replicas` replicas. The nodes can be stopped one by one."""
+
+    def __init__(
+        self, folder: Path, replicas: int = 0, options: Sequence[str] = (), program: str = "redis-server"
+    ) -> None:
+        def node(number: int) -> Redis:
+            cluster = ["--cluster-enabled", "yes", "--cluster-port", str(free_port())]
+            quick = ["--cluster-node-timeout", "4000", "--repl-diskless-sync-delay", "0"]
+            return Redis(folder / str(number), [*cluster, *quick, *options], program)
+
+        self.nodes = [node(number) for number in range(3 * (1 + replicas))]
+        self.url = self.nodes[0].url
+        self._replicas = replicas
+
+    def wait_until_ready(self) -> None:
+        deadline = time.monotonic() + START_SECONDS
+        while not all("cluster_state:ok" in node.ask("CLUSTER", "INFO") for node in self.nodes):
+            if time.monotonic() > deadline:
+                raise RuntimeError(
+                    f"the Redis Cluster did not form:\n{self.nodes[0].ask('CLUSTER', 'NODES')}"
+                )
+            time.sleep(0.1)
+
+    def __enter__(self) -> Self:
+        for node in self.nodes:
+            node.start()
+        addresses = [f"127.0.0.1:{node.port}" for node in self.nodes]
+        self.nodes[0].ask(
+            "--cluster", "create", *addresses, "--cluster-replicas", str(self._replicas), "--cluster-yes"
+        )
+        self.wait_until_ready()
+        return self
+
+    def __exit__(self, *_error: object) -> None:
+        for node in self.nodes:
+            node.stop()
 
 
 class Quorum:
@@ -240,13 +284,14 @@ def _run(command: list[str], folder: Path, failure: str) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("--brokers", type=int, choices=(1, 3), default=1, help="how many Kafka brokers")
-    brokers = parser.parse_args().brokers
+    parser.add_argument("--redis-cluster", action="store_true", help="make Redis a cluster of three")
+    arguments = parser.parse_args()
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
         with (
             tempfile.TemporaryDirectory(prefix="burstwatch-") as folder,
-            Redis(Path(folder, "redis")) as redis,
-            KafkaCluster(Path(folder, "kafka"), brokers) as kafka,
+            (RedisCluster if arguments.redis_cluster else Redis)(Path(folder, "redis")) as redis,
+            KafkaCluster(Path(folder, "kafka"), arguments.brokers) as kafka,
         ):
             print(f"export BURSTWATCH_KAFKA={kafka.address} BURSTWATCH_REDIS={redis.url}", flush=True)
             signal.pause()

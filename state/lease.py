@@ -35,7 +35,10 @@ class Lease:
     @classmethod
     async def find(cls, store: Store, agent: str, partition: int) -> "Lease":
         table = f"{agent}:{partition}:lease"
-        return cls(store, table, await store.get(table, CURSOR))
+        stored = await store.get(table, CURSOR)
+        # In this order, so that what is loaded next covers all up to that cursor.
+        await store.finish_writes(table)
+        return cls(store, table, stored)
 
     async def take(self) -> None:
         await self.save({ABOUT: {"format": b""}}, self.cursor.offset, self.cursor.arrived)

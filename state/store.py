@@ -80,18 +80,26 @@ class Store(ABC):
 
     async def write(self, changes: Changes, guard: Guard | None = None) -> None:
         """Makes all the changes or none. Raises Conflict if the guard does not hold."""
+        await self._write(await self.sealed(changes), guard)
+
+    async def sealed(self, changes: Changes) -> Sealed:
         headers = {
             (table, field): await self._header(table, field)
             for table, fields in changes.items()
             for field, value in fields.items()
             if isinstance(value, Appended)
         }
-        sealed = (
+        return (
             (table, field, _seal(value, headers.get((table, field))))
             for table, fields in changes.items()
             for field, value in fields.items()
         )
-        await self._write(sealed, guard)
+
+    async def set_homes(self, homes: int) -> None:  # noqa: B027
+        """Over how many partitions the boards are spread. Call it before writing any."""
+
+    async def finish_writes(self, table: str) -> None:  # noqa: B027
+        """On a cluster, completes a write under a guard in this table whose writer died half-way."""
 
     @abstractmethod
     async def fields(self, table: str) -> list[str]: ...

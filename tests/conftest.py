@@ -9,7 +9,7 @@ import pytest
 import redis
 from aiokafka.admin import AIOKafkaAdminClient
 
-from scripts.services import Kafka, Redis, Unavailable
+from scripts.services import Kafka, Redis, RedisCluster, Unavailable
 
 NAMED_KAFKA = os.environ.get("BURSTWATCH_KAFKA")
 NAMED_REDIS = os.environ.get("BURSTWATCH_REDIS")
@@ -20,6 +20,9 @@ def pytest_addoption(parser):
     parser.addoption("--full-size", action="store_true", help="run the chaos and soak tests at full size")
     parser.addoption("--seed", type=int, default=1, help="of the chaos test")
     parser.addoption("--faults", type=int, help="cut the full-size chaos test down to so many")
+    parser.addoption("--plan", help="the chaos test's faults by name, with commas between")
+    stores = ["cluster", "single", "valkey", "valkey-cluster"]
+    parser.addoption("--redis", choices=stores, default="cluster", help="of the full-size chaos test")
 
 
 def pytest_collection_modifyitems(config, items):
@@ -70,6 +73,12 @@ def redis_url(new_server):
     else:
         with new_server(Redis) as server:
             yield server.url
+
+
+@pytest.fixture(scope="session")
+def redis_cluster(new_server):
+    with new_server(RedisCluster) as cluster:
+        yield cluster
 
 
 @pytest.fixture

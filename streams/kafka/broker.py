@@ -51,7 +51,7 @@ async def connect(cluster: Cluster) -> AsyncIterator["KafkaBroker"]:
 class KafkaBroker:
     def __init__(self, cluster: Cluster, homes: int, producer: AIOKafkaProducer) -> None:
         self._cluster = cluster
-        self._homes = homes
+        self.homes = homes
         self._producer = producer
         self._consumers: list[Consumer] = []
 
@@ -61,7 +61,7 @@ class KafkaBroker:
         await asyncio.wait(stops, timeout=STOP_SECONDS)
 
     def home(self, board: str) -> int:
-        return _java_hash(board) % self._homes
+        return _java_hash(board) % self.homes
 
     async def feed(self, stream: Stream[T], group: str) -> KafkaFeed[T]:
         consumer = await self._consumer(

@@ -2,12 +2,10 @@
 
 import json
 import re
-import shutil
 import signal
 import time
 from contextlib import contextmanager
 
-import redis
 from aiokafka.admin import NewPartitions
 
 from streams.topics import POSTS
@@ -19,8 +17,8 @@ FATAL_STEPS = [(step, agent) for agent in ("burst", "classifier") for step in ST
 
 
 class Faults:
-    def __init__(self, deployment, kafka, redis_server, chance, outage_seconds, upgraded=()):
-        self.deployment, self.kafka, self.redis = deployment, kafka, redis_server
+    def __init__(self, deployment, kafka, chance, outage_seconds, upgraded=()):
+        self.deployment, self.kafka = deployment, kafka
         self.chance = chance
         self.outage_seconds = outage_seconds
         # From a worker's death until every partition is worked again.
@@ -134,33 +132,6 @@ class Faults:
         more = {self.deployment.topic(POSTS): NewPartitions(len(self.deployment.ends(POSTS)) + 1)}
         self.deployment.administer(lambda admin: admin.create_partitions(more))
 
-    def restart_redis(self):
-        self.redis.stop(self.chance.choice([signal.SIGTERM, signal.SIGKILL]))
-        time.sleep(self.chance.uniform(0, 4))
-        self.redis.start()
-
-    def cut_redis_off(self):
-        self.redis.process.send_signal(signal.SIGSTOP)
-        self._sit_out()
-        self.redis.process.send_signal(signal.SIGCONT)
-
-    def fill_redis(self):
-        self._ask_redis("CONFIG", "SET", "maxmemory", "1")
-        time.sleep(5)
-        self._ask_redis("CONFIG", "SET", "maxmemory", "0")
-
-    def empty_redis(self):
-        self._ask_redis("FLUSHALL")
-
-    def roll_redis_back(self):
-        """To its files at the last call, or else to nothing."""
-        self.redis.stop(signal.SIGTERM)
-        data, backup, swap = (self.redis.folder / name for name in ("appendonlydir", "backup", "swap"))
-        backup.mkdir(exist_ok=True)
-        for source, target in (data, swap), (backup, data), (swap, backup):
-            shutil.move(source, target)
-        self.redis.start()
-
     @contextmanager
     def _leaders_moving(self):
         """Yields a broker, and a call that waits until others lead for it. In the end it leads again."""
@@ -185,11 +156,7 @@ class Faults:
             "all replicas to catch up, and the preferred ones to be elected",
         )
 
-    def _sit_out(self):
+    def sit_out(self):
         time.sleep(self.outage_seconds)
         if self.outage_seconds >= 30:
             assert not any(worker.get("/readyz") for worker in self.deployment.workers)
-
-    def _ask_redis(self, *command):
-        with redis.Redis.from_url(self.redis.url, socket_timeout=60) as client:
-            client.execute_command(*command)

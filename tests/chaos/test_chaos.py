@@ -1,6 +1,6 @@
 """Posts flow while faults strike. In the end nothing may differ from an undisturbed run.
 
-`make chaos` runs it at full size, on three brokers.
+`make chaos` runs it at full size, on three brokers and a Redis Cluster, or with `REDIS=single` on one Redis.
 """
 
 import heapq
@@ -16,10 +16,11 @@ from msgspec.structs import replace
 from burstwatch.demo.chatter import BOARDS
 from burstwatch.demo.stories import forum
 from detection.records import DAY, Post, Tick
-from scripts.services import KafkaCluster, Redis
+from scripts.services import KafkaCluster, Redis, RedisCluster
 from streams.codec import encode_record
 from streams.topics import DEAD_LETTERS, EVENTS
 from tests.chaos.faults import Faults
+from tests.chaos.redis_faults import ClusterFaults, RedisFaults
 from tests.deployment import Deployment, miscounted, undisturbed, wait_until
 
 PRESENT = 20_000 * DAY
@@ -54,6 +55,7 @@ FULL = {
     "upgrade": 8,
     "backfill": 8,
 }
+OF_A_CLUSTER = {"kill_a_primary": 6, "freeze_a_primary": 4, "move_a_slot": 6}
 # A broker that is back is soon elected to lead its partitions again.
 THREE_BROKERS = {"min.insync.replicas": "2", "leader.imbalance.check.interval.seconds": "3"}
 # Their posts come in order, so the rebuild of an upgrade gives just the state that they had.
@@ -95,13 +97,19 @@ def send_like_anyone(deployment, posts, chance):
 def test_nothing_is_lost_or_counted_twice(request, new_server, tmp_path):
     is_full, seed = request.config.getoption("--full-size"), request.config.getoption("--seed")
     chance = random.Random(seed)
-    size = request.config.getoption("--faults") or sum(FULL.values())
-    rounds = -(-size // sum(FULL.values()))
+    store = request.config.getoption("--redis") if is_full else "single"
+    program, is_cluster = "valkey-server" if "valkey" in store else "redis-server", "cluster" in store
+    kinds = FULL | OF_A_CLUSTER if is_cluster else FULL
+    size = request.config.getoption("--faults") or sum(kinds.values())
+    rounds = -(-size // sum(kinds.values()))
     plan = (
-        chance.sample(list(FULL), size, counts=[count * rounds for count in FULL.values()])
+        chance.sample(list(kinds), size, counts=[count * rounds for count in kinds.values()])
         if is_full
         else SHORT
     )
+    if named := request.config.getoption("--plan"):
+        plan = named.split(",")
+        size = len(plan)
     posts = forums(max(2, min(8, size // 15)), 3000, seed) if is_full else forums(2, 400, seed)
     share = len(posts) // len(plan) + 1
     parts = [posts[start : start + share] for start in range(0, share * len(plan), share)]
@@ -111,13 +119,18 @@ def test_nothing_is_lost_or_counted_twice(request, new_server, tmp_path):
 
     with (
         new_server(KafkaCluster, *((3, THREE_BROKERS) if is_full else (1,))) as kafka,
-        new_server(Redis) as redis,
+        new_server(*((RedisCluster, 1) if is_cluster else (Redis,)), program=program) as redis,
         Deployment(tmp_path, kafka.address, redis.url, "chaos", partitions=6) as deployment,
         ThreadPoolExecutor(1) as producer,
     ):
         # Too little for all the boards, so that faults also meet boards that wait in the store.
         deployment.variables["BURSTWATCH_MEMORY_MB"] = "400" if is_full else "6"
-        faults = Faults(deployment, kafka, redis, chance, outage_seconds=60, upgraded=ORDERLY)
+        faults = Faults(deployment, kafka, chance, outage_seconds=60, upgraded=ORDERLY)
+        of_redis = (
+            ClusterFaults(redis, chance, faults.sit_out, deployment.settings.partitions)
+            if is_cluster
+            else RedisFaults(redis, chance, faults.sit_out)
+        )
         deployment.send([("b", payload) for payload in BAD])
         for number, fault in enumerate(plan):
             print(f"{time.strftime('%X')} {number + 1}/{len(plan)} {fault}", flush=True)
@@ -132,7 +145,7 @@ def test_nothing_is_lost_or_counted_twice(request, new_server, tmp_path):
                 faults.recover()
             sending = producer.submit(send)
             time.sleep(chance.uniform(0, 2))
-            getattr(faults, fault)()
+            getattr(faults if hasattr(faults, fault) else of_redis, fault)()
             sending.result()
 
         faults.recover()

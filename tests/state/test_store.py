@@ -1,4 +1,4 @@
-"""The contract of both stores."""
+"""The contract of every store."""
 
 import zlib
 from contextlib import aclosing
@@ -43,6 +43,18 @@ async def test_a_write_whose_guard_fails_changes_nothing(store):
     assert (await store.read("a"), await store.read("b")) == ({"x": b"1"}, {})
 
 
+async def test_a_write_to_the_tables_of_several_partitions_and_to_shared_ones_is_whole(store):
+    tables = ["burst:1", "burst:2:erased", "board:a%7B:days", "board:b:days", "events"]
+    await store.write({table: {"x": b"1", "y": b"1"} for table in tables})
+    changes = {table: {"x": Appended(b"2"), "y": None, "z": memoryview(b"")} for table in tables}
+    for guarded in tables:
+        with pytest.raises(Conflict):
+            await store.write(changes, Guard(guarded, "x", b"stale"))
+    await store.write(changes, Guard("burst:3", "x", None))
+
+    assert [await store.read(table) for table in tables] == [{"x": b"12", "z": b""}] * len(tables)
+
+
 @pytest.mark.parametrize(
     ("stored", "complaint"),
     [
@@ -51,12 +63,14 @@ async def test_a_write_whose_guard_fails_changes_nothing(store):
         (b"x", "damaged"),
     ],
 )
-async def test_newer_and_damaged_values_are_refused_and_left(store, stored, complaint):
-    await store._write([(ABOUT, "format", stored)], None)
+async def test_newer_and_damaged_values_are_refused_and_left(store, monkeypatch, stored, complaint):
+    with monkeypatch.context() as patch:
+        patch.setattr("state.store._seal", lambda *_: stored)
+        await store.write({ABOUT: {"format": b""}})
 
     with pytest.raises(BurstwatchError, match=complaint):
         await store.check()
-    assert await store._read(ABOUT, None) == {"format": stored}
+    assert await store._read(ABOUT, ["format"]) == {"format": stored}
 
 
 async def test_a_lease_ends_when_another_worker_takes_it(store):
