@@ -87,6 +87,7 @@ async def clustered(settings: Settings) -> AsyncIterator[Pipeline]:
     if not settings.redis:
         raise BurstwatchError("this needs Redis: give --redis URL or set BURSTWATCH_REDIS")
     async with open_store(settings) as store, open_kafka(settings) as broker:
+        await store.set_homes(broker.homes)
         classifier = await asyncio.to_thread(prepare, settings)
         yield Pipeline(broker, store, settings.of, classifier, budget_bytes=settings.memory_mb * MB)
 
