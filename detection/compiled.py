@@ -1,9 +1,11 @@
 """How the hot path is compiled by numba, and cached between runs."""
 
 import hashlib
+import logging
 import os
 import re
 from collections.abc import Callable
+from contextlib import suppress
 from functools import cache, wraps
 from pathlib import Path
 from typing import Any, TypeVar, cast
@@ -87,6 +89,11 @@ class SourceLocator(caching.UserWideCacheLocator):  # type: ignore[misc]
     numba alone looks only at the caller's file, and would run stale code after a change to a callee.
     """
 
+    def ensure_cache_path(self) -> None:
+        """numba would refuse a folder that it cannot write, even if all that it needs is there."""
+        with suppress(OSError):
+            super().ensure_cache_path()
+
     def get_cache_path(self) -> str:
         return str(_cache_folder(Path(self._py_file)))
 
@@ -99,7 +106,23 @@ class _QuickCache(caching.FunctionCache):  # type: ignore[misc]
 
     def load_overload(self, sig: Any, target_context: Any) -> Any:
         rtsys.initialize(target_context)
-        return self._load_overload(sig, target_context)
+        with suppress(OSError):
+            return self._load_overload(sig, target_context)
+
+    def save_overload(self, sig: Any, data: Any) -> None:
+        try:
+            super().save_overload(sig, data)
+        except OSError:
+            _warn_once(Path(self.cache_path).parent)
+
+
+@cache
+def _warn_once(folder: Path) -> None:
+    logging.getLogger(__name__).warning(
+        "cannot keep the compiled detector in %s. Every start will take a minute, "
+        "until NUMBA_CACHE_DIR names a folder that can be written",
+        folder,
+    )
 
 
 os.environ["NUMBA_CACHE_LOCATOR_CLASSES"] = f"{__name__}.SourceLocator,InTreeCacheLocator"
