@@ -82,7 +82,11 @@ def decode_json(payload: bytes, decode: Callable[[bytes], Decoded]) -> Decoded:
 
 def decode_record(payload: bytes, arrived_at: float = math.inf) -> Record:
     """Raises InvalidRecord, and nothing else, whatever the payload."""
-    wire = decode_json(payload, _decode)
+    return record_of(decode_json(payload, _decode), payload, arrived_at)
+
+
+def record_of(wire: _Wire, payload: bytes, arrived_at: float) -> Record:
+    """`wire` is the payload, decoded. Raises InvalidRecord."""
     board = f"{wire.board}"
     author = "" if wire.author is None else f"{wire.author}"
     if wire.burstwatch == "forget":

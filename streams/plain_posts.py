@@ -1,11 +1,14 @@
 """A short cut for the usual batch, which holds nothing but valid posts: the checks run in C.
 
-Whatever it returns, `decode_record` would have returned too. All that is unusual is left to that.
+Whatever it returns, `decode_record` would have returned too. All that is unusual is left to the long way,
+and that includes keys that it has not been told to pass over, which may hold the author or the text.
 """
 
-from collections.abc import Sequence
+import re
+from collections.abc import Callable, Sequence
 from datetime import UTC, datetime, timedelta
-from itertools import repeat
+from functools import lru_cache
+from itertools import filterfalse, repeat
 from operator import sub
 from typing import Annotated, Any
 
@@ -28,29 +31,47 @@ _EPOCH = datetime.fromtimestamp(0, UTC)
 _Number = Annotated[int, Meta(ge=-(2**63), le=2**63 - 1)]
 _Required = Annotated[str, Meta(min_length=1, max_length=MAX_NAME_LENGTH)] | _Number
 _Optional = Annotated[str, Meta(max_length=MAX_NAME_LENGTH)] | _Number | None
+_REQUIRED: dict[str, Any] = {"id": _Required, "board": _Required, "created_at": str | float}
+_OPTIONAL: dict[str, Any] = {
+    "text": str | None,
+    "title": str | None,
+    "thread_id": _Optional,
+    "author": _Optional,
+    "url": Annotated[str, Meta(max_length=MAX_URL_LENGTH)] | None,
+    "burstwatch": None,
+}
+# msgspec cannot name a field so.
+_UNNAMEABLE = re.compile(r'[\\"\x00-\x1f]')
 
 
-class _Plain(msgspec.Struct, gc=False):
-    id: _Required
-    board: _Required
-    created_at: str | float
-    text: str | None = None
-    title: str | None = None
-    thread_id: _Optional = None
-    author: _Optional = None
-    url: Annotated[str, Meta(max_length=MAX_URL_LENGTH)] | None = None
-    burstwatch: None = None
+@lru_cache(maxsize=16)
+def plain_decoder(idle: frozenset[str], needed: frozenset[str]) -> Callable[[bytes], Any]:
+    others = {f"other_{number}": key for number, key in enumerate(filterfalse(_UNNAMEABLE.search, idle))}
+    fields = [
+        *_REQUIRED.items(),
+        *((name, kind) if name in needed else (name, kind, None) for name, kind in _OPTIONAL.items()),
+        *((name, msgspec.Raw, None) for name in others),
+    ]
+    plain = msgspec.defstruct(
+        "Plain", fields, rename=others, kw_only=True, forbid_unknown_fields=True, gc=False
+    )
+    return msgspec.json.Decoder(plain).decode
 
 
-_decode = msgspec.json.Decoder(_Plain).decode
+def decode_plain_posts(
+    payloads: Sequence[bytes],
+    arrived_at: float,
+    idle: frozenset[str] = frozenset(),
+    needed: frozenset[str] = frozenset(),
+) -> list[Post] | None:
+    """A post for each payload, or None. `arrived_at` is the earliest of their arrivals.
 
-
-def decode_plain_posts(payloads: Sequence[bytes], arrived_at: float) -> list[Post] | None:
-    """A post for each payload, or None. `arrived_at` is the earliest of their arrivals."""
+    They may have the further keys `idle`, and must have the optional fields `needed`.
+    """
     if not payloads or max(map(len, payloads)) > MAX_RECORD_BYTES:
         return None
     try:
-        items = list(map(_decode, payloads))
+        items = list(map(plain_decoder(idle, needed), payloads))
         times = _times([item.created_at for item in items])
     except (ValueError, RecursionError, InvalidRecord):
         return None

@@ -34,22 +34,33 @@ class MissingColumn(BurstwatchError):
     pass
 
 
+def find_columns(header: Sequence[str], chosen: Mapping[str, str]) -> dict[str, int]:
+    """The place of each field that the header has."""
+    places = _by_plain_name(header)
+    found = {
+        field: header.index(name) if name in header else places[_plain(name)]
+        for field, name in chosen.items()
+        if _plain(name) in places
+    }
+    free = {name: place for name, place in places.items() if place not in found.values()}
+    # Beside `comment_id`, a `post_id` is the thread.
+    if {"commentid", "postid"} <= free.keys():
+        free.setdefault("submissionid", free.pop("postid"))
+    for field, names in _USUAL.items():
+        if field not in chosen and (usual := [free[name] for name in names if name in free]):
+            found[field] = usual[0]
+    return found
+
+
 class Columns:
     """Which column holds each field of a post. `chosen` maps fields to names and overrides the usual."""
 
     def __init__(self, header: Sequence[str], chosen: Mapping[str, str], date_format: str | None) -> None:
-        places = {_plain(name): place for place, name in reversed(list(enumerate(header)))}
+        places = _by_plain_name(header)
         self._date_format = date_format
-        self._places = {
-            field: places[_plain(name)] for field, name in chosen.items() if _plain(name) in places
-        }
-        free = {name: place for name, place in places.items() if place not in self._places.values()}
-        # Beside `comment_id`, a `post_id` is the thread.
-        if {"commentid", "postid"} <= free.keys():
-            free.setdefault("submissionid", free.pop("postid"))
-        for field, names in _USUAL.items():
-            if field not in chosen and (found := [free[name] for name in names if name in free]):
-                self._places[field] = found[0]
+        self._places = find_columns(header, chosen)
+        taken = {self._places.get(field) for field in chosen}
+        free = {name: place for name, place in places.items() if place not in taken}
         self._clock = free.get("time") if self._places.get("created_at") == places.get("date") else None
         # An export of both submissions and comments has a text column for each.
         self._selftext = None if "text" in chosen else free.get("selftext")
@@ -84,6 +95,10 @@ class Columns:
             ).post()
         thread_id = thread_id or (post_id if title else "")
         return Post(post_id, board or DEFAULT_BOARD, created_at, text, title, thread_id, author, cells["url"])
+
+
+def _by_plain_name(header: Sequence[str]) -> dict[str, int]:
+    return {_plain(name): place for place, name in reversed(list(enumerate(header)))}
 
 
 def _plain(name: str) -> str:
