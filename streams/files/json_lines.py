@@ -9,33 +9,35 @@ from typing import Any
 import msgspec
 
 from detection.records import Record
-from streams.codec import MILLISECONDS_FROM, InvalidRecord, decode_record
+from streams.codec import MILLISECONDS_FROM, InvalidRecord
 from streams.files.batches import BATCH_RECORDS, FileBatch
 from streams.files.input_file import InputFile
-from streams.plain_posts import decode_plain_posts
+from streams.files.json_records import RecordReader
 
 # One odd line sends only this many down the slow path, and they fit the processor's cache.
 LINES_AT_ONCE = 500
 
 
 def read_records(file: InputFile) -> Iterator[FileBatch]:
-    number = 0
+    reader, number = RecordReader(only_ours=True), 0
     for block in file.line_blocks():
         now = time.time()
         for lines in _slices(block, BATCH_RECORDS):
             batch = FileBatch(progress=file.advance())
             for some in _slices(lines, LINES_AT_ONCE):
-                batch.records += decode_plain_posts(some, now) or _one_by_one(some, number, now, file, batch)
+                batch.records += reader.decode_all(some, now) or _one_by_one(
+                    reader, some, number, now, file, batch
+                )
                 number += len(some)
             yield batch
 
 
 def _one_by_one(
-    lines: list[bytes], lines_before: int, now: float, file: InputFile, batch: FileBatch
+    reader: RecordReader, lines: list[bytes], lines_before: int, now: float, file: InputFile, batch: FileBatch
 ) -> Iterator[Record]:
     for number, line in enumerate(lines, lines_before + 1):
         try:
-            yield decode_record(line, now)
+            yield reader.decode(line, now)
         except InvalidRecord as error:
             if line.strip():
                 batch.dead_letters.append(error.dead_letter(file.name, f"line {number}", line.rstrip()))

@@ -31,7 +31,7 @@ def choose_mapping(sample: list[dict[str, Any]], options: ReadOptions, threads: 
 
     shapes = Counter(filter(None, (_shape(item.keys(), options) for item in sample)))
     match shapes.most_common(1)[0][0] if shapes else None:
-        case "ours" if not _is_loosely_written(sample):
+        case "ours" if not is_loosely_written(sample):
             return decode_record
         case "reddit":
             return _typed(reddit.Item, reddit.Item.post)
@@ -62,7 +62,7 @@ def _shape(keys: Set[str], options: ReadOptions) -> str | None:
     return "ours" if is_complete or (keys <= OUR_KEYS and not options.board) else None
 
 
-def _is_loosely_written(sample: list[dict[str, Any]]) -> bool:
+def is_loosely_written(sample: list[dict[str, Any]]) -> bool:
     """Our names, but with ids such as pandas's 17.0, or mostly with dates as people write them."""
     has_float_ids = any(isinstance(item.get(key), float) for item in sample for key in ("id", "thread_id"))
     return has_float_ids or 2 * sum(_is_spelt_out(item.get("created_at")) for item in sample) > len(sample)
