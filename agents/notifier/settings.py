@@ -47,7 +47,7 @@ class NotifySettings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=Tr
 
     def is_wanted(self, topic: Brief, destination: str) -> bool:
         is_routed = destination in self.to or any(
-            destination in route.to and topic.type in route.types and _is_among(topic.board, route.boards)
+            destination in route.to and topic.type in route.types and is_among(topic.board, route.boards)
             for route in self.routes
         )
         return is_routed and not self._is_muted(topic)
@@ -62,7 +62,7 @@ class NotifySettings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=Tr
         terms = "\n".join(term.term for term in topic.terms[:MUTABLE_TERMS])
         return (
             topic.topic_id in self.mute_topics
-            or _is_among(topic.board, self.mute_boards)
+            or is_among(topic.board, self.mute_boards)
             or any(
                 re.search(rf"(?<!{_IN_WORD}){re.escape(muted)}(?!{_IN_WORD})", terms, re.IGNORECASE)
                 for muted in self.mute_terms
@@ -70,5 +70,5 @@ class NotifySettings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=Tr
         )
 
 
-def _is_among(board: str, patterns: tuple[str, ...]) -> bool:
+def is_among(board: str, patterns: tuple[str, ...]) -> bool:
     return board in patterns or any(fnmatchcase(board.casefold(), name.casefold()) for name in patterns)
