@@ -7,7 +7,8 @@ import time
 from collections.abc import Awaitable, Sequence
 from pathlib import Path
 
-from burstwatch.servers import kafka_cluster, open_store
+from burstwatch.server_checks import check_kafka, unknown_boards
+from burstwatch.servers import open_store
 from burstwatch.settings import Settings
 from detection.errors import BurstwatchError
 from detection.models import load_models
@@ -17,13 +18,12 @@ from streams.sinks import wording
 from streams.sinks.sink import DeliveryError
 from streams.sources.runner import check_source
 from streams.sources.settings import SourceSettings
-from streams.topics import STREAMS
 
 
 async def findings(
     settings: Settings, sources: Sequence[SourceSettings], *, send: bool
-) -> list[tuple[bool, str]]:
-    """For each test: whether it passed, and what it found."""
+) -> tuple[list[tuple[bool, str]], list[str]]:
+    """For each test: whether it passed, and what it found. Then the warnings."""
 
     async def finding(test: Awaitable[str]) -> tuple[bool, str]:
         try:
@@ -33,10 +33,14 @@ async def findings(
 
     # Each failure is reported once, as a finding.
     logging.basicConfig(handlers=[logging.NullHandler()])
-    tests = [_settings(settings), _store(settings), *([_kafka(settings)] if settings.kafka else [])]
-    tests += map(_source, sources)
+    warnings, known = list[str](), set[str]()
+    tests = [_settings(settings), _store(settings, known)]
+    tests += [check_kafka(settings, warnings)] if settings.kafka else []
+    tests += (_source(source, known) for source in sources)
     tests += (_destination(url, send) for url in settings.notify.destinations)
-    return await asyncio.gather(*map(finding, tests))
+    results = await asyncio.gather(*map(finding, tests))
+    has_read_the_store, _ = results[1]
+    return results, [*warnings, *(unknown_boards(settings, known) if has_read_the_store else ())]
 
 
 async def _settings(settings: Settings) -> str:
@@ -45,30 +49,20 @@ async def _settings(settings: Settings) -> str:
     return "the settings are valid" + ("" if settings.notify.destinations else ", and notify nobody")
 
 
-async def _store(settings: Settings) -> str:
+async def _store(settings: Settings, known: set[str]) -> str:
     state = Path(settings.state)
     if not (settings.redis or os.access(state.parent, os.W_OK)):
         raise BurstwatchError(f"cannot write {state}: its folder is missing or read-only")
     if not (settings.redis or os.access(state, os.F_OK)):
         return f"{state} can be created"
     async with open_store(settings) as store:
-        return f"{store.name} answers; boards stored: {len(await board_names(store))}"
+        known.update(boards := await board_names(store))
+        return f"{store.name} answers; boards stored: {len(boards)}"
 
 
-async def _kafka(settings: Settings) -> str:
-    from streams.kafka.cluster import missing_topics
-    from streams.kafka.stalls import stalled_partitions
-
-    cluster = kafka_cluster(settings)
-    missing = await missing_topics(cluster)
-    present = set(map(cluster.topic, STREAMS)) - missing
-    if present and (stalled := await stalled_partitions(cluster, present)):
-        raise BurstwatchError(f"Kafka at {settings.kafka}: {'. '.join(stalled)}")
-    return f"Kafka at {settings.kafka} answers; topics still to be created: {len(missing)}"
-
-
-async def _source(source: SourceSettings) -> str:
+async def _source(source: SourceSettings, known: set[str]) -> str:
     health = await check_source(source)
+    known.update(health.boards)
     if health.error:
         raise BurstwatchError(f"{health.name}: {health.error}")
     boards = ", ".join(sorted(health.boards)) or "one for each category"

@@ -18,6 +18,7 @@ from msgspec import Meta, Struct
 from agents.notifier.settings import NotifySettings
 from detection.errors import BurstwatchError
 from detection.settings import BoardSettings
+from streams.formats.fields import FieldSettings
 from streams.sources.settings import SourceSettings
 
 DEFAULT_FILE = Path("burstwatch.toml")
@@ -34,9 +35,16 @@ class Settings(BoardSettings, frozen=True, kw_only=True):
     kafka_ca_file: str | None = None
     kafka_cert_file: str | None = None
     kafka_key_file: str | None = None
-    kafka_mechanism: Literal["PLAIN", "SCRAM-SHA-256", "SCRAM-SHA-512"] = "PLAIN"
+    kafka_mechanism: Literal["PLAIN", "SCRAM-SHA-256", "SCRAM-SHA-512", "OAUTHBEARER", "AWS_MSK_IAM"] = (
+        "PLAIN"
+    )
     kafka_username: str | None = None
     kafka_password: str | None = None
+    kafka_token_url: Annotated[str, Meta(pattern=r"\Ahttps?://[^\s@]+\Z")] | None = None
+    kafka_token_scope: str | None = None
+    kafka_token_file: str | None = None
+    kafka_token_extensions: tuple[Annotated[str, Meta(pattern=r"\A[A-Za-z]+=[ -~]+\Z")], ...] = ()
+    kafka_replicas: Annotated[int, Meta(ge=1, le=100)] | None = None
     partitions: Annotated[int, Meta(ge=1, le=10_000)] = 12
     redis: str | None = None
     redis_password: str | None = None
@@ -46,8 +54,11 @@ class Settings(BoardSettings, frozen=True, kw_only=True):
     memory_mb: Annotated[int, Meta(ge=1)] = 320
     listen: str = "127.0.0.1:6066"
     token: str | None = None
+    log_level: Literal["debug", "info", "warning", "error"] = "info"
+    log_format: Literal["text", "json"] = "text"
     model: str | None = None
     sources: tuple[str | SourceSettings, ...] = ()
+    fields: FieldSettings = FieldSettings()
     notify: NotifySettings = NotifySettings()
     boards: dict[str, BoardSettings] = msgspec.field(default_factory=dict)
 
@@ -58,6 +69,16 @@ class Settings(BoardSettings, frozen=True, kw_only=True):
             raise ValueError(f"`listen` must look like 127.0.0.1:6066, not {self.listen!r}")
         if bool(self.kafka_username) != bool(self.kafka_password):
             raise ValueError("`kafka_username` and `kafka_password` go together")
+        if bool(self.kafka_token_url) + bool(self.kafka_token_file) != (
+            self.kafka_mechanism == "OAUTHBEARER"
+        ):
+            raise ValueError(
+                "the `kafka_mechanism` OAUTHBEARER goes with either `kafka_token_url` or `kafka_token_file`"
+            )
+        if self.kafka_token_url and not self.kafka_username:
+            raise ValueError(
+                "`kafka_token_url` needs the client's id and secret as `kafka_username` and `kafka_password`"
+            )
 
     def __repr__(self) -> str:
         """Without the fields, since some are secrets."""
@@ -107,9 +128,11 @@ def _read(path: Path) -> dict[str, Any]:
 
 
 def _expanded(value: Any, environ: Mapping[str, str]) -> Any:
-    """With each ${NAME} replaced by that variable, so that the file need hold no secret."""
+    """With each ${NAME} and ${file:PATH} replaced by its content, so that the file need hold no secret."""
 
     def variable(match: re.Match[str]) -> str:
+        if match[2]:
+            return _secret(match[2], match[0])
         if match[1] not in environ:
             raise BurstwatchError(f"the settings use {match[0]}, but that variable is not set")
         return environ[match[1]]
@@ -118,7 +141,20 @@ def _expanded(value: Any, environ: Mapping[str, str]) -> Any:
         return {key: _expanded(item, environ) for key, item in value.items()}
     if isinstance(value, list):
         return [_expanded(item, environ) for item in value]
-    return re.sub(r"\$\{(\w+)\}", variable, value) if isinstance(value, str) else value
+    return re.sub(r"\$\{(?:(\w+)|file:([^}]+))\}", variable, value) if isinstance(value, str) else value
+
+
+def _secret(path: str, named_by: str) -> str:
+    """An empty file is refused, since an empty token or password would mean none."""
+    try:
+        text = Path(path).read_text(encoding="utf-8-sig").strip()
+    except (OSError, ValueError) as error:
+        # Not the path, in case the secret itself was given in its place.
+        cause = error.strerror if isinstance(error, OSError) else "it is not UTF-8"
+        raise BurstwatchError(f"cannot read the file of {named_by}: {cause}") from None
+    if not text:
+        raise BurstwatchError(f"the file of {named_by} is empty")
+    return text
 
 
 def _variables(environ: Mapping[str, str]) -> dict[str, Any]:
@@ -129,13 +165,17 @@ def _variables(environ: Mapping[str, str]) -> dict[str, Any]:
         name = variable.removeprefix(VARIABLE_PREFIX)
         if name == variable or not text:
             continue
+        if name not in known and name.removesuffix("_FILE") in known:
+            if environ.get(plain := variable.removesuffix("_FILE")):
+                raise BurstwatchError(f"set either {plain} or {variable}")
+            name, text = name.removesuffix("_FILE"), _secret(text, variable)
         if name in known:
             (*sections, field), default = known[name]
             section = values
             for key in sections:
                 section = section.setdefault(key, {})
             is_list = isinstance(default, tuple | list)
-            section[field] = [item.strip() for item in text.split(",")] if is_list else text
+            section[field] = [item.strip() for item in re.split("[,\n]", text)] if is_list else text
         elif close := get_close_matches(name, known, 1, 0.8):
             raise BurstwatchError(f"{variable} is not a setting; did you mean {VARIABLE_PREFIX}{close[0]}?")
     return values

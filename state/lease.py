@@ -5,7 +5,7 @@ import secrets
 
 from msgspec import Struct, msgpack
 
-from state.store import ABOUT, Changes, Guard, Store
+from state.store import ABOUT, HOMES, Changes, Guard, Store
 
 CURSOR = "cursor"
 
@@ -41,7 +41,8 @@ class Lease:
         return cls(store, table, stored)
 
     async def take(self) -> None:
-        await self.save({ABOUT: {"format": b""}}, self.cursor.offset, self.cursor.arrived)
+        homes = {HOMES: b"%d" % self._store.homes} if self._store.homes else {}
+        await self.save({ABOUT: {"format": b"", **homes}}, self.cursor.offset, self.cursor.arrived)
 
     async def is_held(self) -> bool:
         async with self._writing:

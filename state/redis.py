@@ -55,10 +55,6 @@ class RedisStore(Store):
             for server in self._cluster.primaries() if self._cluster else [self._redis]:
                 await self._refuse_eviction(server)
 
-    async def set_homes(self, homes: int) -> None:
-        if cluster := await self._find_cluster():
-            await cluster.set_homes(homes)
-
     async def finish_writes(self, table: str) -> None:
         if cluster := await self._find_cluster():
             with self._reaching():

@@ -15,9 +15,6 @@ from state.redis_transaction import transact
 from state.slots import AcrossSlots, board_of, by_slot, slot_of
 from state.store import ABOUT, Changes, Guard, Store, StoreUnavailable
 
-# In the table `about`, for the commands that read a board without asking Kafka.
-HOMES = "homes"
-
 
 class Cluster:
     def __init__(self, store: Store, url: str, prefix: str, options: Mapping[str, Any]) -> None:
@@ -35,7 +32,6 @@ class Cluster:
         self._prefix = prefix
         self._options = options
         self._servers: dict[str, Any] = {}
-        self._homes = 0
         self._across_slots = AcrossSlots(store.get, self._write_in_slot)
 
     def primaries(self) -> list[Any]:
@@ -48,14 +44,6 @@ class Cluster:
                 "differ; delete them, and the workers rebuild the state from Kafka"
             )
 
-    async def set_homes(self, homes: int) -> None:
-        if (stored := await self._stored_homes()) not in (0, homes):
-            raise BurstwatchError(
-                f"{self._store.name} holds the boards of {stored} partitions, and Kafka has {homes}; "
-                f"use another `prefix`, or delete the keys {self._prefix}*"
-            )
-        self._homes = homes
-
     async def key(self, table: str) -> str:
         await self._knows_homes_of(table)
         return self._key(table)
@@ -67,9 +55,6 @@ class Cluster:
         guards = [guard] if guard else []
         if not await self._knows_homes_of(*changes, *(one.table for one in guards)):
             raise StoreUnavailable(f"{self._store.name}: no worker has yet said where the boards go")
-        if self._homes and ABOUT in changes:
-            # With every lease, so that it comes back after a loss.
-            changes = changes | {ABOUT: {**changes[ABOUT], HOMES: b"%d" % self._homes}}
         if not (slots := by_slot(changes, self._home)) and not guard:
             return
         first = slot_of(guard.table, self._home) if guard else next(iter(slots))
@@ -99,17 +84,15 @@ class Cluster:
         return self._servers[node.name]
 
     async def _knows_homes_of(self, *tables: str) -> bool:
-        if self._homes or not any(map(board_of, tables)):
+        """A command that reads a board without asking Kafka goes by what the workers have stored."""
+        if self._store.homes or not any(map(board_of, tables)):
             return True
-        self._homes = await self._stored_homes()
-        return bool(self._homes)
-
-    async def _stored_homes(self) -> int:
-        return int(await self._store.get(ABOUT, HOMES) or 0)
+        self._store.homes = await self._store.stored_homes()
+        return bool(self._store.homes)
 
     def _home(self, board: str) -> int:
         """As on Kafka. Before the first worker there are no boards, which any slot will say."""
-        return _hash(board) % (self._homes or 1)
+        return _hash(board) % (self._store.homes or 1)
 
     def _key(self, table: str) -> str:
         return f"{self._prefix}{{{slot_of(table, self._home)}}}:{table}"

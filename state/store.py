@@ -14,6 +14,7 @@ from detection.errors import BurstwatchError
 FORMAT = 2
 # Its field "format" is written with every lease, so that an older release stops before it changes anything.
 ABOUT = "about"
+HOMES = "homes"
 HEADER = struct.Struct("<HI")
 
 
@@ -65,6 +66,7 @@ class Store(ABC):
     """Any call may raise StoreUnavailable."""
 
     name: str
+    homes = 0
 
     async def check(self) -> None:
         """Raises at once if the store is out of reach, unsafe, or written by a newer release."""
@@ -95,8 +97,15 @@ class Store(ABC):
             for field, value in fields.items()
         )
 
-    async def set_homes(self, homes: int) -> None:  # noqa: B027
-        """Over how many partitions the boards are spread. Call it before writing any."""
+    async def stored_homes(self) -> int:
+        """Over how many of Kafka's partitions the boards are spread, or 0 if no worker has said so."""
+        return int(await self.get(ABOUT, HOMES) or 0)
+
+    async def set_homes(self, homes: int) -> None:
+        """Call it before writing any board. The number is stored with every lease, to outlast a loss."""
+        if (stored := await self.stored_homes()) not in (0, homes):
+            raise other_homes(stored, homes)
+        self.homes = homes
 
     async def finish_writes(self, table: str) -> None:  # noqa: B027
         """On a cluster, completes a write under a guard in this table whose writer died half-way."""
@@ -126,6 +135,13 @@ class Store(ABC):
                 f"{FORMAT}; upgrade burstwatch"
             )
         return value
+
+
+def other_homes(stored: int, homes: int) -> BurstwatchError:
+    return BurstwatchError(
+        f"the stored boards are spread over {stored} partitions, and Kafka's topics over {homes}; "
+        "use another `prefix`, or delete its keys in Redis"
+    )
 
 
 def _seal(value: Value, header: bytes | None) -> bytes | Extension | None:

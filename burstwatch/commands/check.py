@@ -17,16 +17,18 @@ if TYPE_CHECKING:
 def check(addresses: Sequence[str], send: bool, settings: "Settings") -> None:
     """Test the settings, the servers, the sources and the notifications.
 
-    It changes nothing, and exits with 1 if any test fails.
+    It changes nothing, and exits with 1 if any test fails. A warning is no failure.
     """
     import asyncio
 
     from burstwatch import terminal
     from burstwatch.checking import findings
 
-    results = asyncio.run(findings(settings, chosen_sources(addresses, settings), send=send))
+    results, warnings = asyncio.run(findings(settings, chosen_sources(addresses, settings), send=send))
     for passed, words in results:
         mark = click.style("ok    ", fg="green") if passed else click.style("FAILED", fg="red")
         click.echo(f"{mark}  {terminal.plain(words)}")
+    for words in warnings:
+        click.echo(f"{click.style('warn  ', fg='yellow')}  {terminal.plain(words)}")
     if not all(passed for passed, _ in results):
         raise SystemExit(1)

@@ -5,19 +5,23 @@ import logging
 from collections import defaultdict
 from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager
+from dataclasses import replace
 from functools import lru_cache
 from typing import Any
 
 from aiokafka import AIOKafkaProducer
+from aiokafka.coordinator.assignors.roundrobin import RoundRobinPartitionAssignor
 from aiokafka.partitioner import murmur2
 
 from streams.broker import Outbox
 from streams.codec import MAX_RECORD_BYTES, InvalidRecord
-from streams.kafka.clients import Consumer, pace_metadata
-from streams.kafka.cluster import Cluster, create_topics
+from streams.files.json_records import RecordReader
+from streams.kafka.clients import AllToOne, Consumer, pace_metadata
+from streams.kafka.cluster import Cluster
 from streams.kafka.feed import KafkaFeed
+from streams.kafka.provisioning import create_topics
 from streams.kafka.records import refusal
-from streams.topics import DEAD_LETTERS, Stream, T
+from streams.topics import DEAD_LETTERS, POSTS, Stream, T
 
 log = logging.getLogger(__name__)
 
@@ -27,10 +31,10 @@ STOP_SECONDS = 4
 
 
 @asynccontextmanager
-async def connect(cluster: Cluster) -> AsyncIterator["KafkaBroker"]:
+async def connect(cluster: Cluster, stored_homes: int = 0) -> AsyncIterator["KafkaBroker"]:
     """Creates the topics if need be. Kafka's errors, also those in the block, become BurstwatchError."""
     with cluster.reaching():
-        homes = await create_topics(cluster)
+        homes = await create_topics(cluster, stored_homes)
         producer = AIOKafkaProducer(
             **cluster.client_options(),
             enable_idempotence=True,
@@ -65,7 +69,8 @@ class KafkaBroker:
 
     async def feed(self, stream: Stream[T], group: str) -> KafkaFeed[T]:
         consumer = await self._consumer(
-            group_id=f"{self._cluster.prefix}.{group}",
+            group_id=self._cluster.group(group),
+            partition_assignment_strategy=[RoundRobinPartitionAssignor if stream.sharded else AllToOne],
             # An automatic reset would skip lost records in silence.
             auto_offset_reset="none",
             session_timeout_ms=8_000,
@@ -74,6 +79,9 @@ class KafkaBroker:
             max_partition_fetch_bytes=4 << 20,
             fetch_max_bytes=8 << 20,
         )
+        if stream is POSTS:
+            reader: Any = RecordReader(self._cluster.fields)
+            stream = replace(stream, decode=reader.decode, decode_all=reader.decode_all)
         return KafkaFeed(consumer, stream, self._cluster.topic(stream))
 
     async def follow(self, stream: Stream[Any], *, from_start: bool) -> AsyncIterator[bytes]:

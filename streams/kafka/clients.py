@@ -6,6 +6,8 @@ from typing import Any
 
 from aiokafka import AIOKafkaClient, AIOKafkaConsumer, TopicPartition
 from aiokafka.consumer import fetcher
+from aiokafka.coordinator.assignors.roundrobin import RoundRobinPartitionAssignor
+from aiokafka.coordinator.protocol import ConsumerProtocolMemberAssignment
 
 from streams.kafka.records import Batches
 
@@ -25,6 +27,18 @@ def pace_metadata(client: AIOKafkaClient) -> None:
         return await update(*arguments)
 
     client._metadata_update = paced
+
+
+class AllToOne(RoundRobinPartitionAssignor):  # type: ignore[misc]
+    """For a stream that must have one reader, even if someone else made its topic with more partitions.
+
+    It keeps the name of its base, so that it can join a group of workers of an earlier release.
+    """
+
+    @classmethod
+    def assign(cls, cluster: Any, members: dict[str, Any]) -> Any:
+        nothing, first = ConsumerProtocolMemberAssignment(cls.version, [], b""), min(members)
+        return dict.fromkeys(members, nothing) | super().assign(cluster, {first: members[first]})
 
 
 class Consumer(AIOKafkaConsumer):  # type: ignore[misc]

@@ -1,23 +1,22 @@
-"""How to reach Kafka, and the topics that burstwatch keeps there."""
+"""How to reach Kafka."""
 
 import re
 import ssl
-from collections.abc import AsyncIterator, Iterator, Mapping
-from contextlib import asynccontextmanager, contextmanager
+from collections.abc import AsyncIterator, Iterator
+from contextlib import asynccontextmanager, closing, contextmanager, suppress
 from dataclasses import dataclass, field
 from typing import Any
 
-from aiokafka.admin import AIOKafkaAdminClient, NewTopic
+from aiokafka.abc import AbstractTokenProvider
+from aiokafka.admin import AIOKafkaAdminClient
 from aiokafka.conn import collect_hosts, create_conn
-from aiokafka.errors import KafkaConnectionError, KafkaError, TopicAlreadyExistsError, for_code
+from aiokafka.errors import KafkaConnectionError, KafkaError, NodeNotReadyError
+from aiokafka.protocol.metadata import MetadataRequest
 
 from detection.errors import BurstwatchError
-from streams.topics import POSTS, STREAMS, Stream
-
-DAY_MS = 86_400_000
-REPLICAS = 3
-# aiokafka takes -1, which asks for the brokers' default, only together with assignments.
-_DEFAULT_REPLICAS = {"replication_factor": -1, "replica_assignments": {}}
+from streams.formats.fields import FieldSettings
+from streams.kafka.tokens import NoToken
+from streams.topics import Stream
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -26,24 +25,31 @@ class Cluster:
     prefix: str
     partitions: int
     retention_days: int
+    replicas: int | None = None
+    fields: FieldSettings = field(default_factory=FieldSettings)
     tls: ssl.SSLContext | None = None
     mechanism: str = "PLAIN"
     username: str | None = None
     password: str | None = field(default=None, repr=False)
+    tokens: AbstractTokenProvider | None = None
 
     def topic(self, stream: Stream[Any]) -> str:
         return f"{self.prefix}.{stream.name}"
+
+    def group(self, agent: str) -> str:
+        return f"{self.prefix}.{agent}"
 
     def client_options(self) -> dict[str, Any]:
         transport = "SSL" if self.tls else "PLAINTEXT"
         return {
             "bootstrap_servers": self.servers.split(","),
             "client_id": self.prefix,
-            "security_protocol": f"SASL_{transport}" if self.username else transport,
+            "security_protocol": f"SASL_{transport}" if self.username or self.tokens else transport,
             "ssl_context": self.tls,
-            "sasl_mechanism": self.mechanism,
+            "sasl_mechanism": "OAUTHBEARER" if self.tokens else self.mechanism,
             "sasl_plain_username": self.username,
             "sasl_plain_password": self.password,
+            "sasl_oauth_token_provider": self.tokens,
             # So that added partitions are soon read.
             "metadata_max_age_ms": 10_000,
         }
@@ -55,74 +61,40 @@ class Cluster:
         except KafkaError as error:
             raise BurstwatchError(f"Kafka at {self.servers}: {error}") from error
 
+    @asynccontextmanager
+    async def admin(self) -> AsyncIterator[AIOKafkaAdminClient]:
+        if not all(
+            re.fullmatch(r"\s*([\w.-]+|\[[\w:]+\])(:\d{1,5})?\s*", one) for one in self.servers.split(",")
+        ):
+            raise BurstwatchError("`kafka` must look like host:9092, or several of those with commas between")
+        admin = AIOKafkaAdminClient(**self.client_options(), request_timeout_ms=10_000)
+        with self.reaching():
+            try:
+                try:
+                    await admin.start()
+                    # Only a request shows that a token was refused.
+                    await admin.describe_topics([])
+                except (KafkaConnectionError, NodeNotReadyError):
+                    if cause := await self._cause_of_refusal():
+                        raise BurstwatchError(f"Kafka at {self.servers}: {cause}") from None
+                    raise
+                yield admin
+            finally:
+                await admin.close()
 
-async def create_topics(cluster: Cluster) -> int:
-    """Creates the topics that are missing, and returns the number of home partitions.
-
-    That number must outlive Redis and must not follow partitions that are added later, so it is kept in
-    the name of an empty topic.
-    """
-    marker = f"{cluster.prefix}.homes-"
-    async with _admin(cluster) as admin:
-        sizes = {topic["topic"]: len(topic["partitions"]) for topic in await admin.describe_topics()}
-        marked = [int(name.removeprefix(marker)) for name in sizes if name.startswith(marker)]
-        homes = min(marked) if marked else sizes.get(cluster.topic(POSTS), cluster.partitions)
-        # Kafka's own default is one replica, with which every broker that stops takes partitions with it.
-        brokers = len((await admin.describe_cluster())["brokers"])
-        replicas = {"replication_factor": REPLICAS} if brokers >= REPLICAS else _DEFAULT_REPLICAS
-        wanted = [_new_topic(cluster, stream, homes, replicas) for stream in STREAMS]
-        wanted.append(NewTopic(f"{marker}{homes}", 1, **replicas))
-        for topic in wanted:
-            if sizes.get(topic.name, topic.num_partitions) < topic.num_partitions:
-                raise BurstwatchError(f"the topic {topic.name} needs at least {homes} partitions")
-        if missing := [topic for topic in wanted if topic.name not in sizes]:
-            for name, code, message in (await admin.create_topics(missing)).topic_errors:
-                if code and for_code(code) is not TopicAlreadyExistsError:
-                    raise BurstwatchError(f"cannot create the topic {name}: {message}")
-        return homes
-
-
-async def missing_topics(cluster: Cluster) -> set[str]:
-    """Creates nothing."""
-    with cluster.reaching():
-        async with _admin(cluster) as admin:
-            return set(map(cluster.topic, STREAMS)) - set(await admin.list_topics())
-
-
-@asynccontextmanager
-async def _admin(cluster: Cluster) -> AsyncIterator[AIOKafkaAdminClient]:
-    if not all(
-        re.fullmatch(r"\s*([\w.-]+|\[[\w:]+\])(:\d{1,5})?\s*", one) for one in cluster.servers.split(",")
-    ):
-        raise BurstwatchError("`kafka` must look like host:9092, or several of those with commas between")
-    admin = AIOKafkaAdminClient(**cluster.client_options(), request_timeout_ms=10_000)
-    try:
+    async def _cause_of_refusal(self) -> str:
+        """aiokafka says only that it cannot bootstrap, be it for the port, the certificate or the login."""
+        options = self.client_options()
+        (host, port, _), *_ = collect_hosts(options.pop("bootstrap_servers"))
+        del options["metadata_max_age_ms"]
         try:
-            await admin.start()
-        except KafkaConnectionError:
-            await _raise_the_cause(cluster)
-            raise
-        yield admin
-    finally:
-        await admin.close()
-
-
-async def _raise_the_cause(cluster: Cluster) -> None:
-    """aiokafka says only that it cannot bootstrap, be it for the port, the certificate or the password."""
-    options = cluster.client_options()
-    (host, port, _), *_ = collect_hosts(options.pop("bootstrap_servers"))
-    del options["metadata_max_age_ms"]
-    try:
-        (await create_conn(host, port, request_timeout_ms=5_000, **options)).close()
-    except (OSError, KafkaConnectionError) as error:
-        hint = "check the address, and whether it needs TLS or a user name"
-        raise BurstwatchError(f"Kafka at {cluster.servers}: {str(error) or 'no answer'}; {hint}") from None
-
-
-def _new_topic(cluster: Cluster, stream: Stream[Any], homes: int, replicas: Mapping[str, object]) -> NewTopic:
-    configs = {
-        "retention.ms": str(cluster.retention_days * DAY_MS),
-        # A post's date is checked against its arrival, which producers must not be able to choose.
-        "message.timestamp.type": "LogAppendTime" if stream is POSTS else "CreateTime",
-    }
-    return NewTopic(cluster.topic(stream), homes if stream.sharded else 1, topic_configs=configs, **replicas)
+            connection = await create_conn(host, port, request_timeout_ms=5_000, **options)
+        except NoToken as error:
+            return str(error.args[0])
+        except (OSError, KafkaConnectionError) as error:
+            return f"{str(error) or 'no answer'}; check the address, and whether it needs TLS or a login"
+        # aiokafka takes a broker's objection to a token for a welcome. Such a broker then names no others.
+        with closing(connection), suppress(OSError, KafkaError):
+            if not self.tokens or (await connection.send(MetadataRequest([]))).brokers:
+                return ""
+        return "it refuses the token; check its issuer, audience, scope and expiry"

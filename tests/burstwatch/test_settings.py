@@ -104,3 +104,35 @@ def test_the_manual_names_every_setting():
     manual = (Path(__file__).parents[2] / "docs" / "settings.md").read_text()
     names = {*Settings.__struct_fields__, *PaperSettings.__struct_fields__}
     assert {name for name in names if f"`{name}`" not in manual and f"`[{name}]`" not in manual} == set()
+
+
+def test_secrets_come_from_files(load):
+    Path("token").write_text("a, b\n")
+    Path("urls").write_text("json://a\r\njson://b\r\n")
+    settings = load(
+        'redis = "redis://:${file:token}@host"',
+        BURSTWATCH_TOKEN_FILE="token",
+        BURSTWATCH_NOTIFY_TO_FILE="urls",
+        BURSTWATCH_KAFKA_CA_FILE="stays a path",
+    )
+    assert (settings.token, settings.redis) == ("a, b", "redis://:a, b@host")
+    assert (settings.notify.to, settings.kafka_ca_file) == (("json://a", "json://b"), "stays a path")
+
+
+@pytest.mark.parametrize(
+    ("variables", "complaint"),
+    [
+        ({"TOKEN_FILE": "hunter2"}, "cannot read the file of BURSTWATCH_TOKEN_FILE: No such file"),
+        ({"TOKEN_FILE": "empty"}, "is empty"),
+        ({"TOKEN_FILE": "empty", "TOKEN": "hunter2"}, "set either"),
+        ({"KAFKA_MECHANISM": "OAUTHBEARER"}, "either `kafka_token_url` or `kafka_token_file`"),
+        ({"KAFKA_TOKEN_FILE": "empty"}, "OAUTHBEARER goes with"),
+        ({"FIELDS_DATE_FORMAT": "dd.mm.yyyy"}, "day-first"),
+        ({"FIELDS_IGNORE": "author"}, "cannot be ignored"),
+    ],
+)
+def test_a_missing_secret_or_half_a_login_is_refused(load, variables, complaint):
+    Path("empty").write_text("\n")
+    with pytest.raises(BurstwatchError, match=complaint) as error:
+        load(**{f"BURSTWATCH_{name}": text for name, text in variables.items()})
+    assert "hunter2" not in str(error.value)

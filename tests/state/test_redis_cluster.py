@@ -75,12 +75,6 @@ async def test_a_slot_can_be_read_while_it_moves_and_is_written_whole(redis_clus
     assert {table: await worker.read(table) for table in after} == after
 
 
-async def test_another_number_of_partitions_is_refused(worker, reader):
-    await (await Lease.find(worker, "classifier", 0)).take()
-    with pytest.raises(BurstwatchError, match="12 partitions, and Kafka has 6"):
-        await reader.set_homes(6)
-
-
 async def test_keys_that_were_copied_from_a_single_server_are_not_passed_over(redis_cluster, prefix, reader):
     await reader.check()
     redis_cluster.nodes[0].ask("-c", "HSET", f"{prefix}:about", "format", "")

@@ -96,6 +96,12 @@ async def test_a_lease_cannot_be_taken_on_state_that_changed_while_it_was_loaded
         await second.take()
 
 
+async def test_boards_that_were_stored_for_another_number_of_partitions_are_refused(store):
+    await (await Lease.find(store, "classifier", 0)).take()
+    with pytest.raises(BurstwatchError, match="over 4 partitions, and Kafka's topics over 6"):
+        await store.set_homes(6)
+
+
 async def test_prefixes_keep_deployments_apart(redis_url, prefix):
     async with (
         aclosing(RedisStore(redis_url, prefix)) as one,

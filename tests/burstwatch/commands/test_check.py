@@ -1,10 +1,14 @@
 import asyncio
+import re
+from contextlib import aclosing
 from pathlib import Path
 
 import pytest
 from click.testing import CliRunner
 
 from burstwatch.cli import main
+from state.boards import BOARDS
+from state.redis import RedisStore
 from tests.forums import FakeDiscourse, FakeFeed, FakeWebhook
 
 
@@ -64,3 +68,24 @@ def test_a_wrong_setting_is_named_and_no_secret_is_shown(closed_address, setting
     code, output = check(settings=settings.replace("ADDRESS", closed_address))
     assert (code, "hunter2" in output) == (1, False)
     assert complaint in output
+
+
+async def test_boards_that_neither_the_store_nor_a_source_has_are_named(redis_url, prefix):
+    async with aclosing(RedisStore(redis_url, prefix)) as store, FakeFeed() as feed:
+        await store.write({BOARDS: {"support": b"", "r/Games": b""}})
+        settings = f"""
+            sources = [{{url = "{feed.url}", board = "news"}}]
+            boards = {{support = {{}}, news = {{}}, Support = {{}}}}
+            notify.mute_boards = ["r/games", "x/*"]
+            notify.routes = [{{to = ["{feed.url}"]}}, {{to = ["{feed.url}"], boards = ["r/*", "suport"]}}]
+        """
+        servers = "--redis", redis_url, "--prefix", prefix
+        code, output = await asyncio.to_thread(check, *servers, settings=settings)
+    assert (code, re.findall(r"(?m)^warn +(.*) names '(.*?)'.*?(?:did you mean '(.*)'\?)?$", output)) == (
+        0,
+        [
+            ("[boards]", "Support", "support"),
+            ("`notify.mute_boards`", "x/*", ""),
+            ("route 2", "suport", "support"),
+        ],
+    )
