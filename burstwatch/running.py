@@ -86,7 +86,7 @@ async def embedded(
 async def clustered(settings: Settings) -> AsyncIterator[Pipeline]:
     if not settings.redis:
         raise BurstwatchError("this needs Redis: give --redis URL or set BURSTWATCH_REDIS")
-    async with open_store(settings) as store, open_kafka(settings) as broker:
+    async with open_store(settings) as store, open_kafka(settings, await store.stored_homes()) as broker:
         await store.set_homes(broker.homes)
         classifier = await asyncio.to_thread(prepare, settings)
         yield Pipeline(broker, store, settings.of, classifier, budget_bytes=settings.memory_mb * MB)
