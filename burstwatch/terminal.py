@@ -2,7 +2,6 @@
 
 import logging
 import re
-import sys
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 
@@ -22,6 +21,8 @@ _UNSAFE = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udff
 
 out = Console(markup=False, emoji=False, highlight=False)
 err = Console(markup=False, emoji=False, highlight=False, stderr=True)
+# Given a handler, it takes the notes into the log, where all on standard error must be JSON.
+notes = logging.getLogger("burstwatch.notes")
 
 
 def plain(text: str) -> str:
@@ -29,9 +30,12 @@ def plain(text: str) -> str:
     return _UNSAFE.sub(" ", text)
 
 
-def note(message: str) -> None:
+def note(message: str, level: int = logging.WARNING) -> None:
     """A line on standard error, above the progress bar if there is one."""
-    err.print(plain(message), soft_wrap=True)
+    if notes.handlers:
+        notes.log(level, "%s", message)
+    else:
+        err.print(plain(message), soft_wrap=True)
 
 
 def sparkline(values: list[float]) -> str:
@@ -87,21 +91,6 @@ def progress_bar(title: str, *, shown: bool = True) -> Iterator[Callable[[int, i
     with Progress(console=err, transient=True, redirect_stdout=False, refresh_per_second=4) as progress:
         task = progress.add_task(title, total=None)
         yield lambda done, total: progress.update(task, completed=done, total=total or None)
-
-
-class _PlainFormatter(logging.Formatter):
-    def formatMessage(self, record: logging.LogRecord) -> str:
-        return plain(super().formatMessage(record))
-
-
-def log_to_stderr() -> None:
-    handler = logging.StreamHandler(sys.stderr)
-    handler.setFormatter(_PlainFormatter("%(asctime)s %(levelname)s %(message)s", "%Y-%m-%d %H:%M:%S"))
-    logging.basicConfig(level=logging.WARNING, handlers=[handler])
-    for package in "burstwatch", "agents", "streams", "state":
-        logging.getLogger(package).setLevel(logging.INFO)
-    # It logs each of its retries, ten a second. The agents say once what they are waiting for.
-    logging.getLogger("aiokafka").setLevel(logging.CRITICAL)
 
 
 def _terms(event: Event) -> str:
