@@ -22,6 +22,7 @@ from dataclasses import dataclass
 from typing import Any, Generic, NamedTuple
 
 from agents import budget, metrics
+from agents.dead_letters import DeadLetterLog
 from agents.processor import PendingChanges, Processor
 from agents.stalls import Stalls
 from state.lease import Lease
@@ -79,6 +80,7 @@ class Agent(Generic[T]):
         # When the consume loop last came round with the broker and the store both answering.
         self.working_at = -math.inf
         self.stalls = Stalls(name)
+        self._dead_letters = DeadLetterLog()
         self._feed = feed
         self._broker = broker
         self._store = store
@@ -171,6 +173,7 @@ class Agent(Generic[T]):
                 held.place = Place(batch.end, last[0] if last else held.place.arrived)
                 if not batch.rebuilding:
                     caused_at = min([caused_at, *first])
+                    self._dead_letters.note(batch.dead_letters, time.monotonic())
                     for stream, some in [*messages.items(), (DEAD_LETTERS, batch.dead_letters)]:
                         outboxes[batch.partition][stream] += some
         await self._publish(outboxes, max(caused_at, 0))
@@ -291,6 +294,7 @@ class Agent(Generic[T]):
                         outboxes[partition] = await held.processor.caught_up(now)
             await self._publish(outboxes, time.time())
         self.stalls.update(obstacles, time.monotonic())
+        self._dead_letters.note((), time.monotonic())
         if working:
             self.working_at = time.monotonic()
 

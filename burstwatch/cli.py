@@ -26,6 +26,11 @@ class Commands(click.Group):
         try:
             return super().invoke(ctx)
         except BurstwatchError as error:
+            from burstwatch.terminal import notes
+
+            if notes.handlers:
+                notes.error("%s", error)
+                ctx.exit(1)
             raise click.ClickException(str(error)) from error
 
 

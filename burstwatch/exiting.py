@@ -4,6 +4,7 @@ Leaving at any moment is safe, since it is no worse than being killed.
 """
 
 import asyncio
+import logging
 import os
 import signal
 import threading
@@ -57,7 +58,7 @@ def _exit_in(seconds: float, complaint: str) -> None:
 
     def complain() -> None:
         for line in complaint.splitlines():
-            terminal.note(line)
+            terminal.note(line, logging.ERROR)
 
     # Two threads, since a full pipe may block the one that writes.
     for timer in (

@@ -7,7 +7,7 @@ from collections.abc import Callable, Coroutine, Sequence
 from contextlib import AsyncExitStack, aclosing, suppress
 from typing import Any
 
-from burstwatch import exiting, terminal
+from burstwatch import exiting, logs, terminal
 from burstwatch.backfill import Backfill
 from burstwatch.servers import open_kafka, open_store, unchecked_store
 from burstwatch.settings import Settings
@@ -42,7 +42,7 @@ def ingest_files(files: Sequence[str], settings: Settings, options: ReadOptions)
                     await broker.publish({POSTS: records, DEAD_LETTERS: batch.dead_letters})
         return backfill
 
-    terminal.log_to_stderr()
+    logs.log_to_stderr(settings)
     backfill = asyncio.run(send())
     tally.close()
     sent = tally.read - tally.skipped.total() - backfill.too_old.total()
@@ -61,7 +61,7 @@ def ingest_sources(sources: Sequence[SourceSettings], settings: Settings, addres
 
             await supply(Polling(sources, store, publish, settings.notify.to).run, address)
 
-    terminal.log_to_stderr()
+    logs.log_to_stderr(settings)
     exiting.run(poll())
 
 

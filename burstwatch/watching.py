@@ -1,24 +1,21 @@
 """Live sources through the embedded pipeline, with their news on the terminal."""
 
-import logging
 from collections.abc import Sequence
 
 from agents.polling import Polling
-from burstwatch import exiting, terminal
+from burstwatch import exiting, logs, terminal
 from burstwatch.running import embedded, serve
 from burstwatch.settings import Settings
-from detection.messages import DeadLetter, Event
+from detection.messages import Event
 from detection.records import Post
 from streams.local import Listeners
 from streams.sources.settings import SourceSettings
-from streams.topics import DEAD_LETTERS, EVENTS, POSTS
-
-log = logging.getLogger(__name__)
+from streams.topics import EVENTS, POSTS
 
 
 def watch_sources(sources: Sequence[SourceSettings], settings: Settings) -> None:
     async def watch() -> None:
-        listeners: Listeners = {EVENTS: _show_news, DEAD_LETTERS: _log_set_aside}
+        listeners: Listeners = {EVENTS: _show_news}
         async with embedded(settings, listeners) as (pipeline, broker):
 
             async def publish(posts: list[Post]) -> None:
@@ -27,7 +24,7 @@ def watch_sources(sources: Sequence[SourceSettings], settings: Settings) -> None
 
             await serve(pipeline, settings, Polling(sources, pipeline.store, publish, settings.notify.to).run)
 
-    terminal.log_to_stderr()
+    logs.log_to_stderr(settings)
     exiting.run(watch())
 
 
@@ -35,7 +32,3 @@ def _show_news(events: Sequence[Event]) -> None:
     for event in events:
         if event.change == "opened" or event.relabel:
             terminal.out.print(terminal.event_line(event), soft_wrap=True)
-
-
-def _log_set_aside(letters: Sequence[DeadLetter]) -> None:
-    log.warning("set aside %d posts, the first for this reason: %s", len(letters), letters[0].reason)

@@ -26,12 +26,12 @@ def demo(serve: bool, feed: bool, posts: bool, report: Path | None, seed: int, s
     if serve + feed + posts + bool(report) > 1:
         raise click.UsageError("choose one of --serve, --feed, --posts and --report")
 
-    from burstwatch import exiting, terminal
+    from burstwatch import exiting, logs
     from burstwatch.demo import playing
     from streams.codec import encode_record
 
     if serve or feed:
-        terminal.log_to_stderr()
+        logs.log_to_stderr(settings)
     if posts:
         sys.stdout.buffer.writelines(encode_record(post) + b"\n" for post in playing.finished_forum(seed))
     elif serve:

@@ -23,7 +23,7 @@ def forget(board: str, author: str | None, yes: bool, settings: "Settings") -> N
     import asyncio
     from pathlib import Path
 
-    from burstwatch import terminal
+    from burstwatch import logs, terminal
     from detection.errors import BurstwatchError
     from detection.records import Forget
     from state.boards import board_names, has_author
@@ -95,5 +95,5 @@ def forget(board: str, author: str | None, yes: bool, settings: "Settings") -> N
     if not yes:
         place = f"the deployment {settings.prefix!r} at {settings.kafka}"
         click.confirm(f"Erase {what}, in {place if settings.kafka else settings.state}?", abort=True)
-    terminal.log_to_stderr()
+    logs.log_to_stderr(settings)
     asyncio.run(on_kafka() if settings.kafka else on_file())

@@ -30,7 +30,7 @@ def tail(
     import asyncio
     from contextlib import suppress
 
-    from burstwatch import terminal
+    from burstwatch import logs, terminal
     from burstwatch.servers import open_kafka
     from streams.codec import InvalidRecord
     from streams.topics import EVENTS
@@ -53,6 +53,6 @@ def tail(
             async for payload in broker.follow(EVENTS, from_start=from_start):
                 show(payload)
 
-    terminal.log_to_stderr()
+    logs.log_to_stderr(settings)
     with suppress(KeyboardInterrupt):
         asyncio.run(follow())

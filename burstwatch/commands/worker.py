@@ -15,12 +15,12 @@ def worker(settings: "Settings") -> None:
 
     Start as many workers as you need: they share the boards. SIGTERM makes one finish its batch and exit.
     """
-    from burstwatch import exiting, terminal
+    from burstwatch import exiting, logs
     from burstwatch.running import clustered, serve
 
     async def work() -> None:
         async with clustered(settings) as pipeline:
             await serve(pipeline, settings)
 
-    terminal.log_to_stderr()
+    logs.log_to_stderr(settings)
     exiting.run(work())
