@@ -30,7 +30,7 @@ bounds: .venv/installed-dev
 SEED ?= 1
 REDIS ?= cluster
 chaos: .venv/installed-dev
-	$(BIN)/pytest -m chaos --full-size
+	$(BIN)/pytest -m chaos --full-size --no-skips
 	$(BIN)/pytest tests/chaos/test_chaos.py --full-size --seed $(SEED) --redis $(REDIS) \
 		$(if $(FAULTS),--faults $(FAULTS)) $(if $(PLAN),--plan $(PLAN)) --capture=no --show-capture=no
 

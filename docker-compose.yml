@@ -4,6 +4,8 @@
 #   docker compose --profile demo up --detach
 name: burstwatch
 
+x-token: &token ${BURSTWATCH_TOKEN:?put a token in .env, as the top of docker-compose.yml shows}
+
 x-service: &service
   restart: unless-stopped
   security_opt: ["no-new-privileges:true"]
@@ -19,11 +21,12 @@ x-burstwatch: &burstwatch
   # As process 1, burstwatch would ignore a SIGTERM that comes while it starts.
   init: true
   stop_grace_period: 30s
-  # The token, and whatever else deploy/burstwatch.toml leaves to variables.
+  # Whatever deploy/burstwatch.toml leaves to variables.
   env_file:
     - path: .env
       required: false
   environment:
+    BURSTWATCH_TOKEN: *token
     BURSTWATCH_KAFKA: kafka:19092
     BURSTWATCH_REDIS: redis://redis:6379/0
   volumes:
@@ -97,10 +100,11 @@ services:
     profiles: [demo]
     command: [demo, --feed]
 
+  # It scrapes with the token and asks for none, so it has no port: only Grafana shows what it holds.
   prometheus:
     <<: *service
     image: prom/prometheus:v3.5.0
-    ports: ["127.0.0.1:9090:9090"]
+    secrets: [token]
     volumes:
       - ./deploy/prometheus:/etc/prometheus:ro
       - prometheus:/prometheus
@@ -108,15 +112,13 @@ services:
       test: [CMD, wget, -q, -O, /dev/null, "http://127.0.0.1:9090/-/ready"]
       interval: 10s
 
-  # It has no account, and so no password: whoever reaches the port can look, and nobody can change anything.
+  # It keeps nothing, so a new container takes a new token for the password of `admin`.
   grafana:
     <<: *service
     image: grafana/grafana:11.6.16
     environment:
-      GF_SECURITY_DISABLE_INITIAL_ADMIN_CREATION: "true"
-      GF_AUTH_ANONYMOUS_ENABLED: "true"
-      GF_AUTH_ANONYMOUS_ORG_ROLE: Viewer
-      GF_AUTH_DISABLE_LOGIN_FORM: "true"
+      GF_SECURITY_ADMIN_PASSWORD: *token
+      GF_AUTH_ANONYMOUS_ENABLED: "false"
       GF_ANALYTICS_REPORTING_ENABLED: "false"
       GF_DASHBOARDS_DEFAULT_HOME_DASHBOARD_PATH: /etc/grafana/dashboards/bursting.json
     ports: ["127.0.0.1:3000:3000"]
@@ -131,6 +133,10 @@ services:
     depends_on:
       prometheus:
         condition: service_healthy
+
+secrets:
+  token:
+    environment: BURSTWATCH_TOKEN
 
 volumes:
   kafka:

@@ -6,9 +6,12 @@ FROM base AS build
 WORKDIR /source
 RUN python -m venv /opt/burstwatch
 COPY requirements.lock ./
-RUN pip install --no-cache-dir --only-binary :all: --requirement requirements.lock
+# faust has no wheel for arm64. Without a compiler it installs as plain Python, on every architecture alike.
+RUN pip install --no-cache-dir --only-binary :all: --no-binary faust-streaming --requirement requirements.lock
 COPY . ./
-RUN pip install --no-cache-dir --no-deps .
+# Such as msk.
+ARG EXTRAS=""
+RUN pip install --no-cache-dir --constraint requirements.lock ".${EXTRAS:+[$EXTRAS]}"
 
 FROM base
 COPY --from=build /opt/burstwatch /opt/burstwatch

@@ -12,7 +12,7 @@ import zlib
 from collections import Counter, defaultdict
 from contextlib import aclosing, asynccontextmanager, suppress
 from pathlib import Path
-from urllib.request import ProxyHandler, build_opener
+from urllib.request import ProxyHandler, Request, build_opener
 
 import msgspec
 import numpy as np
@@ -69,11 +69,13 @@ class Process:
     def is_alive(self):
         return self.process.poll() is None
 
-    def get(self, path):
+    def get(self, path, token=None):
         """The body, or None unless the answer is 200."""
+        headers = {"Authorization": f"Bearer {token}"} if token else {}
+        request = Request(f"http://127.0.0.1:{self.port}{path}", headers=headers)
         with (
             suppress(OSError),
-            build_opener(ProxyHandler({})).open(f"http://127.0.0.1:{self.port}{path}", timeout=5) as reply,
+            build_opener(ProxyHandler({})).open(request, timeout=5) as reply,
         ):
             return reply.read().decode()
 

@@ -7,6 +7,9 @@ rule_files:
 
 scrape_configs:
   - job_name: burstwatch
+    # Without the page's token, the metrics name no boards or terms.
+    authorization:
+      credentials_file: /run/secrets/token
     # Every burstwatch container has this alias, and Docker answers with all their addresses.
     dns_sd_configs:
       - names: [burstwatch]

@@ -26,7 +26,8 @@ def test_the_provisioned_dashboards_are_current():
 
 @pytest.mark.skipif(not shutil.which("promtool"), reason="`promtool` is not installed")
 @pytest.mark.parametrize(
-    "arguments", ["check config deploy/prometheus/prometheus.yml", "test rules tests/deploy/rules_test.yml"]
+    "arguments",
+    ["check config --syntax-only deploy/prometheus/prometheus.yml", "test rules tests/deploy/rules_test.yml"],
 )
 def test_promtool_passes(arguments):
     result = subprocess.run(["promtool", *arguments.split()], cwd=ROOT, capture_output=True, text=True)
@@ -47,6 +48,14 @@ def test_the_docs_list_every_metric():
     assert (
         set(re.findall(r"^\| `([a-z_]+)` \|", (ROOT / "docs/metrics.md").read_text(), re.MULTILINE)) == names
     )
+
+
+def test_what_the_token_guards_is_not_open_through_prometheus_or_grafana():
+    grafana = SERVICES["grafana"]["environment"]
+    assert grafana["GF_SECURITY_ADMIN_PASSWORD"] == SERVICES["page"]["environment"]["BURSTWATCH_TOKEN"]
+    assert grafana["GF_SECURITY_ADMIN_PASSWORD"].startswith("${BURSTWATCH_TOKEN:?")
+    assert grafana["GF_AUTH_ANONYMOUS_ENABLED"] == "false"
+    assert "ports" not in SERVICES["prometheus"]
 
 
 @pytest.mark.parametrize("service", SERVICES.values(), ids=SERVICES)

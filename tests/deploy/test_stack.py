@@ -18,6 +18,7 @@ from scripts.services import Server, die_with_parent, free_port
 from streams.topics import EVENTS
 from tests.deployment import ROOT, Deployment, Process, wait_until
 
+TOKEN = "the-token"
 VARIABLES = {"$__rate_interval": "1m", "$__range": "1h"}
 
 
@@ -33,6 +34,8 @@ class Prometheus(Server):
         config["rule_files"] = [str(ROOT / "deploy/prometheus" / name) for name in config["rule_files"]]
         [job] = config["scrape_configs"]
         del job["dns_sd_configs"]
+        (folder / "token").write_text(TOKEN)
+        job["authorization"]["credentials_file"] = "token"
         job["static_configs"] = [{"targets": [f"127.0.0.1:{port}" for port in ports]}]
         (folder / "prometheus.yml").write_text(yaml.safe_dump(config))
         self.command = ["prometheus", "--config.file=prometheus.yml", "--storage.tsdb.path=data"]
@@ -69,6 +72,7 @@ def stack(tmp_path, kafka_address, redis_url, prefix):
     if not shutil.which("prometheus"):
         pytest.skip("this test needs a real Prometheus, and `prometheus` is not installed")
     with Deployment(tmp_path, kafka_address, redis_url, prefix) as deployment:
+        deployment.variables["BURSTWATCH_TOKEN"] = TOKEN
         workers = [deployment.start_worker() for _ in range(2)]
         feed_port = free_port()
         with Prometheus(
@@ -106,7 +110,7 @@ def test_the_demo_reaches_the_page_the_dashboards_and_a_subscriber(stack):
 
 
 def boards_with_topics(worker):
-    return {card["board"] for card in json.loads(worker.get("/api/topics"))["topics"]}
+    return {card["board"] for card in json.loads(worker.get("/api/topics", TOKEN))["topics"]}
 
 
 def first_line_of_subscriber(deployment):
