@@ -7,7 +7,8 @@ import time
 from collections.abc import Awaitable, Sequence
 from pathlib import Path
 
-from burstwatch.servers import kafka_cluster, open_store
+from burstwatch.server_checks import check_kafka, unknown_boards
+from burstwatch.servers import open_store
 from burstwatch.settings import Settings
 from burstwatch.source_checks import SourceChecks
 from detection.errors import BurstwatchError
@@ -17,7 +18,6 @@ from streams.models import load_model
 from streams.sinks import wording
 from streams.sinks.sink import DeliveryError
 from streams.sources.settings import SourceSettings
-from streams.topics import STREAMS
 
 
 async def findings(
@@ -34,11 +34,13 @@ async def findings(
     # Each failure is reported once, as a finding.
     logging.basicConfig(handlers=[logging.NullHandler()])
     warnings, known = list[str](), set[str]()
-    source_checks = SourceChecks(sources, warnings, known)
-    tests = [_settings(settings), _store(settings), *([_kafka(settings)] if settings.kafka else [])]
-    tests += map(source_checks.check, sources)
+    tests = [_settings(settings), _store(settings, known)]
+    tests += [check_kafka(settings, warnings)] if settings.kafka else []
+    tests += map(SourceChecks(sources, warnings, known).check, sources)
     tests += (_destination(url, send) for url in settings.notify.destinations)
-    return await asyncio.gather(*map(finding, tests)), warnings
+    results = await asyncio.gather(*map(finding, tests))
+    has_read_the_store, _ = results[1]
+    return results, [*warnings, *(unknown_boards(settings, known) if has_read_the_store else ())]
 
 
 async def _settings(settings: Settings) -> str:
@@ -47,26 +49,17 @@ async def _settings(settings: Settings) -> str:
     return "the settings are valid" + ("" if settings.notify.destinations else ", and notify nobody")
 
 
-async def _store(settings: Settings) -> str:
+async def _store(settings: Settings, known: set[str]) -> str:
     state = Path(settings.state)
     if not (settings.redis or os.access(state.parent, os.W_OK)):
         raise BurstwatchError(f"cannot write {state}: its folder is missing or read-only")
     if not (settings.redis or os.access(state, os.F_OK)):
         return f"{state} can be created"
     async with open_store(settings) as store:
-        return f"{store.name} answers; boards stored: {len(await board_names(store))}"
+        known.update(boards := await board_names(store))
+        return f"{store.name} answers; boards stored: {len(boards)}"
 
 
-async def _kafka(settings: Settings) -> str:
-    from streams.kafka.cluster import missing_topics
-    from streams.kafka.stalls import stalled_partitions
-
-    cluster = kafka_cluster(settings)
-    missing = await missing_topics(cluster)
-    present = set(map(cluster.topic, STREAMS)) - missing
-    if present and (stalled := await stalled_partitions(cluster, present)):
-        raise BurstwatchError(f"Kafka at {settings.kafka}: {'. '.join(stalled)}")
-    return f"Kafka at {settings.kafka} answers; topics still to be created: {len(missing)}"
 
 
 async def _destination(url: str, send: bool) -> str:

@@ -5,7 +5,7 @@ import secrets
 
 from msgspec import Struct, msgpack
 
-from state.store import ABOUT, Changes, Guard, Store
+from state.store import ABOUT, HOMES, Changes, Guard, Store
 
 CURSOR = "cursor"
 
@@ -35,10 +35,14 @@ class Lease:
     @classmethod
     async def find(cls, store: Store, agent: str, partition: int) -> "Lease":
         table = f"{agent}:{partition}:lease"
-        return cls(store, table, await store.get(table, CURSOR))
+        stored = await store.get(table, CURSOR)
+        # In this order, so that what is loaded next covers all up to that cursor.
+        await store.finish_writes(table)
+        return cls(store, table, stored)
 
     async def take(self) -> None:
-        await self.save({ABOUT: {"format": b""}}, self.cursor.offset, self.cursor.arrived)
+        homes = {HOMES: b"%d" % self._store.homes} if self._store.homes else {}
+        await self.save({ABOUT: {"format": b"", **homes}}, self.cursor.offset, self.cursor.arrived)
 
     async def is_held(self) -> bool:
         async with self._writing:

@@ -1,10 +1,14 @@
 import asyncio
+import re
+from contextlib import aclosing
 from pathlib import Path
 
 import pytest
 from click.testing import CliRunner
 
 from burstwatch.cli import main
+from state.boards import BOARDS
+from state.redis import RedisStore
 from tests.forums import FakeDiscourse, FakeFeed, FakeReddit, FakeWebhook
 
 
@@ -85,3 +89,24 @@ async def test_sources_on_one_host_take_turns():
 def test_a_source_that_is_listed_twice_is_refused(closed_address):
     code, output = check(f"http://{closed_address}", f"http://{closed_address}/")
     assert (code, "listed twice" in output) == (1, True)
+
+
+async def test_boards_that_neither_the_store_nor_a_source_has_are_named(redis_url, prefix):
+    async with aclosing(RedisStore(redis_url, prefix)) as store, FakeFeed() as feed:
+        await store.write({BOARDS: {"support": b"", "r/Games": b""}})
+        settings = f"""
+            sources = [{{url = "{feed.url}", board = "news"}}]
+            boards = {{support = {{}}, news = {{}}, Support = {{}}}}
+            notify.mute_boards = ["r/games", "x/*"]
+            notify.routes = [{{to = ["{feed.url}"]}}, {{to = ["{feed.url}"], boards = ["r/*", "suport"]}}]
+        """
+        servers = "--redis", redis_url, "--prefix", prefix
+        code, output = await asyncio.to_thread(check, *servers, settings=settings)
+    assert (code, re.findall(r"(?m)^warn +(.*) names '(.*?)'.*?(?:did you mean '(.*)'\?)?$", output)) == (
+        0,
+        [
+            ("[boards]", "Support", "support"),
+            ("`notify.mute_boards`", "x/*", ""),
+            ("route 2", "suport", "support"),
+        ],
+    )
