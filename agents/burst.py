@@ -14,9 +14,9 @@ from agents.processor import PendingChanges, Processor
 from agents.residence import Residence
 from detection.detector import Detector
 from detection.keys import name_key
-from detection.records import DAY, Forget, Mute, Post, Record, Tick
 from detection.messages import BurstyTerm, Mention, Topic
 from detection.output import Output
+from detection.records import DAY, Forget, Mute, Post, Record, Tick
 from state.boards import BOARDS, FRESHNESS, Listed, stale_boards, write_snapshot
 from state.draft import Draft
 from state.mutes import write_mutes

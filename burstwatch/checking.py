@@ -60,8 +60,6 @@ async def _store(settings: Settings, known: set[str]) -> str:
         return f"{store.name} answers; boards stored: {len(boards)}"
 
 
-
-
 async def _destination(url: str, send: bool) -> str:
     from streams.sinks.services import open_sink
 

@@ -42,7 +42,7 @@ def with_decisions(settings: "Settings", work: Callable[["Decisions"], Awaitable
     import asyncio
 
     from agents import inbox
-    from burstwatch import terminal
+    from burstwatch import logs
     from burstwatch.deciding import Decisions
     from burstwatch.servers import open_kafka, open_store
     from detection.errors import BurstwatchError
@@ -65,7 +65,7 @@ def with_decisions(settings: "Settings", work: Callable[["Decisions"], Awaitable
         raise BurstwatchError(
             "with Kafka this needs Redis too: give --redis URL, or name a file with --state"
         )
-    terminal.log_to_stderr()
+    logs.log_to_stderr(settings)
     return asyncio.run(run())
 
 

@@ -4,10 +4,10 @@ from collections.abc import Collection, Iterator
 from contextlib import suppress
 from difflib import get_close_matches
 
-from detection.incidents.mutes import matches
 from burstwatch.servers import kafka_cluster, open_store
 from burstwatch.settings import Settings
 from detection.errors import BurstwatchError
+from detection.incidents.mutes import matches
 from state.store import other_homes
 
 
@@ -35,9 +35,7 @@ def unknown_boards(settings: Settings, known: Collection[str]) -> Iterator[str]:
     for number, route in enumerate(notify.routes, 1):
         patterns += [(f"route {number}", pattern) for pattern in route.boards if pattern != "*"]
     unmatched = [("[boards]", name) for name in settings.boards if name not in known]
-    unmatched += [
-        (place, one) for place, one in patterns if not any(matches(name, one) for name in known)
-    ]
+    unmatched += [(place, one) for place, one in patterns if not any(matches(name, one) for name in known)]
     folded = {board.casefold(): board for board in known}
     for place, name in unmatched:
         close = get_close_matches(name.casefold(), folded, 1)

@@ -23,5 +23,8 @@ FIXED = replies(
 
 def reports(count, start, every=2, name="more"):
     """More threads about the same, by other people."""
-    lines = (f"Webmail is down | Webmail has stopped loading in office {name}{n}. Anyone else?" for n in range(count))
+    lines = (
+        f"Webmail is down | Webmail has stopped loading in office {name}{n}. Anyone else?"
+        for n in range(count)
+    )
     return threads(*lines, every=every, start=start, name=name)

@@ -27,7 +27,9 @@ async def test_a_partition_clears_away_only_its_own_ended_mutes(store):
     assert [mute.board for mute in await read_mutes(store, 0)] == ["theirs", "*"]
 
 
-@pytest.mark.parametrize("record", [Mute(term="x", at=1, until=DAY), Decision("b", "t", "mute", 1, "ops", "Why", 2)])
+@pytest.mark.parametrize(
+    "record", [Mute(term="x", at=1, until=DAY), Decision("b", "t", "mute", 1, "ops", "Why", 2)]
+)
 def test_a_record_comes_back_from_the_log_as_it_was(record):
     assert decode_record(encode_record(record)) == record
 

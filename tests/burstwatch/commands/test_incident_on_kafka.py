@@ -57,7 +57,12 @@ class Alertmanager(Server):
         }
         (folder / "config.yml").write_text(yaml.safe_dump(config))
         self.url = f"http://127.0.0.1:{self.port}/api/v2/alerts"
-        self.command = [program, "--config.file=config.yml", "--storage.path=data", "--cluster.listen-address="]
+        self.command = [
+            program,
+            "--config.file=config.yml",
+            "--storage.path=data",
+            "--cluster.listen-address=",
+        ]
         self.command.append(f"--web.listen-address=127.0.0.1:{self.port}")
 
     def states(self):
@@ -84,16 +89,27 @@ def play_an_incident(folder, deployment, acknowledge):
 
     def wait_for(kind, states):
         wait_until(lambda: kind in [sent["kind"] for sent in hook.received], kind, PATIENCE_SECONDS)
-        wait_until(lambda: alertmanager.states() == states, f"Alertmanager to have {states}", PATIENCE_SECONDS)
+        wait_until(
+            lambda: alertmanager.states() == states, f"Alertmanager to have {states}", PATIENCE_SECONDS
+        )
         # Only a kill between sending a message and recording it may repeat it.
         deployment.settle()
 
-    with Receiver() as hook, Receiver() as pager, Alertmanager(folder / "alertmanager", pager) as alertmanager:
+    with (
+        Receiver() as hook,
+        Receiver() as pager,
+        Alertmanager(folder / "alertmanager", pager) as alertmanager,
+    ):
         deployment.variables["BURSTWATCH_NOTIFY_TO"] = f"{hook.url},{alertmanager.url}"
         workers = [deployment.start_worker() for _ in range(2)]
         wait_until(deployment.is_shared_out, "the workers to share the partitions")
         start = time.time() - 45 * MINUTE
-        send([*usual(start - 21 * DAY, start), *(replace(post, created_at=start + post.created_at) for post in OUTAGE)])
+        send(
+            [
+                *usual(start - 21 * DAY, start),
+                *(replace(post, created_at=start + post.created_at) for post in OUTAGE),
+            ]
+        )
         wait_for("emergency", ["open"])
         topic_id = hook.received[0]["incident"]["id"]
 

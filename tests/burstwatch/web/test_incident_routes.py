@@ -69,7 +69,9 @@ async def site(tmp_path, hook, monkeypatch):
     async with running(Settings(state=str(tmp_path / "state.sqlite"), notify=notify)) as site:
         start = time.time() - 10 * MINUTE
         site.outage = by_time(
-            replace(post, board=board, created_at=start + post.created_at) for board in ("a", "b") for post in OUTAGE
+            replace(post, board=board, created_at=start + post.created_at)
+            for board in ("a", "b")
+            for post in OUTAGE
         )
         past = usual(start - 15 * DAY, start)
         await site.send(by_time(replace(post, board=board) for board in ("a", "b") for post in past))
@@ -77,7 +79,9 @@ async def site(tmp_path, hook, monkeypatch):
 
 
 async def ask(site, path, body=None, status=200, **headers):
-    reply = await site.client.request("GET" if body is None else "POST", f"/api/{path}", json=body, headers=headers)
+    reply = await site.client.request(
+        "GET" if body is None else "POST", f"/api/{path}", json=body, headers=headers
+    )
     assert reply.status == status, await reply.text()
     return await reply.json()
 
@@ -103,7 +107,10 @@ async def test_an_incident_on_two_boards_is_one_entry_and_one_thread(site, hook)
     path = f"incidents/{entry['topics'][1]['topic_id']}"
     for _ in range(2):
         answered = await ask(site, f"{path}/acknowledge", {"by": "support", "note": "On it"})
-        assert (answered["id"], {part["state"] for part in answered["topics"]}) == (entry["id"], {"acknowledged"})
+        assert (answered["id"], {part["state"] for part in answered["topics"]}) == (
+            entry["id"],
+            {"acknowledged"},
+        )
     assert [step["note"] for step in answered["steps"] if step["cause"] == "person"] == ["On it"]
     assert "it is acknowledged" in (await ask(site, f"{path}/reopen", {}, 409))["error"]
     await ask(site, f"{path}/resolve", {})
@@ -143,7 +150,9 @@ async def test_wrong_requests_and_those_of_other_sites_change_nothing(site):
     await ask(site, path, {}, 403, **{"X-Forwarded-For": "127.0.0.1"})
     # All that a form can send.
     for kind in "text/plain", "application/x-www-form-urlencoded", "multipart/form-data":
-        assert (await site.client.post(f"/api/{path}", data="{}", headers={"Content-Type": kind})).status == 415
+        assert (
+            await site.client.post(f"/api/{path}", data="{}", headers={"Content-Type": kind})
+        ).status == 415
     assert (await ask(site, "incidents"), await ask(site, "mutes")) == (before, {"mutes": []})
 
 
@@ -151,7 +160,9 @@ async def test_the_commands_reach_a_running_watch(site, hook, tmp_path):
     await site.send(site.outage)
     topic_id = (await command(site, "incidents", "list")).split()[0]
     assert "nobody has" in await command(site, "incidents", "export", str(tmp_path / "sets"), code=1)
-    assert "dismissed" in await command(site, "incidents", "dismiss", topic_id, "--by", "ops", "--note", "A\x1b[2J test")
+    assert "dismissed" in await command(
+        site, "incidents", "dismiss", topic_id, "--by", "ops", "--note", "A\x1b[2J test"
+    )
     assert "dismissed by ops: A [2J test" in await command(site, "incidents", "show", topic_id)
     await hears(hook, "emergency", "dismissed")
 
