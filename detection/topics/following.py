@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from detection.compiled import compiled, fixed, inlined, inner
-from detection.counts.heat import last_day
+from detection.counts.heat import LEAST_EXPECTED, last_day, usual_share
 from detection.memory import ERASED, OPENS, Memory, Scratch
 from detection.search.likeness import likeness
 from detection.tables import NONE, Keyed, Rows, Sums, add, clear, find, intern
@@ -22,8 +22,8 @@ NOBODY, CLOSED = 0, -1
 
 # Its number. Its next message is due after so many more posts, or at the first post from that time on.
 TOPIC = np.dtype([("key", "i8"), ("posts_to_go", "i8"), ("due_at", "f8"), ("meaning", "i1", DIMENSIONS)])
-# A term of a topic's centre, by its key, with its squared weight.
-TERM = np.dtype([("key", "u8"), ("topic", "i8"), ("share", "f8")])
+# A term of a topic's centre, by its key, with its squared weight and the share of posts that used to hold it.
+TERM = np.dtype([("key", "u8"), ("topic", "i8"), ("share", "f8"), ("usual", "f8")])
 THREAD = np.dtype([("key", "u8"), ("topic", "i8")])
 
 
@@ -63,16 +63,20 @@ def follow(memory: Memory, scratch: Scratch, following: Following, row: int, bar
 
 @inlined
 def _closest(memory: Memory, topics: Rows, terms: Rows, row: int, shares: Sums, bars: Joining) -> int:
-    """Only terms that are still above their usual count, or a story would gather strays for weeks."""
-    post = memory.posts.rows[row]
+    """Only terms that are still above their usual count, or a story would gather strays for weeks.
+
+    A subject that lasts makes its own terms usual, so what was usual before it counts too.
+    """
+    state, post = memory.state[0], memory.posts.rows[row]
     clear(shares)
     for token in memory.tokens.rows[post.first_token : post.first_token + post.token_count]:
         if token.weight:
             feature = memory.features.rows[token.feature]
             place = _place_of(terms, feature.key)
             while place < len(terms) and terms[place].key == feature.key:
-                observed, expected = last_day(memory.state[0], feature)
-                if observed >= bars.excess * expected:
+                observed, expected = last_day(state, feature)
+                before = state.volume.day / state.use.day * terms[place].usual + LEAST_EXPECTED
+                if observed >= bars.excess * min(expected, before):
                     add(shares, _place_of(topics, terms[place].topic), terms[place].share)
                 place += 1
     closest, most = NOBODY, 0.0
@@ -113,6 +117,15 @@ def close_posts(
             rows[count] = row
             count += _closest(memory, topic, terms, row, scratch.posts, bars) != NOBODY
     return rows[:count]
+
+
+@compiled
+def usual_shares(memory: Memory, keys: NDArray[np.uint64]) -> NDArray[np.float64]:
+    """The board must know these terms."""
+    shares = np.empty(len(keys))
+    for place, key in enumerate(keys):
+        shares[place] = usual_share(memory.state[0], memory.features.rows[find(memory.features, key)])
+    return shares
 
 
 @compiled

@@ -27,6 +27,7 @@ from detection.topics.following import (
     close_posts,
     hold,
     thread_posts,
+    usual_shares,
 )
 from detection.topics.series import is_dormant
 from detection.topics.tracked import MEMBER, Register, Tracked
@@ -183,7 +184,10 @@ class Membership:
 
     def centre_on(self, topic: Tracked, rows: Numbers) -> None:
         if len(rows):
-            topic.centre = unpacked(centre_of(self._ledger.memory, self._ledger.scratch, rows))
+            centre = centre_of(self._ledger.memory, self._ledger.scratch, rows)
+            topic.centre, keys = unpacked(centre), centre.keys[:_MATCHED_TERMS]
+            shares = zip(keys.tolist(), usual_shares(self._ledger.memory, keys).tolist(), strict=True)
+            topic.usual_shares = {key: topic.usual_shares.get(key, share) for key, share in shares}
             topic.meaning = (self.meaning_of(rows) * UNIT).clip(-127, 127).astype(np.int8).tobytes()
             self.note_centre(topic)
 
@@ -285,7 +289,8 @@ class Membership:
     def _terms_of(self, topic: Tracked) -> Rows:
         if topic.number not in self._terms:
             strongest = sorted(list(topic.centre.items())[:_MATCHED_TERMS])
-            rows = [(key, topic.number, weight**2) for key, weight in strongest if weight]
+            usual = topic.usual_shares
+            rows = [(key, topic.number, weight**2, usual.get(key, 1)) for key, weight in strongest if weight]
             self._terms[topic.number] = np.array(rows, TERM)
         return self._terms[topic.number]
 

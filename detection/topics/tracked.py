@@ -48,6 +48,8 @@ class Tracked(Struct, kw_only=True):
     signature: Vector
     centre: Vector
     meaning: bytes = b""
+    # For the strongest terms of its centre, the share of the board's posts that held them before it did.
+    usual_shares: dict[int, float] = {}
     # The power of its closed days, and the earliest date of a post that has since come or gone.
     first_day: int
     values: list[float] = []
