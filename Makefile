@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: setup demo test bounds chaos soak bench fit lint lock
+.PHONY: setup demo serve test bounds chaos soak bench fit lint lock
 
 setup: .venv/installed
 
@@ -17,6 +17,9 @@ setup: .venv/installed
 
 demo: setup
 	$(BIN)/burstwatch demo
+
+serve: setup
+	$(BIN)/burstwatch demo --serve
 
 test: .venv/installed-dev
 	$(BIN)/pytest

@@ -4,6 +4,7 @@ import logging
 import time
 from collections.abc import Callable, Collection, Iterator, Sequence
 from itertools import pairwise
+from math import inf
 from operator import attrgetter
 
 from msgspec import msgpack
@@ -19,6 +20,7 @@ from detection.output import Output
 from detection.records import DAY, Forget, Mute, Post, Record, Tick
 from state.boards import BOARDS, FRESHNESS, Listed, stale_boards, write_snapshot
 from state.draft import Draft
+from state.health import BOARD_HEALTH, UNWATCHED
 from state.mutes import write_mutes
 from state.store import Changes, Store
 from streams.broker import Batch, Broker, Outbox
@@ -49,6 +51,8 @@ class BurstProcessor(Processor[Record]):
         on_output: OnOutput | None = None,
     ) -> None:
         self.listed: dict[str, Listed] = {}
+        # By the monotonic clock.
+        self.caught_up_at = -inf
         self._detector = detector
         self._residence = Residence(detector, store)
         self._partition = partition
@@ -129,7 +133,7 @@ class BurstProcessor(Processor[Record]):
         return {POSTS: strays, TERMS: terms, TOPICS: topics, MENTIONS: mentions}
 
     async def caught_up(self, now: float) -> Outbox:
-        present = wall_clock.present(now)
+        present, self.caught_up_at = wall_clock.present(now), time.monotonic()
         if present.is_certain:
             for entry in self.listed.values():
                 # A delay that was noted while the wall clock was ahead would hold ticks back for that long.
@@ -159,11 +163,12 @@ class BurstProcessor(Processor[Record]):
         listed = {snapshot.board: self.listed.get(snapshot.board) for snapshot in snapshots}
         entries = {board: msgpack.encode(entry) if entry else None for board, entry in listed.items()}
         keys = {name_key(snapshot.board) for snapshot in snapshots if snapshot.erased} & generations.keys()
+        erased = {board: None for board, entry in entries.items() if entry is None}
         captured: Changes = {
             self._table: entries,
             self._generations_table: {str(key): b"%d" % generations[key] for key in keys},
             BOARDS: {board: entry and b"" for board, entry in entries.items()},
-            FRESHNESS: {board: None for board, entry in entries.items() if entry is None},
+            **dict.fromkeys((FRESHNESS, BOARD_HEALTH, UNWATCHED), erased),
         }
 
         async def changes() -> Changes:

@@ -3,7 +3,7 @@
 import hmac
 import time
 from collections import Counter as Tally
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Mapping
 from datetime import datetime
 from hashlib import pbkdf2_hmac
 from heapq import nlargest
@@ -79,6 +79,9 @@ source_fresh = Gauge("burstwatch_source_fresh_timestamp_seconds", "Last complete
 source_newest_post = Gauge("burstwatch_source_newest_post_timestamp_seconds", "Its newest post", ["source"])
 source_throttles = Counter("burstwatch_source_throttles", "Polls that were told to slow down", ["source"])
 source_gaps = Counter("burstwatch_source_gaps", "Times that posts may have been missed", ["source"])
+board_silent = Gauge(
+    "burstwatch_board_silent_timestamp_seconds", "The last post of a busy board that is silent", ["board"]
+)
 notifications = Counter("burstwatch_notifications", "Attempts to deliver a message", ["kind", "outcome"])
 
 # A series that starts at its first increment would hide that increment from Prometheus's `increase`.
@@ -146,6 +149,12 @@ def show_incidents(stories: Collection[Story]) -> None:
         if story.opening:
             labels = story.first.board[:MAX_LABEL_LENGTH], story.first.topic_id, _terms(story.opening.terms)
             incident_ongoing.labels(*labels).set(story.is_ongoing)
+
+
+def show_silences(last_posts: Mapping[str, float]) -> None:
+    board_silent.clear()
+    for board in nlargest(NAMED_BOARDS, last_posts, key=last_posts.__getitem__):
+        board_silent.labels(board[:MAX_LABEL_LENGTH]).set(last_posts[board])
 
 
 class Nameless(Collector):

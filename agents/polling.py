@@ -10,6 +10,7 @@ from agents import metrics, wall_clock
 from agents.notifier.outbox import Outbox, Parcel
 from detection.records import Post
 from state.boards import vouch
+from state.health import ONLY_POLLER, REPORTED_SECONDS, SourceReport, source_changes, take_over
 from state.live_from import clear_live_from
 from state.store import Store, StoreUnavailable
 from streams.sinks import wording
@@ -31,8 +32,15 @@ class Polling:
     """`destinations` hear of a source that has died. Polling goes on while the store is away."""
 
     def __init__(
-        self, sources: Sequence[SourceSettings], store: Store, publish: Publish, destinations: Sequence[str]
+        self,
+        sources: Sequence[SourceSettings],
+        store: Store,
+        publish: Publish,
+        destinations: Sequence[str],
+        name: str = ONLY_POLLER,
     ) -> None:
+        self._name = name
+        self._reports: dict[str, SourceReport] = {}
         self._sources = sources
         self._store = store
         self._publish = publish
@@ -51,6 +59,9 @@ class Polling:
         """Runs until cancelled, or until publishing fails."""
         runner = SourceRunner(self._sources, self._deliver, await self._store.read(CURSORS))
         self._health = {health.name: health for health in runner.health}
+        boards = {health.name: health.boards for health in runner.health}
+        with suppress(StoreUnavailable):
+            await take_over(self._store, self._name, boards, time.time())
         polling = asyncio.create_task(runner.run())
         try:
             while not polling.done():
@@ -92,8 +103,21 @@ class Polling:
         with suppress(StoreUnavailable):
             await self._save_cursors()
             await self._vouch(runner.current_until())
+            await self._store_health(runner.health, time.time())
             for health in runner.health:
                 await self._announce_if_dead(health, now)
+
+    async def _store_health(self, sources: Sequence[SourceHealth], now: float) -> None:
+        """At once if a state has changed, and else often enough to show that they are being polled."""
+        reports = {health.name: _report_on(health, self._name, now) for health in sources}
+        if any(
+            not (old := self._reports.get(name))
+            or (old.state, old.error, old.boards) != (new.state, new.error, new.boards)
+            or abs(now - old.reported_at) > REPORTED_SECONDS / 3
+            for name, new in reports.items()
+        ):
+            await self._store.write(source_changes(reports))
+            self._reports = reports
 
     async def _vouch(self, boards: dict[str, float]) -> None:
         changed = defaultdict(list)
@@ -127,3 +151,15 @@ class Polling:
         ):
             counter.labels(name).inc(total - self._counted[counter, health.name])
             self._counted[counter, health.name] = total
+
+
+def _report_on(health: SourceHealth, poller: str, now: float) -> SourceReport:
+    is_failing = health.error or (not health.catching_up and now > health.stale_at)
+    return SourceReport(
+        poller=poller,
+        reported_at=now,
+        state="failing" if is_failing else "catching_up" if health.catching_up else "current",
+        boards=sorted(health.boards),
+        answered_at=health.last_success_at,
+        error=health.error,
+    )

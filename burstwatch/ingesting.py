@@ -2,7 +2,9 @@
 
 import asyncio
 import logging
+import os
 import signal
+import socket
 from collections.abc import Callable, Coroutine, Sequence
 from contextlib import AsyncExitStack, aclosing, suppress
 from typing import Any
@@ -59,7 +61,10 @@ def ingest_sources(sources: Sequence[SourceSettings], settings: Settings, addres
             async def publish(posts: list[Post]) -> None:
                 await broker.publish({POSTS: posts})
 
-            await supply(Polling(sources, store, publish, settings.notify.to).run, address, settings.token)
+            # No two that run at once can have the same address on the same machine.
+            name = f"{socket.gethostname()}:{address[1] or os.getpid()}"
+            polling = Polling(sources, store, publish, settings.notify.to, name)
+            await supply(polling.run, address, settings.token)
 
     logs.log_to_stderr(settings)
     exiting.run(poll())

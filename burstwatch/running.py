@@ -5,9 +5,10 @@ import gc
 import logging
 import signal
 import threading
-from collections.abc import AsyncIterator, Iterable, Sequence
+from collections.abc import AsyncIterator, Callable, Iterable, Sequence
 from contextlib import aclosing, asynccontextmanager
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from agents.budget import map_large_blocks
 from agents.burst import OnOutput
@@ -27,6 +28,9 @@ from state.store import Store
 from streams.local import Listeners, LocalBroker
 from streams.models import load_model
 from streams.topics import POSTS
+
+if TYPE_CHECKING:
+    from aiohttp.web import RouteDef
 
 log = logging.getLogger(__name__)
 
@@ -97,8 +101,15 @@ async def clustered(settings: Settings) -> AsyncIterator[Pipeline]:
         yield Pipeline(broker, store, settings.of, classifier, budget_bytes=settings.memory_mb * MB)
 
 
-async def serve(pipeline: Pipeline, settings: Settings, *jobs: Job) -> None:
+async def serve(
+    pipeline: Pipeline,
+    settings: Settings,
+    *jobs: Job,
+    routes: Iterable["RouteDef"] = (),
+    on_listening: Callable[[str], None] = lambda _url: None,
+) -> None:
     """Runs the pipeline, the notifier and the jobs behind the web server, until a job or a signal ends it."""
+    from agents.board_health import BoardWatch
     from agents.endpoints import endpoints, serving
     from agents.notifier.processor import add_notifier
     from burstwatch.deciding import Decisions
@@ -106,19 +117,23 @@ async def serve(pipeline: Pipeline, settings: Settings, *jobs: Job) -> None:
     from burstwatch.web.incident_routes import incident_routes
     from burstwatch.web.routes import Page
 
-    jobs += tuple(add_notifier(pipeline, settings.notify, settings.timezone))
+    jobs += (
+        *add_notifier(pipeline, settings.notify, settings.timezone),
+        BoardWatch(pipeline, settings.notify).run,
+    )
     app = endpoints(pipeline, settings.token)
     decisions = Decisions(
         pipeline.store, lambda records: pipeline.broker.publish({POSTS: records}), settings.notify.mutes
     )
     app.add_routes(incident_routes(decisions, settings))
-    app.add_routes(Page(pipeline.store, settings).routes())
+    app.add_routes([*Page(pipeline.store, settings).routes(), *routes])
     if not (settings.token or is_loopback(settings.address[0])):
         log.warning("serving only metrics and health: %s", NEEDS_TOKEN)
     async with serving(app, *settings.address) as url:
         exiting.stop_on_signals(pipeline.stop)
         map_large_blocks()
         log.info("listening on %s", url)
+        on_listening(url)
         await pipeline.run(*jobs)
 
 

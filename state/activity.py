@@ -4,9 +4,12 @@ from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping
 from datetime import date, timedelta
 
+import numpy as np
 from msgspec import json
+from numpy.typing import NDArray
 
 from detection.activity.days import Day, condensed, without
+from detection.activity.notes import POST
 from detection.messages import Mention
 from detection.snapshot import DayActivity, Snapshot
 from state.draft import Draft
@@ -104,6 +107,14 @@ async def read_days(
         latest = condensed(b"".join(stored[field] for field in its))
         days[day] = Day(*map(bytes.__add__, days[day], latest))
     return days
+
+
+async def post_times(store: Store, table: str, days: int) -> NDArray[np.int64]:
+    """In order, of the last so many days that have posts."""
+    fields = await store.fields(table)
+    kept = sorted({day_of(field) for field in fields if field.startswith(("posts", NOTES))})
+    found = await read_days(store, table, fields, dict.fromkeys(kept[-days:], ("posts",)))
+    return np.sort(np.frombuffer(b"".join(day.posts for day in found.values()), POST)["at"].astype(np.int64))
 
 
 def day_of(field: str) -> date:

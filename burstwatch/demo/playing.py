@@ -7,11 +7,13 @@ from datetime import UTC, datetime
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+from msgspec.structs import replace
 from rich.text import Text
 
 from agents import metrics
 from burstwatch import terminal
 from burstwatch.demo.chatter import BOARDS
+from burstwatch.demo.site import Site
 from burstwatch.demo.stories import HISTORY_DAYS, forum
 from burstwatch.findings import Findings
 from burstwatch.ingesting import supply
@@ -32,6 +34,7 @@ LEAD_SECONDS = 10
 BATCH_POSTS = 2000
 # It counts as a live source in the metrics.
 SOURCE = "demo"
+FOLLOWED = ("motorised",)
 
 
 def finished_forum(seed: int) -> list[Post]:
@@ -50,32 +53,41 @@ def play_at_once(seed: int, report: Path | None) -> None:
     terminal.out.print(
         f"A generated forum: {len(posts):,} posts on {len(BOARDS)} boards in {HISTORY_DAYS} days.\n"
     )
-    play([posts], Settings(), {EVENTS: on_events}, on_output=tally.took)
+    play([_unlinked(posts)], Settings(), {EVENTS: on_events}, on_output=tally.took)
     terminal.out.print("", terminal.topic_table(findings.ranked()), "")
     if report:
         write_report(report, findings, describe(["a generated forum"], tally, Settings(), {}))
         terminal.note(f"Wrote {report}.")
-    terminal.out.print("See it happen in a browser: burstwatch demo --serve")
+    terminal.out.print("See it happen in a browser: make serve, or burstwatch demo --serve")
     terminal.out.print("Try posts of your own:      burstwatch replay FILE --report report.html")
 
 
 async def play_with_page(seed: int, settings: Settings) -> None:
     """Of the user's settings it takes only the page's, so that it alerts nobody and touches no real state."""
     with TemporaryDirectory(prefix="burstwatch-demo-") as folder:
-        own = Settings(listen=settings.listen, token=settings.token, state=f"{folder}/state.sqlite")
+        listen, state = settings.listen, f"{folder}/state.sqlite"
+        own, site = Settings(listen=listen, token=settings.token, state=state, follow=FOLLOWED), Site()
         async with embedded(own, {EVENTS: _narrate}) as (pipeline, broker):
 
             async def send(posts: list[Post]) -> None:
-                await broker.publish({POSTS: posts})
+                await broker.publish({POSTS: site.publish(posts)})
                 await broker.drain()
 
-            await serve(pipeline, own, lambda: _play_live(seed, send))
+            await serve(
+                pipeline,
+                own,
+                lambda: _play_live(seed, send),
+                routes=site.routes(),
+                on_listening=site.served_at,
+            )
 
 
 async def feed_kafka(seed: int, settings: Settings, address: tuple[str, int]) -> None:
     async with open_kafka(settings) as broker:
         await supply(
-            lambda: _play_live(seed, lambda posts: broker.publish({POSTS: posts})), address, settings.token
+            lambda: _play_live(seed, lambda posts: broker.publish({POSTS: _unlinked(posts)})),
+            address,
+            settings.token,
         )
 
 
@@ -95,6 +107,11 @@ async def _play_live(seed: int, send: Callable[[list[Post]], Awaitable[None]]) -
         if (early := post.created_at - time.time()) > 0:
             await asyncio.sleep(early)
         due.append(post)
+
+
+def _unlinked(posts: Iterable[Post]) -> list[Post]:
+    """Only the served demo has a site that their links could lead to."""
+    return [replace(post, url="") for post in posts]
 
 
 def _narrate(events: Iterable[Event]) -> None:

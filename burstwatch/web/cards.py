@@ -5,10 +5,10 @@ from collections.abc import Iterable
 from datetime import datetime
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from burstwatch.web.search import matches
-from detection.messages import EVENT_TYPES, Event, EventType
-from state.events import Typing
+from detection.messages import EVENT_TYPES, Event, EventType, IncidentState
 
 
 class Card(Struct, gc=False):
@@ -25,6 +25,11 @@ class Card(Struct, gc=False):
     post_count: int
     author_count: int
     power: list[float]
+    # How many of those days lie before it began.
+    days_before: int
+    closed: bool
+    # The state of its incident, if it has one.
+    state: IncidentState | None
 
     @property
     def text(self) -> str:
@@ -42,11 +47,6 @@ class Listing(Struct):
     stale_boards: list[str]
 
 
-class Detail(Struct):
-    event: Event
-    labels: list[Typing]
-
-
 def card(event: Event) -> Card:
     return Card(
         topic_id=event.topic_id,
@@ -60,14 +60,22 @@ def card(event: Event) -> Card:
         post_count=event.post_count,
         author_count=event.author_count,
         power=event.series.before + event.series.values,
+        days_before=len(event.series.before),
+        closed=event.change == "closed",
+        state=event.incident.state if event.incident else None,
     )
 
 
+def past_card(event: Event) -> Card:
+    """What has had an incident is remembered as an emergency, whatever it was relabelled to."""
+    return card(replace(event, type="emergency") if event.incident else event)
+
+
 def by_urgency(cards: Iterable[Card]) -> list[Card]:
-    """Emergencies, newest first; then the rest by recent power; dormant topics last."""
+    """Emergencies that go on, newest first; then the rest by recent power; dormant topics last."""
 
     def urgency(card: Card) -> tuple[bool, bool, float, datetime, str]:
-        is_emergency = card.type == "emergency"
+        is_emergency = card.type == "emergency" and card.state not in ("resolved", "dismissed")
         # Two days, because today's power is near zero just after midnight.
         power = 0.0 if is_emergency else sum(card.power[-2:])
         return not card.dormant, is_emergency, power, card.started_at, card.topic_id

@@ -12,7 +12,10 @@ from string import Template
 
 from msgspec import json
 
-SCRIPTS = "dom.js", "charts.js", "views.js", "report.js", "sources.js", "app.js"
+SCRIPTS = (
+    *("dom.js", "charts.js", "views.js", "report.js", "sources.js"),
+    *("status.js", "home.js", "incidents.js", "deciding.js", "app.js"),
+)
 
 
 def document(report: object = None) -> str:

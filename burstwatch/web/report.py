@@ -6,11 +6,12 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from burstwatch.findings import Findings
-from burstwatch.web.cards import Detail, card
+from burstwatch.web.cards import card
 from burstwatch.web.document import document
 from burstwatch.web.reading import Reading
 from burstwatch.web.search import index
 from detection.errors import BurstwatchError
+from state.events import Typed
 
 # A topic takes about 5 kB of the file.
 MAX_TOPICS = 5000
@@ -36,14 +37,14 @@ def write_report(path: Path, findings: Findings, reading: Reading) -> None:
 def _report(findings: Findings, reading: Reading) -> str:
     ranked = findings.ranked()
     events = ranked[:MAX_TOPICS]
-    cards = [replace(card(event), dormant=False) for event in events]
+    cards = [replace(card(event), dormant=False, closed=False, state=None) for event in events]
     return document(
         {
             "reading": reading,
             "left_out": len(ranked) - len(events),
             "boards": sorted({event.board for event in events}),
             "topics": cards,
-            "details": {event.topic_id: Detail(event, findings.labels[event.topic_id]) for event in events},
+            "details": {event.topic_id: Typed(event, findings.labels[event.topic_id]) for event in events},
             "search": index({card.topic_id: card.text for card in cards}),
         }
     )

@@ -1,30 +1,33 @@
 """The live page and its JSON API. They read the store, so any worker shows the boards of all."""
 
-import asyncio
 import time
+from datetime import timedelta
 from hashlib import blake2b
 from typing import Annotated, Literal, TypeVar
 
 import msgspec
-from aiohttp import hdrs, web
+from aiohttp import web
 from aiohttp.typedefs import Handler
 from msgspec import Meta, Struct
 
 from burstwatch.lookup import look_up_phrase
 from burstwatch.settings import Settings
-from burstwatch.web.access import admit
-from burstwatch.web.cards import Card, Detail, Listing, by_urgency, card, filtered
+from burstwatch.web.access import guarded
+from burstwatch.web.cache import Cache
+from burstwatch.web.cards import Card, Listing, filtered, past_card
 from burstwatch.web.document import document, policy
+from burstwatch.web.home import Home, home
+from burstwatch.web.status import Live, read_live
 from detection.errors import BurstwatchError
-from detection.messages import EventType
-from state.boards import board_names, stale_boards
-from state.events import label_histories, live_events
+from detection.messages import EventType, utc
+from state.events import events_between, find_topic
 from state.store import Store, StoreUnavailable
+from state.summaries import summarise
 
-# All readers share one reading of the store for this long,
-CACHE_SECONDS = 1.0
-# or for longer if reading would take more than this share of the core that the agents run on.
-READING_SHARE = 0.05
+# All readers share a reading of the live topics for this long,
+LIVE_SECONDS = 1.0
+# and a summary or the history for this long, unless a topic, an incident or a board has changed its state.
+SLOW_SECONDS = 60.0
 
 Query = TypeVar("Query", bound=Struct)
 Words = Annotated[str, Meta(max_length=100)]
@@ -37,6 +40,15 @@ class TopicsQuery(Struct, forbid_unknown_fields=True):
     limit: Annotated[int, Meta(ge=1)] = 100
 
 
+class HistoryQuery(TopicsQuery):
+    days: Annotated[int, Meta(ge=1, le=3660)] = 90
+
+
+class SummaryQuery(Struct, forbid_unknown_fields=True):
+    board: str = ""
+    days: Annotated[int, Meta(ge=1, le=366)] = 1
+
+
 class TermsQuery(Struct, forbid_unknown_fields=True):
     board: str
     q: Words
@@ -46,65 +58,67 @@ class Page:
     def __init__(self, store: Store, settings: Settings) -> None:
         self._store = store
         self._settings = settings
-        self._cards: list[Card] = []
-        self._boards: list[str] = []
-        self._stale: list[str] = []
-        self._fresh_until = 0.0
-        self._reading = asyncio.Lock()
-        self._headers = {
-            "Content-Security-Policy": f"{policy(connects=True)}; frame-ancestors 'none'",
-            "X-Content-Type-Options": "nosniff",
-            "Cache-Control": "private, no-cache",
-        }
+        self._lives = Cache[Live](LIVE_SECONDS)
+        self._homes = Cache[Home](SLOW_SECONDS)
+        self._histories = Cache[list[Card]](SLOW_SECONDS)
 
     def routes(self) -> list[web.RouteDef]:
         handlers: dict[str, Handler] = {
             "/": self._document,
+            "/api/status": self._status,
+            "/api/summary": self._summary,
             "/api/topics": self._topics,
             "/api/topics/{topic_id}": self._topic,
+            "/api/history": self._history,
             "/api/terms": self._terms,
         }
-        return [web.get(path, self._guarded(handler)) for path, handler in handlers.items()]
-
-    def _guarded(self, handler: Handler) -> Handler:
-        async def handle(request: web.Request) -> web.StreamResponse:
-            try:
-                admit(request, self._settings.address[0], self._settings.token)
-                response = await handler(request)
-            except web.HTTPError as error:
-                response = web.json_response({"error": error.text}, status=error.status)
-                if challenge := error.headers.get(hdrs.WWW_AUTHENTICATE):
-                    response.headers[hdrs.WWW_AUTHENTICATE] = challenge
-            except StoreUnavailable:
-                response = web.json_response({"error": "the store is out of reach"}, status=503)
-            response.headers.update(self._headers)
-            return response
-
-        return handle
+        return [web.get(path, guarded(handler, self._settings)) for path, handler in handlers.items()]
 
     async def _document(self, request: web.Request) -> web.Response:
-        return _reply(request, document().encode(), "text/html")
+        response = _reply(request, document().encode(), "text/html")
+        response.headers["Content-Security-Policy"] = f"{policy(connects=True)}; frame-ancestors 'none'"
+        return response
 
-    async def _topics(self, request: web.Request) -> web.Response:
-        query = _query(request, TopicsQuery)
-        await self._refresh()
-        topics, counts = filtered(self._cards, query.board, query.type, query.q)
-        found = Listing(topics[: query.limit], counts, self._boards, self._stale)
+    async def _status(self, request: web.Request) -> web.Response:
+        return _reply(request, msgspec.json.encode((await self._live()).status))
+
+    async def _summary(self, request: web.Request) -> web.Response:
+        query = _query(request, SummaryQuery)
+        live = await self._live(query.board or None)
+
+        async def read() -> Home:
+            boards = [query.board] if query.board else None
+            summaries = await summarise(self._store, self._settings.of, time.time(), query.days, None, boards)
+            return home(summaries, live.mutes)
+
+        found = await self._homes.get(read, (query.board, query.days), live.version)
         return _reply(request, msgspec.json.encode(found))
 
+    async def _topics(self, request: web.Request) -> web.Response:
+        query, live = _query(request, TopicsQuery), await self._live()
+        return _listing(request, query, live.cards, live)
+
+    async def _history(self, request: web.Request) -> web.Response:
+        query, live = _query(request, HistoryQuery), await self._live()
+
+        async def read() -> list[Card]:
+            now, boards = utc(time.time()), [query.board] if query.board else None
+            events = await events_between(
+                self._store, now - timedelta(query.days), now + timedelta(1), boards
+            )
+            return list(map(past_card, reversed(events)))
+
+        cards = await self._histories.get(read, (query.board, query.days), live.version)
+        return _listing(request, query, cards, live)
+
     async def _topic(self, request: web.Request) -> web.Response:
-        topic_id = request.match_info["topic_id"]
-        events = await live_events(self._store, [topic_id])
-        labels = (await label_histories(self._store, [topic_id])).get(topic_id)
-        if not (events and labels):
-            raise web.HTTPNotFound(text="no live topic has this id; it may have closed")
-        return _reply(request, msgspec.json.encode(Detail(events[0], labels)))
+        if not (found := await find_topic(self._store, request.match_info["topic_id"])):
+            raise web.HTTPNotFound(text="no topic has this id; it may be too new, or older than the history")
+        return _reply(request, msgspec.json.encode(found))
 
     async def _terms(self, request: web.Request) -> web.Response:
         query = _query(request, TermsQuery)
-        await self._refresh()
-        if query.board not in self._boards:
-            raise web.HTTPNotFound(text=f"there is no board {query.board!r}")
+        await self._live(query.board)
         try:
             found = await look_up_phrase(self._store, query.board, self._settings.of(query.board), query.q)
         except StoreUnavailable:
@@ -113,15 +127,18 @@ class Page:
             raise web.HTTPNotFound(text=str(error)) from None
         return _reply(request, msgspec.json.encode(found))
 
-    async def _refresh(self) -> None:
-        async with self._reading:
-            if time.monotonic() >= self._fresh_until:
-                started = time.process_time()
-                self._cards = by_urgency(map(card, await live_events(self._store)))
-                self._boards = await board_names(self._store)
-                self._stale = sorted(await stale_boards(self._store, self._boards, time.time()))
-                pause = max(CACHE_SECONDS, (time.process_time() - started) / READING_SHARE)
-                self._fresh_until = time.monotonic() + pause
+    async def _live(self, board: str | None = None) -> Live:
+        """Refuses a board that is not known."""
+        live = await self._lives.get(lambda: read_live(self._store, self._settings.notify.mutes, time.time()))
+        if board is not None and board not in live.status.boards:
+            raise web.HTTPNotFound(text=f"there is no board {board!r}")
+        return live
+
+
+def _listing(request: web.Request, query: TopicsQuery, cards: list[Card], live: Live) -> web.Response:
+    topics, counts = filtered(cards, query.board, query.type, query.q)
+    found = Listing(topics[: query.limit], counts, live.status.boards, live.stale_boards)
+    return _reply(request, msgspec.json.encode(found))
 
 
 def _query(request: web.Request, kind: type[Query]) -> Query:

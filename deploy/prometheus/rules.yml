@@ -46,6 +46,13 @@ groups:
         annotations:
           summary: "{{ $labels.source }} has not answered for {{ $value | humanizeDuration }}"
 
+      - alert: BurstwatchBoardSilent
+        expr: time() - max by (board) (last_over_time(burstwatch_board_silent_timestamp_seconds[2m]))
+        labels:
+          severity: warning
+        annotations:
+          summary: "{{ $labels.board }} has had no post for {{ $value | humanizeDuration }}"
+
       - alert: BurstwatchDeadLetters
         expr: sum by (reason) (increase(burstwatch_dead_letters_total[15m])) > 0
         labels:

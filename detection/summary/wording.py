@@ -23,6 +23,7 @@ class Entry(NamedTuple):
     label: str = ""
     is_urgent: bool = False
     quotation: str = ""
+    topic_id: str = ""
 
 
 class Section(NamedTuple):
@@ -147,7 +148,7 @@ def _topic(topic: Event, summary: BoardSummary) -> Entry:
             detail += f"; {notes[-1].by or 'note'}: {notes[-1].note}"
     detail += f"; {', '.join(term.term for term in topic.terms[:3])}" if topic.terms else ""
     url = next((post.url for post in topic.evidence if post.url), None)
-    return Entry(topic.headline, detail, url, label, is_ongoing(topic))
+    return Entry(topic.headline, detail, url, label, is_ongoing(topic), topic_id=topic.topic_id)
 
 
 def _mentions(summary: BoardSummary, most: int) -> list[Entry]:

@@ -129,6 +129,16 @@ def dead_source(name: str, since: float, minutes: float, error: str | None) -> N
     )
 
 
+def silent_board(board: str, last_post_at: float, now: float) -> Notification:
+    return Notification(
+        id=digest("silence", board, last_post_at),
+        kind="source",
+        title=f"No post on {inert(board)} since {_time(datetime.fromtimestamp(last_post_at, UTC))}",
+        text=f"That is {(now - last_post_at) / HOUR:.1f} hours, far beyond its usual gaps. "
+        "People may be unable to post, or their posts may not be arriving.",
+    )
+
+
 def trial(now: float) -> Notification:
     return Notification(
         id=digest("test", now), kind="test", title="A test from burstwatch", text="Notifications will arrive."

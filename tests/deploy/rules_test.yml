@@ -137,3 +137,17 @@ tests:
         exp_alerts:
           - exp_labels: {severity: critical, agent: burst}
             exp_annotations: {summary: The burst agent has stalled partitions; its log and /readyz say why}
+
+  - name: a silent board alerts until it has posts again
+    interval: 1m
+    input_series:
+      - series: burstwatch_board_silent_timestamp_seconds{board="help"}
+        values: _x120 0x10 stale
+    alert_rule_test:
+      - {alertname: BurstwatchBoardSilent, eval_time: 119m, exp_alerts: []}
+      - alertname: BurstwatchBoardSilent
+        eval_time: 120m
+        exp_alerts:
+          - exp_labels: {severity: warning, board: help}
+            exp_annotations: {summary: help has had no post for 2h 0m 0s}
+      - {alertname: BurstwatchBoardSilent, eval_time: 135m, exp_alerts: []}

@@ -1,98 +1,178 @@
-// Draws whatever the address asks for, again and again.
+// Draws whatever the address asks for, and the true state beside it, again and again.
 
 const REFRESH = 2000;
 // A hidden tab has only its title to keep current, and a term's look-up reads a whole board.
 const SLOW_REFRESH = 15_000;
 
-const [statusLine, reading, filters, types, boardMenu, orderMenu, words, lookUp, view] =
-  ["status", "reading", "filters", "types", "board", "order", "words", "look-up", "view"].map((id) => document.getElementById(id));
-const scrolledTo = new Map();
-let latestDraw = 0;
-let timer;
+const [statusLine, tabs, notices, reading, filters, types, boardMenu, periodMenu, orderMenu, words, lookUp, view] =
+  ["status", "tabs", "notices", "reading", "filters", "types", "board", "period", "order", "words", "look-up", "view"].map(byId);
+// Where the reader was on each page that they left.
+const places = new Map();
+// Makes the elements of the view from its last reply, and the address that it is of.
+let drawn = { hash: null, make: () => [] };
 
-// Resolves to a function that shows the view, so that a reply which has been overtaken can be dropped.
-async function prepare(chosen) {
-  const page = (content) => () => {
-    filters.hidden = reading.hidden = true;
-    show(view, content);
-  };
-  try {
-    if (chosen.term && !REPORT) {
-      const boards = chosen.of ? [chosen.of] : (await source.topics({ limit: 1 })).boards;
-      if (!boards.length) throw new Refusal("no board has any posts yet");
-      if (boards.length > 1) return page(boardChoiceView(chosen.term, boards));
-      return page([back({ term: "", of: "" }, "Back"), (await api.terms(chosen.term, boards[0])).map(termView)]);
-    }
-    if (chosen.topic) return page(topicView(await source.topic(chosen.topic)));
-    const listing = await source.topics(chosen);
-    return () => showList(listing, chosen);
-  } catch (error) {
-    if (!(error instanceof Refusal)) throw error;
-    return page(empty(error.message[0].toUpperCase() + error.message.slice(1), h("a.link", { href: "#" }, "See all topics")));
+// The periods are in days, and the first is the default.
+const VIEWS = {
+  summary: {
+    periods: [[1, "Since yesterday"], [7, "Last 7 days"], [30, "Last 30 days"]],
+    load: api.summary, make: homeView,
+  },
+  incidents: { periods: [[30, "Last 30 days"], [365, "Last year"]], load: api.incidents, make: incidentsView },
+  topics: { load: source.topics, make: listView },
+  history: {
+    periods: [[90, "Last 90 days"], [30, "Last 30 days"], [365, "Last year"]],
+    load: api.history, make: historyView,
+  },
+};
+
+function viewOf({ view: name, type, q } = route()) {
+  if (REPORT) return "topics";
+  return Object.hasOwn(VIEWS, name) ? name : type || q ? "topics" : "summary";
+}
+
+function daysOf(chosen) {
+  const periods = VIEWS[viewOf(chosen)].periods ?? [[]];
+  return (periods.find(([days]) => days === Number(chosen.days)) ?? periods[0])[0];
+}
+
+// Resolves to a function that makes the view, which can be called again when the status changes.
+async function load(chosen) {
+  if (chosen.term && !REPORT) {
+    const boards = chosen.of ? [chosen.of] : (await api.topics({ limit: 1 })).boards;
+    if (!boards.length) throw new Refusal("no board has any posts yet");
+    if (boards.length > 1) return () => boardChoiceView(chosen.term, boards);
+    const found = await api.terms(chosen.term, boards[0]);
+    return () => [back({ term: "", of: "" }, "Back"), found.map(termView)];
   }
+  if (chosen.topic) {
+    const detail = await source.topic(chosen.topic);
+    const incident = !REPORT && detail.event.incident && (await api.incident(chosen.topic));
+    return () => topicView(detail, incident);
+  }
+  const { load: ask, make } = VIEWS[viewOf(chosen)];
+  const asking = { ...chosen, days: daysOf(chosen) };
+  const reply = await ask(asking);
+  return () => {
+    show(types, reply.counts && typeTabs(reply.counts, chosen.type));
+    return make(reply, asking);
+  };
 }
 
-function showList(listing, chosen) {
-  filters.hidden = reading.hidden = false;
-  show(types, typeTabs(listing.counts, chosen.type));
-  show(boardMenu, boardOptions(listing.boards, chosen.board));
-  if (document.activeElement !== boardMenu) boardMenu.value = chosen.board ?? "";
+// It follows the address at once and no reply, which might come while the reader types.
+function showControls() {
+  const chosen = route();
+  const { periods = [] } = VIEWS[viewOf(chosen)];
+  filters.hidden = reading.hidden = Boolean(chosen.topic || (chosen.term && !REPORT));
+  types.hidden = !["topics", "history"].includes(viewOf(chosen));
+  periodMenu.hidden = !periods.length;
+  show(periodMenu, periods.map(([value, name]) => h("option", { value }, name)));
+  periodMenu.value = daysOf(chosen);
   orderMenu.value = knownOrder(chosen.sort);
-  if (document.activeElement !== words) words.value = chosen.q ?? "";
+  if (words.value !== (chosen.q ?? "")) words.value = chosen.q ?? "";
   lookUp.disabled = !words.value.trim();
-  show(view, staleView(listing.stale_boards, chosen.board), listView(listing, chosen));
-  const alarms = listing.topics.filter((card) => card.type === "emergency" && !card.dormant).length;
-  if (!REPORT) document.title = alarms ? `(${alarms}) burstwatch` : "burstwatch";
+  showFrame();
 }
 
-function reportStatus() {
-  const { sources } = REPORT.reading;
-  const files = sources.length > 3 ? counted(sources.length, "file") : sources.join(", ");
-  return h("span", `Report on ${files}`, REPORT.left_out > 0 && `, without its ${number(REPORT.left_out)} smallest topics`);
+function showFrame() {
+  const { board = "" } = route();
+  show(boardMenu, boardOptions(REPORT ? REPORT.boards : live.boards, board));
+  if (boardMenu.value !== board) boardMenu.value = board;
+  if (REPORT) return;
+  const [label, tone] = trueState();
+  document.title = tabTitle();
+  show(statusLine, h(`span.pulse.${tone}`, label));
+  show(notices, noticesView(), !live.failure && drawn.failure && failureView(drawn.failure));
+  show(tabs, Object.keys(VIEWS).map((name) =>
+    h("a", { href: linkToView(name), "data-key": name, "aria-current": name === viewOf() ? "page" : null },
+      capital(name), name === "incidents" && live.new_count > 0 && h("small", { title: "New emergencies" }, number(live.new_count)))));
+  view.classList.toggle("outdated", Boolean(live.failure || drawn.failure));
 }
 
-function liveStatus(isConnected, isWorking) {
-  if (isConnected && isWorking) return h("span.pulse", "Live");
-  return h("span.pulse.emergency", `Out of date: ${isConnected ? "not reading posts" : "reconnecting"}`);
+function paint() {
+  keepingFocus(() => {
+    showFrame();
+    // Until the status is known, no view can tell whether quiet is good news.
+    if (drawn.hash === location.hash && (REPORT || live.heardAt || live.failure)) show(view, drawn.make());
+  });
 }
 
-async function draw() {
-  const thisDraw = ++latestDraw;
-  clearTimeout(timer);
-  const [display, isWorking] = await Promise.all([prepare(route()).catch(console.error), REPORT || api.isWorking()]);
-  if (thisDraw !== latestDraw) return;
-  if (!REPORT) timer = setTimeout(draw, document.hidden || route().term ? SLOW_REFRESH : REFRESH);
-  display?.();
-  show(statusLine, REPORT ? reportStatus() : liveStatus(display, isWorking));
+// Returns a function that runs `step` now, and again after each pause. A run that is overtaken is dropped.
+function repeating(step, pause) {
+  let latest = 0;
+  let timer;
+  return async function run() {
+    const turn = ++latest;
+    clearTimeout(timer);
+    const apply = await step();
+    if (turn !== latest) return;
+    if (!REPORT) timer = setTimeout(run, document.hidden ? SLOW_REFRESH : pause());
+    apply();
+    paint();
+  };
+}
+
+const draw = repeating(async () => {
+  const { hash } = location;
+  let next;
+  try {
+    next = { make: await load(route()) };
+  } catch (error) {
+    if (error instanceof Refusal) next = { make: () => empty(capital(error.message), h("a.link", { href: "#" }, "Go to the start")) };
+    else if (error instanceof Failure) next = { make: drawn.hash === hash ? drawn.make : () => [], failure: error };
+    else throw error;
+  }
+  return () => (drawn = { ...next, hash });
+}, () => (!drawn.failure && (route().term || viewOf() === "history") && !route().topic ? SLOW_REFRESH : REFRESH));
+
+const listen = repeating(async () => {
+  const news = await Promise.all([api.status(), api.isReading()]).then(
+    ([status, isReading]) => ({ ...status, isReading, heardAt: Date.now(), failure: null }),
+    (error) => ({ failure: error instanceof Failure ? error : new Failure("failed", error.message) }));
+  return () => Object.assign(live, news);
+}, () => REFRESH);
+
+const refresh = () => Promise.all([draw(), REPORT || listen()]);
+
+function choose(changes, how = "pushState") {
+  history[how](null, "", linkTo({ ...changes, limit: "" }));
+  showControls();
+  draw();
 }
 
 addEventListener("hashchange", async ({ oldURL }) => {
-  const pageOf = (hash) => ["topic", "term"].map((key) => new URLSearchParams(hash.slice(1)).get(key)).join();
-  scrolledTo.set(pageOf(new URL(oldURL).hash), scrollY);
-  document.activeElement.blur();
+  const pageOf = (hash) => {
+    const chosen = Object.fromEntries(new URLSearchParams(hash.slice(1)));
+    return JSON.stringify([viewOf(chosen), chosen.board, chosen.topic, chosen.term, chosen.of]);
+  };
+  const [from, to, { hash }] = [pageOf(new URL(oldURL).hash), pageOf(location.hash), location];
+  const isInFrame = () => document.activeElement.matches("#tabs a, #filters :is(input, select)");
+  places.set(from, { top: scrollY, focus: isInFrame() ? null : focusOf(document.activeElement) });
+  keepingFocus(showControls);
   await draw();
-  scrollTo(0, scrolledTo.get(pageOf(location.hash)) ?? 0);
+  if (from === to || hash !== location.hash) return;
+  if (!isInFrame() && !focusOn(places.get(to)?.focus)) view.focus({ preventScroll: true });
+  scrollTo(0, places.get(to)?.top ?? 0);
 });
-for (const [key, menu] of [["board", boardMenu], ["sort", orderMenu]]) {
-  menu.addEventListener("change", () => {
-    history.pushState(null, "", linkTo({ [key]: menu.value, limit: "" }));
-    draw();
-  });
+for (const [key, menu] of [["board", boardMenu], ["days", periodMenu], ["sort", orderMenu]]) {
+  menu.addEventListener("change", () => choose({ [key]: menu.value }));
 }
 words.addEventListener("input", () => {
-  history.replaceState(null, "", linkTo({ q: words.value, limit: "" }));
-  lookUp.disabled = !words.value.trim();
-  draw();
+  const name = REPORT ? "" : viewOf() === "history" ? "history" : "topics";
+  choose({ q: words.value, view: name }, REPORT || name === viewOf() ? "replaceState" : "pushState");
 });
 filters.addEventListener("submit", (event) => {
   event.preventDefault();
   if (!REPORT) location.hash = linkTo({ term: words.value.trim(), of: boardMenu.value });
 });
-if (!REPORT) document.addEventListener("visibilitychange", draw);
-lookUp.hidden = Boolean(REPORT);
+history.scrollRestoration = "manual";
+lookUp.hidden = tabs.hidden = Boolean(REPORT);
 orderMenu.hidden = !REPORT;
 if (REPORT) {
+  show(statusLine, reportStatus());
   show(reading, readingView());
   show(orderMenu, orderOptions());
+} else {
+  document.addEventListener("visibilitychange", refresh);
 }
-draw();
+showControls();
+refresh();

@@ -8,14 +8,15 @@ const highest = (values) => values.reduce((top, value) => Math.max(top, value), 
 
 const bestDay = ({ first_day, values }) => Date.parse(first_day) + Math.max(values.indexOf(highest(values)), 0) * DAY;
 
-function sparkline(power) {
+function sparkline({ power, days_before, closed }) {
   const days = Math.max(power.length, SPARKLINE_DAYS);
-  const top = highest(power);
-  // Live topics all end today, and those of a report all start together.
-  const first = REPORT ? 0 : days - power.length;
-  const bars = power.map((value, day) => `M${first + day} 100v-${(value / top) * 100}h.75V100z`);
+  // The days before are estimates, and must not dwarf the topic's own peak.
+  const top = highest(power.slice(days_before));
+  // Live topics all end today, and past ones all start together.
+  const first = REPORT || closed ? 0 : days - power.length;
+  const bars = power.map((value, day) => `M${first + day} 100v-${Math.min(value / top, 1) * 100}h.75V100z`);
   return h("svg.sparkline", { viewBox: `0 0 ${days} 100`, preserveAspectRatio: "none", "aria-hidden": true },
-    h("path", { d: bars.join("") }));
+    h("path", { d: bars.slice(0, days_before).join(""), opacity: 0.3 }), h("path", { d: bars.slice(days_before).join("") }));
 }
 
 function axis(labels) {
@@ -24,16 +25,33 @@ function axis(labels) {
     .map(({ place, text }) => h("span", { style: { left: share(place) } }, text)));
 }
 
-// Each of `days` is {day, value, classes}.
-function barChart(days, name) {
-  const top = highest(days.map(({ value }) => value));
-  const peak = days.findIndex(({ value }) => value === top);
+// Each of `days` is {day, value, classes}, and may have its `usual`. They are hours if the `wording` says so.
+function barChart(days, name, [long, short] = [longDay, shortDay]) {
+  const top = highest(days.flatMap(({ value, usual = 0 }) => [value, usual]));
+  const own = days.map(({ value, classes }) => (classes.includes("before") ? 0 : value));
+  const peak = own.indexOf(highest(own));
   return [
-    h("div.bars", { role: "img", "aria-label": `${name}: ${days.map(({ value }) => number(value)).join(", ")}` },
-      days.map(({ day, value, classes }, place) =>
-        h(`div.${classes.join(".")}`, { title: `${longDay(day)}: ${number(value)}` },
-          h("i", { style: { height: share(value / top) } }, place === peak && h("b", number(value)))))),
-    axis(days.map(({ day }, place) => ({ place: (place + 0.5) / days.length, text: shortDay(day) }))),
+    h(days.length > 40 ? "div.bars.dense" : "div.bars", { role: "img", "aria-label": `${name}: ${days.map(({ value }) => number(value)).join(", ")}` },
+      days.map(({ day, value, usual, classes }, place) =>
+        h(`div.${classes.join(".")}`, { title: `${long(day)}: ${number(value)}${usual == null ? "" : `, usually ${number(usual)}`}` },
+          h("i", { style: { height: share(value / top) } }, place === peak && h("b", number(value))),
+          usual != null && h("u", { style: { bottom: share(usual / top) } })))),
+    axis(days.map(({ day }, place) => ({ place: (place + 0.5) / days.length, text: short(day) }))),
+  ];
+}
+
+function hoursChart({ hours: { first_hour, posts, usual }, incident }) {
+  const steps = (incident?.steps ?? []).filter(({ kind }) => ["opened", "reopened", "resolved", "dismissed"].includes(kind));
+  const hours = posts.map((value, place) => {
+    const day = Date.parse(first_hour) + place * HOUR;
+    const step = steps.findLast(({ at }) => day <= Date.parse(at) && Date.parse(at) < day + HOUR);
+    return { day, value, usual: usual[place], classes: ["emergency", step ? "relabelled" : ""] };
+  });
+  return [
+    barChart(hours, "Posts by hour", [moment, shortHour]),
+    legend(["bar.emergency", "Its posts in each hour"],
+      usual.length ? ["level", "All the posts that the board usually has in that hour"] : [null, "The board's usual is not known yet"],
+      hours.some(({ classes }) => classes[1]) && ["tick.dashed.emergency", "The incident opened or ended"]),
   ];
 }
 

@@ -2,7 +2,8 @@
 
 const REPORT = JSON.parse(document.getElementById("report").textContent);
 const TYPES = ["emergency", "popular", "general"];
-const DAY = 86_400_000;
+const HOUR = 3_600_000;
+const DAY = 24 * HOUR;
 
 // h("a.link", {href}, child...). A string only ever becomes a text node. Falsy children are left out.
 function h(selector, ...children) {
@@ -18,6 +19,7 @@ function h(selector, ...children) {
   return element;
 }
 
+const byId = (id) => document.getElementById(id);
 const section = (title, ...content) => h("section", h("h2", title), content);
 
 // Changes only the nodes that differ, so that an update keeps the reader's selection and focus.
@@ -25,6 +27,7 @@ function show(parent, ...children) {
   const wanted = children.flat(Infinity).filter(Boolean);
   wanted.forEach((node, place) => {
     const old = parent.childNodes[place];
+    if (old?.tagName === "DETAILS") node.open = old.open;
     if (!old) parent.append(node);
     else if (node.hasChildNodes() && old.cloneNode().isEqualNode(node.cloneNode())) show(old, [...node.childNodes]);
     else if (!old.isEqualNode(node)) old.replaceWith(node);
@@ -32,14 +35,52 @@ function show(parent, ...children) {
   while (parent.childNodes.length > wanted.length) parent.lastChild.remove();
 }
 
+// An element is known again by its key or its address, and by the key of the part that it is in.
+const keyOf = (element) => element.dataset.key ?? element.getAttribute("href");
+const partOf = (element) => element.parentElement?.closest("[data-key]")?.dataset.key;
+const focusable = () => [...document.querySelectorAll("a[href]:not([tabindex]), button[data-key], summary")];
+
+function focusOf(element) {
+  const key = keyOf(element);
+  return key && { key, part: partOf(element), place: focusable().filter((other) => keyOf(other) === key).indexOf(element) };
+}
+
+// If the element is gone, as a button is once it has been used, the first of its part will do.
+function focusOn(focus) {
+  if (!focus) return false;
+  const alike = focusable().filter((element) => keyOf(element) === focus.key);
+  const found = alike[focus.place] ?? alike[0] ?? (focus.part && focusable().find((element) => partOf(element) === focus.part));
+  found?.focus({ preventScroll: true });
+  return Boolean(found);
+}
+
+function keepingFocus(update) {
+  const element = document.activeElement;
+  const focus = focusOf(element);
+  update();
+  if (focus && !element.isConnected) focusOn(focus);
+}
+
+// A browser may forbid storage.
+const remembered = (() => {
+  try {
+    return localStorage;
+  } catch {
+    return {};
+  }
+})();
+
 // All that the reader has chosen lives after the "#", so every view can be linked to.
 const route = () => Object.fromEntries(new URLSearchParams(location.hash.slice(1)));
 const query = (values) => new URLSearchParams(Object.entries(values).filter(([, value]) => value));
 const linkTo = (changes) => `#${query({ ...route(), ...changes })}`;
+const linkToView = (view) => `#${query({ view: view === "summary" ? "" : view, board: route().board })}`;
 
 // Posts bring their own addresses, and "javascript:" is one too.
 const isWebAddress = (url) => /^https?:\/\//i.test(url ?? "");
+const outward = (href) => ({ href, target: "_blank", rel: "noopener noreferrer" });
 
+const capital = (text) => text[0].toUpperCase() + text.slice(1);
 const number = (value) => value.toLocaleString("en", { maximumFractionDigits: Math.abs(value) < 10 ? 1 : 0 });
 const counted = (count, noun) => `${number(count)} ${noun}${count === 1 ? "" : "s"}`;
 const share = (part) => `${part * 100}%`;
@@ -55,6 +96,7 @@ const moment = dates({
   day: "numeric", month: "short", year: "numeric", hour: "2-digit", minute: "2-digit",
   timeZoneName: "short", timeZone: REPORT ? "UTC" : undefined,
 });
+const shortHour = dates({ weekday: "short", hour: "2-digit", minute: "2-digit", timeZone: REPORT ? "UTC" : undefined });
 const dayIn = (timeZone, at) => Date.parse(new Date(at).toLocaleDateString("sv", { timeZone }));
 
 function ago(at) {

@@ -46,3 +46,9 @@ function emptyReportView() {
     ? empty("No topic in what could be read", `Only ${posts} could be searched.`)
     : empty("Nothing burst", `No topic was found in ${posts}.`);
 }
+
+function reportStatus() {
+  const { sources } = REPORT.reading;
+  const files = sources.length > 3 ? counted(sources.length, "file") : sources.join(", ");
+  return h("span", `Report on ${files}`, REPORT.left_out > 0 && `, without its ${number(REPORT.left_out)} smallest topics`);
+}

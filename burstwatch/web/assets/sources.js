@@ -1,24 +1,52 @@
 // Where the view gets its data: from the API, or from the report's own file.
 
 const TIMEOUT = 10_000;
+// A decision waits for its topic, for Kafka and for a checkpoint.
+const DECISION_TIMEOUT = 30_000;
+const HISTORY_TOPICS = 2000;
 
-// The request was understood, and there is nothing to show. The message says why.
+// The request was understood, and there is nothing to show or do. The message says why.
 class Refusal extends Error {}
 
-// `origin` leaves out a password in the page's address, which fetch would reject.
-const request = (path) => fetch(new URL(path, location.origin + location.pathname), { signal: AbortSignal.timeout(TIMEOUT) });
+// The server is "lost", has "refused" the reader, or has "failed".
+class Failure extends Error {
+  constructor(kind, message) {
+    super(message);
+    this.kind = kind;
+  }
+}
 
-async function get(path, values = {}) {
-  const reply = await request(`api/${path}?${query(values)}`);
-  if (reply.ok) return reply.json();
-  throw reply.status < 500 ? new Refusal((await reply.json()).error) : new Error(reply.statusText);
+// `origin` leaves out a password in the page's address, which fetch would reject.
+const request = (path, options = {}, timeout = TIMEOUT) =>
+  fetch(new URL(path, location.origin + location.pathname), { ...options, signal: AbortSignal.timeout(timeout) });
+
+async function call(...asking) {
+  const reply = await request(...asking).catch(() => null);
+  const body = await reply?.json().catch(() => null);
+  if (reply?.ok && body) return { status: reply.status, body };
+  if (reply?.status === 401 || reply?.status === 403) throw new Failure("refused", body?.error ?? reply.statusText);
+  if (body?.error) throw reply.status < 500 ? new Refusal(body.error) : new Failure("failed", body.error);
+  throw reply?.status === 500 ? new Failure("failed", "internal error; see its log") : new Failure("lost", "the server does not answer");
+}
+
+const get = async (path, values = {}) => (await call(`api/${path}?${query(values)}`)).body;
+
+// Resolves to whether it has taken effect.
+async function post(path, values) {
+  const options = { method: "POST", headers: { "Content-Type": "application/json" }, body: JSON.stringify(values) };
+  return (await call(`api/${path}`, options, DECISION_TIMEOUT)).status === 200;
 }
 
 const api = {
+  status: () => get("status"),
+  isReading: () => request("readyz").then((reply) => reply.ok, () => false),
+  summary: ({ board, days }) => get("summary", { board, days }),
+  incidents: ({ board, days, limit }) => Promise.all([get("incidents", { board, days, limit }), get("mutes")]),
+  incident: (id) => get(`incidents/${encodeURIComponent(id)}`),
   topics: ({ board, type, q, limit }) => get("topics", { board, type, q, limit }),
+  history: ({ board, type, q, days }) => get("history", { board, type, q, days, limit: HISTORY_TOPICS }),
   topic: (id) => get(`topics/${encodeURIComponent(id)}`),
   terms: (q, board) => get("terms", { board, q }),
-  isWorking: () => request("readyz").then((reply) => reply.ok, () => false),
 };
 
 // What `matches` in search.py does, from the index that it wrote.
@@ -41,7 +69,6 @@ const file = {
       topics: type ? ofType(type) : found,
       counts: Object.fromEntries(TYPES.map((each) => [each, ofType(each).length])),
       boards: REPORT.boards,
-      stale_boards: [],
     };
   },
   topic(id) {

@@ -1,0 +1,90 @@
+// The true state, on every view and in the tab's title. Nothing may look quiet that is merely not known.
+
+const NOTICES_UNFOLDED = 2;
+
+// What the server last said, and why it has said nothing since, if so.
+const live = { boards: [], notices: [], incidents: [], new_count: 0, isReading: true, heardAt: null, failure: null };
+
+const lastAnswer = (since) => (since ? ["Its last answer was ", when(since), "."] : "It has not answered since polling began.");
+const names = (boards) => (boards.length > 3 ? counted(boards.length, "board") : boards.join(", "));
+const unwatched = ({ source, boards }) => boards.some((board) => !source.includes(board)) && ` This affects ${names(boards)}.`;
+
+// The gravest comes first. Each has its word for the status, for several at once, and for one.
+const NOTICES = {
+  failing: {
+    label: "Not answering", isGrave: true, several: "sources are not answering",
+    words: (notice) => [`${notice.source} is not answering.`, lastAnswer(notice.since),
+      unwatched(notice), notice.error && ` The last poll: ${notice.error}.`],
+  },
+  unpolled: {
+    label: "Not polled", isGrave: true, several: "sources are not being polled",
+    words: ({ source, boards }) => [`Nothing is polling ${source ?? boards[0]}.`, "Check that burstwatch ingest is running."],
+  },
+  silent: {
+    label: "Silent", isGrave: true, several: "busy boards have fallen silent",
+    words: ({ boards, since }) => [`${boards[0]} has fallen silent.`,
+      "Its last post was ", when(since), ", which is far beyond its usual gaps. People may be unable to post."],
+  },
+  catching_up: {
+    label: "Catching up", several: "sources or boards are catching up",
+    words: ({ source, boards }) => [`${source ?? boards[0]} is catching up.`, "Its newest posts are not in yet."],
+  },
+  behind: {
+    label: "Catching up", several: "boards are catching up, or have only history",
+    words: ({ boards }) => [`${boards[0]} is catching up, or has only history.`, "Its posts were days old when they came."],
+  },
+};
+
+const FAILURES = {
+  lost: ["Server lost", "The server does not answer."],
+  refused: ["Token refused", "The server refuses this page. Reload it, and give the token."],
+  failed: ["Server failing", "The server cannot answer."],
+};
+
+const noticeOn = (board) => live.notices.find((notice) => notice.boards.includes(board));
+// Whether an absence of news on that board, or on all, means that nothing has happened.
+const isTrusted = (board) => !live.failure && live.isReading && (board ? !noticeOn(board) : !live.notices.length);
+
+// [label, tone], where no tone means that all is well.
+function trueState() {
+  if (live.failure) return [FAILURES[live.failure.kind][0], "emergency"];
+  if (!live.heardAt) return ["Connecting", "general"];
+  if (!live.isReading) return ["Not reading posts", "emergency"];
+  const kind = Object.keys(NOTICES).find((each) => live.notices.some((notice) => notice.kind === each));
+  if (kind) return [NOTICES[kind].label, NOTICES[kind].isGrave ? "emergency" : "waiting"];
+  return live.boards.length ? ["Live", ""] : ["No posts yet", "waiting"];
+}
+
+function tabTitle() {
+  const [label, tone] = trueState();
+  return `${live.new_count ? `(${live.new_count}) ` : ""}${tone ? `${label} · ` : ""}burstwatch`;
+}
+
+function failureView({ kind, message }) {
+  return h("p.notice", h("b", FAILURES[kind][1]), kind !== "lost" && ` It says: ${message}.`,
+    live.heardAt && ` What you see is as of ${moment(live.heardAt)}, and anything may have happened since.`);
+}
+
+function noticesView() {
+  if (live.failure) return failureView(live.failure);
+  return [
+    !live.isReading && h("p.notice", h("b", "The server is not reading posts."), " Its log and /readyz say why."),
+    Object.entries(NOTICES).map(([kind, { isGrave, several, words }]) => {
+      const tone = isGrave ? "emergency" : "waiting";
+      const lines = live.notices.filter((notice) => notice.kind === kind).map(words)
+        .map(([what, ...rest]) => [h("b", what), " ", rest]);
+      if (lines.length <= NOTICES_UNFOLDED) return lines.map((line) => h(`p.notice.${tone}`, line));
+      return h(`details.notice.${tone}`, h("summary", { "data-key": kind }, h("b", `${number(lines.length)} ${several}.`)),
+        h("ul", lines.map((line) => h("li", line))));
+    }),
+  ];
+}
+
+function noticeBadge(board) {
+  const notice = NOTICES[noticeOn(board)?.kind];
+  return notice && h(`span.badge.${notice.isGrave ? "emergency" : "waiting"}`, notice.label.toLowerCase());
+}
+
+// Good news, which only a page that hears its boards may give.
+const calm = (board, title, advice) =>
+  (isTrusted(board) ? empty(title, advice) : empty("Nothing is known", "But posts are missing, as the notice above says."));
