@@ -63,9 +63,9 @@ class BoardWatch:
             await asyncio.sleep(ROUND_SECONDS)
             if (present := wall_clock.present(time.time())).is_certain:
                 with suppress(StoreUnavailable):
-                    await self._round(present.latest)
+                    await self.look(present.latest)
 
-    async def _round(self, now: float) -> None:
+    async def look(self, now: float) -> None:
         stored, sources = await read_board_health(self._store), dict[str, list[SourceReport]]()
         for report in (await read_source_reports(self._store)).values():
             for board in report.boards:

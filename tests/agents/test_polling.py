@@ -7,8 +7,9 @@ import pytest
 from agents import polling
 from agents.notifier.outbox import Outbox
 from agents.polling import Polling
+from burstwatch.web.status import read_live
 from detection.records import DAY
-from state.boards import FRESHNESS, stale_boards
+from state.boards import FRESHNESS, stale_boards, vouch
 from state.live_from import read_live_from, write_live_from
 from state.store import StoreUnavailable
 from streams.sources import health
@@ -31,14 +32,15 @@ async def forum():
 
 
 @asynccontextmanager
-async def running(forum, store):
+async def running(forum, store, *others, name="watch"):
     """Yields the ids that are published."""
     published = []
 
     async def publish(posts):
         published.extend(post.id for post in posts)
 
-    task = asyncio.create_task(Polling([quick(forum.url)], store, publish, ["chat"]).run())
+    sources = [quick(its.url) for its in (forum, *others)]
+    task = asyncio.create_task(Polling(sources, store, publish, ["chat"], name).run())
     try:
         yield published
         assert not task.done()
@@ -130,3 +132,34 @@ async def test_only_what_comes_after_a_start_or_a_stale_spell_is_history(forum, 
         forum.faults.clear()
         assert await is_history(published)
         assert not await is_history(published)
+
+
+async def notices(store, after=0):
+    found = (await read_live(store, [], time.time() + after)).status.notices
+    return [(notice.kind, notice.source) for notice in found]
+
+
+@pytest.mark.parametrize(
+    ("restarted_as", "shares_a_source", "is_removed"),
+    [("one", False, True), ("other", True, True), ("other", False, False)],
+)
+async def test_a_source_that_never_answered_has_a_notice_until_it_is_removed(
+    forum, store, restarted_as, shares_a_source, is_removed
+):
+    async with FakeDiscourse() as dead:
+        dead.faults += [503] * 1000
+        async with running(dead, store, *[forum] * shares_a_source, name="one"):
+            await some_polls(dead)
+            await some_polls(dead)
+            assert ("failing", quick(dead.url).name) in await notices(store)
+    assert ("unpolled", quick(dead.url).name) in await notices(store, after=60)
+    async with running(forum, store, name=restarted_as):
+        await some_polls(forum)
+        assert (quick(dead.url).name not in [source for _, source in await notices(store)]) == is_removed
+
+
+async def test_the_board_of_a_removed_source_gets_ticks_again(forum, store):
+    await vouch(store, ["gone"], until=0)
+    async with running(forum, store):
+        await some_polls(forum)
+    assert await stale_boards(store, ["gone"], time.time()) == set()

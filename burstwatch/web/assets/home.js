@@ -1,6 +1,8 @@
 // The home: the summary of the last days, under the incidents that go on.
 
 const BRIEF_BOARDS = 15;
+// A detail of up to so many characters stands beside its entry.
+const SHORT_DETAIL = 24;
 
 const boardLink = (board) => h("a", { href: linkTo({ board }) }, h("bdi", board));
 
@@ -72,7 +74,7 @@ const leftOut = ({ left_out }, board) =>
 function entryView({ text, detail, url, label, is_urgent, quotation, topic_id }) {
   const link = topic_id ? { href: linkTo({ topic: topic_id }) } : isWebAddress(url) && outward(url);
   return h("li",
-    h("p", label && [h(`span.badge.${is_urgent ? "emergency" : "popular"}`, label), " "], h(link ? "a.plain" : "span", link || {}, h("bdi", text))),
-    quotation && h("blockquote", { dir: "auto" }, quotation),
-    detail && h("p.faint", detail));
+    h("p", label && [h(`span.badge.${is_urgent ? "emergency" : "popular"}`, label), " "], h(link ? "a.plain" : "span", link || {}, h("bdi", text)),
+      detail && [" ", h(detail.length > SHORT_DETAIL ? "span.faint.long" : "span.faint.short", detail)]),
+    quotation && h("blockquote", { dir: "auto" }, quotation));
 }
