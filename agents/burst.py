@@ -16,7 +16,7 @@ from detection.detector import Detector
 from detection.keys import name_key
 from detection.messages import BurstyTerm, Mention, Topic
 from detection.output import Output
-from detection.records import DAY, Forget, Mute, Post, Record, Tick
+from detection.records import DAY, Decision, Forget, Mute, Post, Record, Tick
 from state.boards import BOARDS, FRESHNESS, Listed, stale_boards, write_snapshot
 from state.draft import Draft
 from state.mutes import write_mutes
@@ -120,6 +120,7 @@ class BurstProcessor(Processor[Record]):
                     InvalidRecord(label, detail), batch.offsets[start + index], encode_record(records[index])
                 )
             if not batch.rebuilding:
+                _log_ignored(output.ignored)
                 metrics.duplicate_posts.inc(output.duplicates)
                 metrics.late_posts.inc(output.late)
                 metrics.evictions.inc(output.evicted)
@@ -203,6 +204,16 @@ def _log_forgetting(request: Forget, place: str, is_known: bool) -> None:
         log.warning("the request to forget at %s found %s on the board %r", place, whom, request.board)
     elif not request.author:
         log.warning("erased the whole board %r, as asked at %s", request.board, place)
+
+
+def _log_ignored(decisions: list[Decision]) -> None:
+    if decisions:
+        first = decisions[0]
+        log.warning(
+            "%d decisions changed nothing. The first is to %s the topic %r on the board %r, "
+            "which has no incident in a state for that",
+            *(len(decisions), first.action, first.topic_id, first.board),
+        )
 
 
 def _take_out(batch: Batch[Record], boards: set[str]) -> list[Record]:

@@ -131,4 +131,8 @@ def without(event: Event, author: str) -> Event:
     )
     quoted = len(evidence) < len(event.evidence)
     headline = ", ".join(term.term for term in event.terms) if quoted else event.headline
-    return replace(event, evidence=evidence, community=community, headline=headline)
+    theirs = {post.post_id for post in event.evidence if post.author == author}
+    incident = event.incident and replace(
+        event.incident, post_ids=[post_id for post_id in event.incident.post_ids if post_id not in theirs]
+    )
+    return replace(event, evidence=evidence, community=community, headline=headline, incident=incident)

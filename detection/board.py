@@ -157,7 +157,11 @@ class Board:
         if self._is_rebuild_due(inf):
             return self.clock if self._is_rebuild_due(self.clock) else float(state["late_since"]) + 2 * SLACK
         has_excess = not used(self.ledger.memory.segments)["is_daily"].all()
-        return float(min(state["due"], state["next_hour"]) if has_excess else state["due"])
+        return min(self._timer, float(state["next_hour"])) if has_excess else self._timer
+
+    @property
+    def _timer(self) -> float:
+        return min(float(self.ledger.state["due"]), self.tracker.incidents.review_at)
 
     def take(self, run: Run, first: int, end: int, output: Output, trusts_dates: bool = False) -> int:
         """Takes the posts from `first` up to `end`, and returns the next one.
@@ -169,9 +173,17 @@ class Board:
             limits = (
                 keeping.limits(ledger, self.tracker.register) if keeping and not trusts_dates else UNLIMITED
             )
-            following = self.tracker.membership.following()
+            following, review_at = self.tracker.membership.following(), self.tracker.incidents.review_at
             first, reason = loop.run(
-                ledger.memory, ledger.scratch, run.batch, first, end, self._rules, limits, following
+                ledger.memory,
+                ledger.scratch,
+                run.batch,
+                first,
+                end,
+                self._rules,
+                limits,
+                following,
+                review_at,
             )
             self._collect(output)
             if reason == loop.NEWS:
@@ -181,7 +193,7 @@ class Board:
                 self.tracker.report_growth(due)
                 self.hand_over(run.places[first - 1], output)
             elif reason == loop.TIMER_DUE:
-                self._close_day(output)
+                self._run_timer(output)
                 self.hand_over(run.places[first], output)
             elif reason == loop.NEEDS_ROOM:
                 ledger.make_room(loop.room_needed(run.batch, first)._asdict())
@@ -210,8 +222,8 @@ class Board:
         if self.keeping and at > self.clock:
             self.keeping.journal.add_tick(at)
             self.keeping.facts.ticks += 1
-        while self.ledger.state["due"] <= at and not self.has_lapsed:
-            self._close_day(output)
+        while self._timer <= at and not self.has_lapsed:
+            self._run_timer(output)
         if not self.has_lapsed:
             loop.idle(self.ledger.memory, self.ledger.scratch.notices, at)
             self._collect(output)
@@ -236,6 +248,15 @@ class Board:
     def _is_rebuild_due(self, at: float) -> bool:
         state, posts = self.ledger.state, self.ledger.memory.post_ids.size[0]
         return bool(self.keeping and is_rebuild_due(state["history_posts"], posts, at - state["late_since"]))
+
+    def _run_timer(self, output: Output) -> None:
+        """Closes the day or reviews incidents, whichever is due first."""
+        if self._timer == self.ledger.state["due"]:
+            self._close_day(output)
+        else:
+            loop.idle(self.ledger.memory, self.ledger.scratch.notices, self._timer)
+            self._collect(output)
+            self.tracker.review_incidents()
 
     def _close_day(self, output: Output) -> None:
         ledger, state = self.ledger, self.ledger.state

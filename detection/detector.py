@@ -22,7 +22,7 @@ from detection.keeping import MAX_ASIDE, Keeping
 from detection.keys import name_key
 from detection.models import splitter_for
 from detection.output import Output
-from detection.records import DAY, Forget, Post, Record, Tick
+from detection.records import DAY, Decision, Forget, Post, Record, Tick
 from detection.settings import BoardSettings, PaperSettings
 from detection.snapshot import Snapshot
 from detection.text import PackedPosts, Splitter, pack
@@ -75,6 +75,8 @@ class Detector:
                     self._tick(record, place, output)
                 elif isinstance(record, Forget):
                     self._forget(record, place, output)
+                elif isinstance(record, Decision):
+                    self._decide(record, place, output)
             if self._waits(record.board):
                 output.postponed.append(place)
         self._take_posts(records, waiting, output)
@@ -225,6 +227,13 @@ class Detector:
             self._erase(forget.board)
         if board:
             board.hand_over(place, output)
+
+    def _decide(self, decision: Decision, place: int, output: Output) -> None:
+        board = self.boards.get(decision.board)
+        if board and board.tracker.decide(decision):
+            board.hand_over(place, output)
+        else:
+            output.ignored.append(decision)
 
     def _erase(self, name: str) -> None:
         register = self.boards.pop(name).tracker.register

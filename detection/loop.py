@@ -51,6 +51,7 @@ def run(
     rules: Rules,
     limits: Limits,
     following: Following,
+    review_at: float,
 ) -> tuple[int, int]:
     """Takes the batch's posts from `first` up to `end`. Returns the next one to take, and why it stopped."""
     state = memory.state[0]
@@ -72,6 +73,9 @@ def run(
             return number + 1, TOO_OLD
         if is_overfull(memory, 1.0):
             return number, OVERFULL
+        # After any sweep, which must not depend on a clock that a review has moved.
+        if created_at >= review_at:
+            return number, TIMER_DUE
         is_followed = len(following.topics) > 0
         if not _has_room(memory, scratch, batch, number) or (
             is_followed and not has_room(following.threads, 1)

@@ -5,7 +5,7 @@ from operator import itemgetter
 from typing import NamedTuple
 
 from detection.messages import BurstyTerm, Mention, Topic
-from detection.records import Record
+from detection.records import Decision, Record
 
 
 class TopicPosts(NamedTuple):
@@ -28,6 +28,8 @@ class Output:
     postponed: list[int] = field(default_factory=list)
     # The places of requests to forget whom, or what, nobody knew.
     unknown: list[int] = field(default_factory=list)
+    # Decisions on no open incident, or on one whose state does not allow them.
+    ignored: list[Decision] = field(default_factory=list)
     duplicates: int = 0
     late: int = 0
     evicted: int = 0

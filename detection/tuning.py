@@ -110,9 +110,46 @@ class Joining(NamedTuple):
     closeness: float = 0.6
 
 
+class Life(NamedTuple):
+    """From an incident's page to its all-clear. docs/incidents.md has what these do on real boards."""
+
+    # A post says that it is fixed at this score. Any other is a report if it has this alarm, and more than is
+    # usual on its board. Fainter ones are mostly talk about it, which goes on long after.
+    fix: float = 0.5
+    report: float = 0.2
+    # The reports have stopped when a window holds no more than this share of the most that it has held.
+    stragglers: float = 0.1
+    # Only a flood is missed within hours, so all but the last window need such a peak. A few reports often
+    # go on the next morning.
+    windows: tuple[float, ...] = (3 * HOUR, 8 * HOUR, DAY)
+    least_peak: int = 15
+    # On a forum, one "it works again" is all that comes. In a crowd one person's luck is not the end, so it
+    # takes another for each so many reports of its worst day.
+    reports_for_a_fix: int = 10
+    most_fixes: int = 3
+    # The time that people get to contradict a fix, to answer a page, and to hear that it is resolved.
+    grace: float = HOUR / 2
+    # It escalates when a day's reports are this many times those of its page, and so many.
+    escalation: float = 5.0
+    least_escalation: int = 25
+    # It reopens at this share of the reports of its worst day, and so many. Each time, both double.
+    comeback: float = 0.5
+    least_comeback: int = 5
+    # The like of a false alarm needs this many times the odds that it had. The factor has a bound, so that
+    # no run of dismissals makes a board deaf.
+    dismissal_odds: float = 3.0
+    most_dismissal_odds: float = 30.0
+    # All trouble means much the same, so its like must also share terms with it.
+    dismissed_terms: float = 0.15
+    dismissed_meaning: float = 0.5
+    # Two months, so that a monthly false alarm is known twice.
+    dismissal_lasts: float = 63 * DAY
+
+
 class Tuning(NamedTuple):
     search: Search = Search()
     policy: Policy = Policy()
+    life: Life = Life()
     joining: Joining = Joining()
     # The paper's topic is a group of terms, and knows no meanings.
     paper_joining: Joining = Joining(excess=0.0, share=0.3, meaning_weight=0.0, closeness=0.3)

@@ -70,6 +70,9 @@ def upgraded(name: str, settings: BoardSettings, payload: bytes) -> Board:
     keeping.changes.skip_to(ledger)
     keeping.is_detached = True
     board = Board(name, settings, ledger.memory, register, keeping)
+    for topic in register.open.values():
+        if topic.is_troubled:
+            board.tracker.incidents.open(topic, topic.opened_at)
     if working.timezone != settings.timezone:
         board.rebuild_until = ledger.clock
     return board

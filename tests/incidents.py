@@ -1,5 +1,8 @@
 """An outage and its end, for the board of `tests.boards`. The times count from its first post."""
 
+import random
+from string import ascii_lowercase
+
 from tests.boards import MINUTE, replies, threads
 
 OUTAGE = threads(
@@ -19,12 +22,15 @@ FIXED = replies(
     every=1,
     start=6 * MINUTE,
 )
+# By this post, nobody has contradicted them for long enough.
+[LATER] = threads("Cycle paths | Which is the nicest way to the lake?", start=44 * MINUTE, name="later")
 
 
 def reports(count, start, every=2, name="more"):
-    """More threads about the same, by other people."""
+    """More threads about the same, by other people. Each has words of its own, or all would be one voice."""
+    chance = random.Random(name)
+    places = (" ".join("".join(chance.choices(ascii_lowercase, k=7)) for _ in range(6)) for _ in range(count))
     lines = (
-        f"Webmail is down | Webmail has stopped loading in office {name}{n}. Anyone else?"
-        for n in range(count)
+        f"Webmail is down | Webmail has stopped loading. Anyone else? We are {place}" for place in places
     )
     return threads(*lines, every=every, start=start, name=name)

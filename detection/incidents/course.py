@@ -4,31 +4,32 @@ from math import inf
 
 from msgspec import Struct
 
+from detection.messages import Incident
+
 
 class Course(Struct, kw_only=True):
-    """How one incident has gone."""
+    """How one incident has gone. Its times are by the board's clock."""
 
-    # When it is next looked at, by the board's clock.
-    review_at: float = inf
+    incident: Incident
     # The number of the last step that a message has had.
     told_step: int = 0
-    # When it last opened or ended, and how often it has come back.
+    review_at: float = inf
+    # When it last opened or ended, and the time from which its reports count.
     changed_at: float
-    comebacks: int = 0
-    # The people who had reported it when it last paged, or was dismissed.
-    told_voices: int = 0
-    has_escalated: bool = False
-    # How busy the board is in each hour of the day in UTC, where 1 is the mean.
-    rhythm: list[float]
-    # The most reports that each of the all-clear's windows has held.
+    counted_from: float
+    # The people who had reported it within a day when it last opened, or was dismissed.
+    known_voices: int = 0
+    # The most that each of the all-clear's windows has held since it last opened.
     peaks: list[int] = []
+    comebacks: int = 0
+    has_escalated: bool = False
 
 
 class Dismissal(Struct, gc=False):
-    """A false alarm: its terms by their keys, its meaning, and the log-odds of the evidence for it."""
+    """A false alarm: its terms by key, its meaning, and what it takes off the log-odds of its like."""
 
     topic_id: str
     at: float
     centre: dict[int, float]
     meaning: bytes
-    margin: float
+    handicap: float

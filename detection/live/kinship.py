@@ -60,7 +60,7 @@ class Kinship:
         return self._tracker.centre_of(self._posts)
 
     @cached_property
-    def _meaning(self) -> NDArray[np.float64]:
+    def meaning(self) -> NDArray[np.float64]:
         return self._membership.meaning_of(self._posts)
 
     @cached_property
@@ -91,11 +91,11 @@ class Kinship:
         if is_hot and len(self._membership.chosen_keys(topic).posts) >= policy.large_emergency:
             return 1.0
         least = policy.same_hot_trouble if is_hot else policy.same_trouble
-        return float(self._meaning @ self._meaning_of(topic)) / least
+        return float(self.meaning @ self._meaning_of(topic)) / least
 
     def _same_talk(self, topic: Tracked) -> float:
         """Most of what witnesses write sounds calm: where they were, and what they saw."""
-        return float(self._meaning @ self._meaning_of(topic)) / self._policy.same_hot_trouble
+        return float(self.meaning @ self._meaning_of(topic)) / self._policy.same_hot_trouble
 
     def _simmers(self, topic: Tracked) -> float:
         """Trouble that goes on and on surprises no trigger, and so does not grow, but it is not over."""

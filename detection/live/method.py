@@ -2,6 +2,8 @@
 
 from math import tanh
 
+from detection.incidents.dismissals import handicap
+from detection.judge import Odds
 from detection.live.candidate import Candidate
 from detection.live.kinship import Kinship
 from detection.live.policy import ACTIONS, Action, Kin, Verdict, margins, verdict_of
@@ -29,13 +31,18 @@ class LiveMethod:
         ledger, policy = self._ledger, self._policy
         odds = self._judges[candidate.trigger].odds(candidate.features)
         margin = margins(odds, ledger.settings.sensitivity, ledger.is_warming_up, policy)
-        verdict = verdict_of(margin)
-        if verdict is None:
+        if not (verdict := verdict_of(margin)):
             return
+        self._tracker.membership.settle()
+        kinship = Kinship(self._tracker, candidate.posts, policy)
+        topic = kinship.topic(verdict)
+        if not (topic and topic.is_troubled):
+            margin = self._after_dismissals(margin, kinship)
+            if not (verdict := verdict_of(margin)):
+                return
         # The logistic function, in the form that cannot overflow.
         cue = (1 + tanh(margin.emergency / 2)) / 2
-        self._tracker.membership.settle()
-        topic = self._place(candidate, verdict, cue)
+        topic = self._place(candidate, kinship, topic, verdict, cue)
         if topic and verdict is Verdict.EMERGENCY and topic.is_troubled:
             self._split(topic, candidate, cue)
 
@@ -47,9 +54,15 @@ class LiveMethod:
             if birth.number in register.open:
                 birth.grew_at = register.open[birth.number].grew_at
 
-    def _place(self, candidate: Candidate, verdict: Verdict, cue: float) -> Tracked | None:
-        kinship = Kinship(self._tracker, candidate.posts, self._policy)
-        topic = kinship.topic(verdict)
+    def _after_dismissals(self, margin: Odds, kinship: Kinship) -> Odds:
+        if not (dismissals := self._tracker.register.dismissals):
+            return margin
+        lowered = margin.emergency - handicap(dismissals, kinship.centre, kinship.meaning, TUNING.life)
+        return margin._replace(emergency=lowered)
+
+    def _place(
+        self, candidate: Candidate, kinship: Kinship, topic: Tracked | None, verdict: Verdict, cue: float
+    ) -> Tracked | None:
         kin = Kin.NONE if topic is None else Kin.EMERGENCY if topic.is_troubled else Kin.CALM
         posts = kinship.share_of(topic) if topic and topic.is_troubled else candidate.posts
         posts = self._tracker.membership.available(posts, topic)
@@ -95,5 +108,7 @@ class LiveMethod:
             topic.trigger, topic.why = candidate.trigger_name, candidate.why
             topic.shown_from = since if action is Action.ESCALATE else topic.shown_from
             membership.gather(topic, since)
-        if pages or tracker.is_due(topic):
+        if cue >= TROUBLE_CUE and len(posts) and tracker.incidents.hear_alarm(topic):
+            tracker.report(topic, posts)
+        elif pages or tracker.is_due(topic):
             tracker.report(topic, posts if pages else None if topic.version else membership.chosen(topic))

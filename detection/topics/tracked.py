@@ -5,6 +5,7 @@ from math import inf
 import numpy as np
 from msgspec import Struct
 
+from detection.incidents.course import Course, Dismissal
 from detection.messages import TROUBLE_CUE, Community, Evidence, TopicTerm
 from detection.tables import Rows
 
@@ -71,6 +72,8 @@ class Tracked(Struct, kw_only=True):
     usual_hours: list[float] = []
     # Earlier topics that it repeats at the same hour of the week or month.
     forerunners: int = 0
+    # Of its incident, once it has been an emergency.
+    course: Course | None = None
 
     @property
     def posts(self) -> Rows:
@@ -104,6 +107,7 @@ class Register(Struct):
     # The serials of the logged posts of closed topics, by their keys. No other topic may have them.
     closed_posts: dict[int, int] = {}
     births: list[Birth] = []
+    dismissals: list[Dismissal] = []
     # The community of each core user by their key, and the day on which a topic last needed them.
     communities: dict[int, int] = {}
     communities_day: int = -1

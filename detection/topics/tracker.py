@@ -13,12 +13,13 @@ import numpy as np
 from msgspec.structs import replace
 
 from detection.calendar import date_of
+from detection.incidents.keeper import Keeper, erased
 from detection.keys import name_key
 from detection.ledger import Ledger
 from detection.messages import Series, Topic, utc
 from detection.output import TopicPosts
 from detection.paper.communities import community_of
-from detection.records import DAY
+from detection.records import DAY, Decision
 from detection.topics import series
 from detection.topics.describing import describe_by, describe_day
 from detection.topics.membership import Membership
@@ -37,6 +38,7 @@ class Tracker:
         self.ledger = ledger
         self.register = register
         self.membership = Membership(ledger, register, next_report, lists_posts)
+        self.incidents = Keeper(ledger, register, self.membership)
         self.outbox: list[Topic] = []
         self.topic_posts: list[TopicPosts] = []
 
@@ -94,6 +96,21 @@ class Tracker:
             if topic.size > topic.reported_size and self.is_due(topic):
                 self.report(topic)
 
+    def review_incidents(self) -> None:
+        """The clock has reached `incidents.review_at`."""
+        self.membership.settle()
+        for topic in self.incidents.due():
+            if self.incidents.review(topic):
+                self.report(topic)
+
+    def decide(self, decision: Decision) -> bool:
+        """Says whether it changes anything."""
+        for topic in self.register.open.values():
+            if topic.id == decision.topic_id and self.incidents.decide(topic, decision):
+                self.report(topic)
+                return True
+        return False
+
     def report(self, topic: Tracked, shown: Numbers | None = None, is_last: bool = False) -> None:
         """The rows `shown` describe it. Without them, its best day so far does."""
         ledger, posts = self.ledger, topic.posts
@@ -138,6 +155,7 @@ class Tracker:
             why=topic.why,
             described_at=utc(topic.described_at),
             hours=series.hours(ledger, topic) if topic.is_troubled else None,
+            incident=self.incidents.tell(topic, is_last),
         )
         self.outbox.append(message)
         if ids := self.membership.take_ids(topic):
@@ -163,6 +181,7 @@ class Tracker:
                 self.close(topic)
             elif topic.version:
                 self.report(topic)
+        self.incidents.close_day()
         self.membership.note_change()
 
     def forget(self, author: str, key: int) -> None:
@@ -184,21 +203,26 @@ class Tracker:
             topic.community = None
             if topic.version:
                 describe_day(self.ledger, topic, self.membership.rows(topic), topic.described_at)
+                self.incidents.forget(topic, set(posts["key"][is_theirs].tolist()))
                 self.report(topic)
 
     def erase(self) -> None:
         """Closes every topic. Subscribers keep a topic's last message, so these say nothing of the posts."""
         for topic in list(self.register.open.values()):
             self.close(topic)
-        self.outbox = [
-            replace(last, headline="", terms=[], evidence=[], community=None) for last in self.outbox
-        ]
+        for place, last in enumerate(self.outbox):
+            incident = last.incident and erased(last.incident)
+            self.outbox[place] = replace(
+                last, headline="", terms=[], evidence=[], community=None, incident=incident
+            )
 
     def follow_rebuild(self) -> None:
         """Finds each topic's posts in a new log, and opens its days again if the clock has gone back."""
         ledger, now = self.ledger, self.ledger.clock
         self.membership.follow_rebuild()
         for topic in self.register.open.values():
+            if topic.reported_at > now:
+                self.incidents.go_back(topic)
             topic.first_day = min(topic.first_day, ledger.today)
             del topic.values[ledger.today - topic.first_day :]
             topic.opened_at, topic.grew_at = min(topic.opened_at, now), min(topic.grew_at, now)

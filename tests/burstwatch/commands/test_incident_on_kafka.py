@@ -18,7 +18,7 @@ from streams.codec import encode_record
 from streams.topics import EVENTS
 from tests.boards import BOARD, MINUTE, by_time, usual
 from tests.deployment import Deployment, wait_until
-from tests.incidents import FIXED, OUTAGE
+from tests.incidents import FIXED, LATER, OUTAGE
 
 PATIENCE_SECONDS = 120
 
@@ -121,8 +121,7 @@ def play_an_incident(folder, deployment, acknowledge):
         notifier.stop(signal.SIGKILL)
         wait_until(deployment.is_shared_out, "the other worker to take over")
         assert json.loads(other.get(f"/api/incidents/{topic_id}"))["state"] == "acknowledged"
-        # No post follows these, so the all-clear takes a tick.
-        send(FIXED, start)
+        send([*FIXED, LATER], start)
         wait_for("resolved", [])
         wait_until(lambda: len(pager.received) > 1, "Alertmanager to tell its receiver", PATIENCE_SECONDS)
 

@@ -171,7 +171,7 @@ async def test_the_commands_reach_a_running_watch(site, hook, tmp_path):
     assert "lifted" in await command(site, "mutes", "lift", mute["id"])
     assert await ask(site, "mutes") == {"mutes": []}
 
-    await site.send([Forget("a", "t0-author0")])
+    await site.send([Forget("a", "t-author0")])
     await command(site, "incidents", "export", str(tmp_path / "sets"))
     first, second = find_sets([tmp_path / "sets"])
     posts = second.read_posts()
