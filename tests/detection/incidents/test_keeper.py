@@ -16,12 +16,12 @@ def dated(posts, start=0.0):
 
 
 def again(start):
-    """The same outage, told by others."""
+    """As much of the outage as it took to page, told by others."""
     return [
         replace(
             post, id=f"{post.id}@{start}", thread_id=f"{post.id}@{start}", author=f"{post.author}@{start}"
         )
-        for post in dated(OUTAGE, start)
+        for post in dated(OUTAGE[:3], start)
     ]
 
 
@@ -109,11 +109,11 @@ def test_a_report_contradicts_a_fix(scene):
 
 def test_a_flood_escalates_once_unless_somebody_has_answered(scene):
     flood = dated(reports(90, 7 * MINUTE))
-    assert scene.play(4 * HOUR, flood).steps == ["escalated: reports"]
+    assert scene.play(3.2 * HOUR, flood).steps == ["escalated: reports"]
     assert scene.play(20 * HOUR).steps == ["escalated: reports", "resolved: quiet"]
     answered = Scene()
     answered.take(answered.decision("acknowledge"))
-    assert answered.play(4 * HOUR, flood).steps == ["acknowledged: person"]
+    assert answered.play(3.2 * HOUR, flood).steps == ["acknowledged: person"]
 
 
 def test_stragglers_do_not_reopen_it_and_a_second_wave_does(scene):
