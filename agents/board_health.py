@@ -81,6 +81,7 @@ class BoardWatch:
         for board, (entry, has_backlog) in ours.items():
             old = stored.get(board, current)
             if has_backlog:
+                self._look_at[board] = now
                 new = old if old.state == "silent" else replace(old, state="backlog")
             else:
                 new = await self._health(board, entry, old, sources.get(board, ()), now)
@@ -96,47 +97,49 @@ class BoardWatch:
         self, board: str, entry: Listed, old: BoardHealth, sources: Sequence[SourceReport], now: float
     ) -> BoardHealth:
         current = replace(old, state="current", last_post_at=None) if old.late_until > now else BoardHealth()
-        unchanged = old if old.state == "silent" else current
+        # How late its posts may be. A source's last answer has brought all that there were.
+        delay = now - min((its.answered_at or 0.0 for its in sources), default=now - entry.behind)
+        delay += current.late_seconds
+        may_be_behind = not sources and delay > SHORTEST
+        unchanged = old if old.state == "silent" or (old.state == "behind" and may_be_behind) else current
         if any(its.state != "current" or its.reported_at < now - REPORTED_SECONDS for its in sources):
             return unchanged
         if not sources and entry.behind > MAX_DELAY:
+            self._look_at[board] = now
             return current if board in self._unwatched else replace(current, state="behind")
         if now < self._look_at[board] or not self._looks_left:
             return unchanged
         self._looks_left -= 1
-        # Up to this time all its posts have come.
-        known_until = min((its.answered_at or 0.0 for its in sources), default=now - entry.behind)
+        self._look_at[board] = now + CONFIRM_SECONDS
         if old.state == "silent":
             return await self._after_silence(board, old, now)
-        last, due = await self._due(board, known_until - current.late_seconds)
-        if due > 0:
-            self._overdue.pop(board, None)
-            self._look_at[board] = now + min(max(due, CONFIRM_SECONDS), LOOK_AGAIN_SECONDS)
+        last, silent_at = await self._silent_at(board, now)
+        was_overdue = self._overdue.pop(board, None) == last
+        if now < silent_at:
+            self._look_at[board] = min(silent_at, now + LOOK_AGAIN_SECONDS)
             return current
-        self._look_at[board] = now + CONFIRM_SECONDS
-        if self._overdue.pop(board, None) == last:
-            return replace(current, state="silent", last_post_at=last)
         self._overdue[board] = last
-        return current
+        if was_overdue and now - delay >= silent_at:
+            return replace(current, state="silent", last_post_at=last)
+        return replace(current, state="behind") if was_overdue and may_be_behind else unchanged
 
-    async def _due(self, board: str, known_until: float) -> tuple[float, float]:
-        """Its last post, and the seconds until its silence is news."""
+    async def _silent_at(self, board: str, now: float) -> tuple[float, float]:
+        """Its last post, and a time before which its silence is no news."""
         table = board_table(board, "activity")
         if not len(times := await post_times(self._store, table, days=1)):
-            return 0.0, SHORTEST
+            return 0.0, now + CONFIRM_SECONDS
         last = float(times[-1])
-        if last + SHORTEST > known_until:
-            return last, last + SHORTEST - known_until
+        if last + SHORTEST > now:
+            return last, last + SHORTEST
         if self._unwatched.get(board, 0.0) > last:
             return last, inf
         # SQLite never waits, and the agents share the event loop.
         await asyncio.sleep(0)
         times = await post_times(self._store, table, days=7 * KNOWN_WEEKS + 2)
-        return last, silent_from(times) - known_until if len(times) else inf
+        return last, silent_from(times) if len(times) else inf
 
     async def _after_silence(self, board: str, old: BoardHealth, now: float) -> BoardHealth:
         table, last = board_table(board, "activity"), old.last_post_at or 0.0
-        self._look_at[board] = now + CONFIRM_SECONDS
         if self._unwatched.get(board, 0.0) > last:
             return BoardHealth()
         if (await post_times(self._store, table, days=1)).max(initial=0) <= last:

@@ -29,7 +29,7 @@ class SourceReport(Struct, kw_only=True):
 
 
 class BoardHealth(Struct, kw_only=True):
-    """`behind`: its posts come days late, or are history. `backlog`: its worker has records to read."""
+    """`behind`: its posts come late, or are history. `backlog`: its worker has records to read."""
 
     state: Literal["current", "backlog", "behind", "silent"] = "current"
     last_post_at: float | None = None

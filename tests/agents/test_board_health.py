@@ -115,6 +115,14 @@ async def test_posts_that_come_in_batches_are_taken_for_silence_only_once(tmp_pa
         assert await watch.notices() == []
 
 
+async def test_a_board_whose_posts_come_late_is_behind_before_it_is_silent(tmp_path):
+    async with watching(tmp_path) as watch:
+        now = time.time()
+        await watch.send(posts("a", now - 15 * DAY, now - DAY))
+        assert await watch.notices() == [("behind", "a")] and not await watch.told()
+        assert await watch.notices(6 * HOUR) == [("silent", "a")]
+
+
 async def test_a_board_whose_source_was_removed_is_not_missed(tmp_path):
     async with watching(tmp_path) as watch:
         now = time.time()

@@ -14,7 +14,7 @@ let drawn = { hash: null, make: () => [] };
 // The periods are in days, and the first is the default.
 const VIEWS = {
   summary: {
-    periods: [[1, "Since yesterday"], [7, "Last 7 days"], [30, "Last 30 days"]],
+    periods: [[1, "Last day"], [7, "Last 7 days"], [30, "Last 30 days"]],
     load: api.summary, make: homeView,
   },
   incidents: { periods: [[30, "Last 30 days"], [365, "Last year"]], load: api.incidents, make: incidentsView },

@@ -19,7 +19,7 @@ const button = (text, action, { id = "", ...about }, kind = "") =>
 function actionsView(entry, term) {
   const about = { id: entry.id, headline: entry.headline };
   return h("div.actions",
-    entry.actions.map((action) => button(capital(action), action, about, action === "acknowledge" ? "primary" : "")),
+    entry.actions.map((action) => button(capital(action), action, about, action === "acknowledge" ? "first" : "")),
     isOngoing(entry) && button("Mute", "mute", { ...about, board: entry.boards[0], term }));
 }
 

@@ -30,8 +30,8 @@ const NOTICES = {
     words: ({ source, boards }) => [`${source ?? boards[0]} is catching up.`, "Its newest posts are not in yet."],
   },
   behind: {
-    label: "Catching up", several: "boards are catching up, or have only history",
-    words: ({ boards }) => [`${boards[0]} is catching up, or has only history.`, "Its posts were days old when they came."],
+    label: "Catching up", several: "boards are behind",
+    words: ({ boards }) => [`${boards[0]} is behind.`, "Its newest posts were already old when they came: it is loading history, or gets its posts late."],
   },
 };
 

@@ -79,7 +79,7 @@ function cardLegend() {
 
 // A search shows every term, since any of them may be the one that it found.
 function cardView(card, isSearched) {
-  return h(`a.card.${card.type}`, { href: linkTo({ topic: card.topic_id }) },
+  return h(`a.card.${card.type}.${card.closed || (card.state && !isOngoing(card)) ? "over" : ""}`, { href: linkTo({ topic: card.topic_id }) },
     h("div.verdict", badge(card.type),
       card.state ? h("span.faint", card.state) : h("span.faint", { title: "Probability of this type" }, chance(card.probability))),
     h("div.summary",

@@ -1,3 +1,4 @@
+import html
 import json
 import re
 import signal
@@ -65,7 +66,7 @@ def test_a_replay_of_its_posts_reports_the_same_topics(posts, tmp_path):
     report = report_in(tmp_path / "replay.html")
     assert report["topics"] == report_in(tmp_path / "demo.html")["topics"]
     assert report["details"].keys() == {json.loads(line)["topic_id"] for line in result.stdout.splitlines()}
-    assert report["sources"] == ["posts.jsonl"]
+    assert report["reading"]["sources"] == ["posts.jsonl"]
 
 
 def test_a_report_never_overwrites_posts(posts):
@@ -91,5 +92,9 @@ def test_served_it_shows_the_page_and_leaves_the_users_deployment_alone(tmp_path
     demo = Process(tmp_path, ["demo", "--serve"], own)
     wait_until(lambda: "Riverside" in (demo.get("/api/topics") or "") or not demo.is_alive, "the page")
     assert "<title>burstwatch</title>" in (demo.get("/") or demo.log)
+    topic_id = json.loads(demo.get("/api/topics"))["topics"][0]["topic_id"]
+    post = json.loads(demo.get(f"/api/topics/{topic_id}"))["event"]["evidence"][0]
+    thread = demo.get(post["url"].removeprefix(f"http://127.0.0.1:{demo.port}"))
+    assert f'id="{post["post_id"]}"' in thread and html.escape(post["excerpt"]) in thread
     assert demo.stop(signal.SIGINT) == 0
     assert not (tmp_path / "real.sqlite").exists()

@@ -1,16 +1,18 @@
-"""An incident from page to all-clear on two workers, with a kill in between."""
+"""An incident from page to all-clear in a browser, on two workers, with a kill in between."""
 
 import json
 import shutil
 import signal
 import threading
 import time
+from concurrent.futures import ThreadPoolExecutor
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
-from urllib.request import ProxyHandler, Request, build_opener
+from urllib.request import ProxyHandler, build_opener
 
 import pytest
 import yaml
 from msgspec.structs import replace
+from playwright.sync_api import expect, sync_playwright
 
 from detection.records import DAY
 from scripts.services import Server
@@ -19,6 +21,7 @@ from streams.topics import EVENTS
 from tests.boards import BOARD, MINUTE, by_time, usual
 from tests.deployment import Deployment, wait_until
 from tests.incidents import FIXED, LATER, OUTAGE
+from tests.pages import chromium
 
 PATIENCE_SECONDS = 120
 
@@ -67,22 +70,49 @@ class Alertmanager(Server):
 
     def states(self):
         """Of the alerts that fire."""
-        return [alert["annotations"]["state"] for alert in call(self.url)]
+        with build_opener(ProxyHandler({})).open(self.url, timeout=PATIENCE_SECONDS) as reply:
+            return [alert["annotations"]["state"] for alert in json.load(reply)]
 
 
-def call(url, body=None):
-    request = Request(url, body and json.dumps(body).encode(), {"Content-Type": "application/json"})
-    with build_opener(ProxyHandler({})).open(request, timeout=PATIENCE_SECONDS) as reply:
-        return json.load(reply)
+class Person:
+    """At a browser, which has a thread of its own, since Playwright keeps an event loop running."""
+
+    def __init__(self):
+        self._options, self._thread = chromium(), ThreadPoolExecutor(1)
+
+    def __enter__(self):
+        def start():
+            self._playwright = sync_playwright().start()
+            self._tab = self._playwright.chromium.launch(**self._options).new_page()
+            self._tab.set_default_timeout(PATIENCE_SECONDS * 1000)
+
+        self._thread.submit(start).result()
+        return self
+
+    def __exit__(self, *_error):
+        self._thread.submit(self._playwright.stop).result()
+        self._thread.shutdown()
+
+    def opens(self, url):
+        self._thread.submit(self._tab.goto, url).result()
+
+    def sees(self, selector, *texts):
+        def look():
+            expect(self._tab.locator(selector)).to_contain_text(list(texts), timeout=PATIENCE_SECONDS * 1000)
+            return self._tab.title()
+
+        return self._thread.submit(look).result()
+
+    def acknowledges(self, note):
+        def answer():
+            self._tab.locator("main").get_by_role("button", name="Acknowledge").click()
+            self._tab.get_by_label("Note").fill(note)
+            self._tab.keyboard.press("Enter")
+
+        self._thread.submit(answer).result()
 
 
-def acknowledge_through_the_api(worker, topic_id, note):
-    call(f"http://127.0.0.1:{worker.port}/api/incidents/{topic_id}/acknowledge", {"note": note})
-
-
-def play_an_incident(folder, deployment, acknowledge):
-    """`acknowledge(worker, topic_id, note)` is how a person answers the page."""
-
+def play_an_incident(folder, deployment, person):
     def send(posts, start=0.0):
         dated = by_time(replace(post, board=BOARD, created_at=start + post.created_at) for post in posts)
         deployment.send([(BOARD, encode_record(post)) for post in dated], placing="home")
@@ -115,14 +145,20 @@ def play_an_incident(folder, deployment, acknowledge):
 
         [notifier] = [worker for worker in workers if worker.metric("burstwatch_incident_ongoing{") == [1]]
         [other] = set(workers) - {notifier}
-        acknowledge(other, topic_id, "Rolling back")
+        person.opens(f"http://127.0.0.1:{notifier.port}/#topic={topic_id}")
+        assert person.sees(".steps li", "Opened").startswith("(1) ")
+        person.acknowledges("Rolling back")
         wait_for("acknowledged", ["acknowledged"])
+        person.sees(".steps li", "Opened", "Acknowledged: Rolling back")
 
         notifier.stop(signal.SIGKILL)
+        assert "Server lost" in person.sees("#notices .notice", "The server does not answer")
         wait_until(deployment.is_shared_out, "the other worker to take over")
-        assert json.loads(other.get(f"/api/incidents/{topic_id}"))["state"] == "acknowledged"
+        person.opens(f"http://127.0.0.1:{other.port}/#topic={topic_id}")
+        person.sees(".incident .badge", "acknowledged")
         send([*FIXED, LATER], start)
         wait_for("resolved", [])
+        assert "(1)" not in person.sees(".steps li", "Opened", "Acknowledged: Rolling back", "Resolved")
         wait_until(lambda: len(pager.received) > 1, "Alertmanager to tell its receiver", PATIENCE_SECONDS)
 
         told = [sent for sent in hook.received if sent["kind"] != "digest"]
@@ -139,5 +175,5 @@ def play_an_incident(folder, deployment, acknowledge):
 
 
 def test_a_webhook_and_alertmanager_each_get_every_step_once(tmp_path, kafka_address, redis_url, prefix):
-    with Deployment(tmp_path, kafka_address, redis_url, prefix) as deployment:
-        play_an_incident(tmp_path, deployment, acknowledge_through_the_api)
+    with Deployment(tmp_path, kafka_address, redis_url, prefix) as deployment, Person() as person:
+        play_an_incident(tmp_path, deployment, person)

@@ -13,7 +13,15 @@ from state.store import StoreUnavailable
 
 pytestmark = pytest.mark.asyncio(loop_scope="module")
 
-PATHS = "/", "/api/topics", "/api/topics/any", "/api/terms?board=town&q=water"
+PATHS = (
+    "/",
+    "/api/status",
+    "/api/summary",
+    "/api/history",
+    "/api/topics",
+    "/api/topics/any",
+    "/api/terms?board=town&q=water",
+)
 
 
 async def get(url, **options):
@@ -78,7 +86,10 @@ async def test_each_term_of_a_phrase_is_explained(site):
         ("topics?type=urgent", 400, "urgent"),
         ("topics?limit=0", 400, "limit"),
         ("topics?bord=town", 400, "bord"),
-        ("topics/none", 404, "no live topic"),
+        ("topics/none", 404, "no topic has this id"),
+        ("summary?board=nowhere", 404, "nowhere"),
+        ("summary?days=0", 400, "days"),
+        ("history?days=1e9", 400, "days"),
         ("terms?board=town", 400, "`q`"),
         ("terms?board=nowhere&q=water", 404, "nowhere"),
         ("terms?board=town&q=the", 404, "the"),
