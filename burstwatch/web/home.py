@@ -13,7 +13,7 @@ from detection.summary.model import BoardSummary, DayCount
 
 # Further boards get a line each, which leads to the rest.
 BOARDS_IN_FULL = 4
-ENTRIES_ALONE, ENTRIES_AMONG_OTHERS = 10, 3
+ENTRIES_AMONG_OTHERS = 3
 
 
 class Section(Struct):
@@ -42,11 +42,12 @@ class Home(Struct):
     boards: list[Board]
 
 
-def home(summaries: Sequence[BoardSummary], mutes: Sequence[Mute]) -> Home:
+def home(summaries: Sequence[BoardSummary], mutes: Sequence[Mute], entries: int) -> Home:
+    """A board that is alone gets so many entries of each kind."""
     if not summaries:
         return Home("", "", [], [])
     is_alone = len(summaries) == 1
-    most = ENTRIES_ALONE if is_alone else ENTRIES_AMONG_OTHERS
+    most = entries if is_alone else ENTRIES_AMONG_OTHERS
     groups = grouped(topic for summary in summaries for topic in summary.incidents)
     return Home(
         wording.dates(summaries[0]),

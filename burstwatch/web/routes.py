@@ -47,6 +47,7 @@ class HistoryQuery(TopicsQuery):
 class SummaryQuery(Struct, forbid_unknown_fields=True):
     board: str = ""
     days: Annotated[int, Meta(ge=1, le=366)] = 1
+    entries: Annotated[int, Meta(ge=1, le=50)] = 10
 
 
 class TermsQuery(Struct, forbid_unknown_fields=True):
@@ -89,9 +90,9 @@ class Page:
         async def read() -> Home:
             boards = [query.board] if query.board else None
             summaries = await summarise(self._store, self._settings.of, time.time(), query.days, None, boards)
-            return home(summaries, live.mutes)
+            return home(summaries, live.mutes, query.entries)
 
-        found = await self._homes.get(read, (query.board, query.days), live.version)
+        found = await self._homes.get(read, (query.board, query.days, query.entries), live.version)
         return _reply(request, msgspec.json.encode(found))
 
     async def _topics(self, request: web.Request) -> web.Response:

@@ -1,7 +1,7 @@
 // Draws whatever the address asks for, and the true state beside it, again and again.
 
 const REFRESH = 2000;
-// A hidden tab has only its title to keep current, and a term's look-up reads a whole board.
+// For a hidden tab, the history, and a term's look-up, which reads a whole board.
 const SLOW_REFRESH = 15_000;
 
 const [statusLine, tabs, notices, reading, filters, types, boardMenu, periodMenu, orderMenu, words, lookUp, view] =
@@ -81,11 +81,12 @@ function showFrame() {
   const [label, tone] = trueState();
   document.title = tabTitle();
   show(statusLine, h(`span.pulse.${tone}`, label));
-  show(notices, noticesView(), !live.failure && drawn.failure && failureView(drawn.failure));
+  show(notices, noticesView());
   show(tabs, Object.keys(VIEWS).map((name) =>
     h("a", { href: linkToView(name), "data-key": name, "aria-current": name === viewOf() ? "page" : null },
       capital(name), name === "incidents" && live.new_count > 0 && h("small", { title: "New emergencies" }, number(live.new_count)))));
-  view.classList.toggle("outdated", Boolean(live.failure || drawn.failure));
+  view.classList.toggle("outdated", Boolean(failure()));
+  view.ariaBusy = drawn.hash !== location.hash;
 }
 
 function paint() {
@@ -113,6 +114,8 @@ function repeating(step, pause) {
 
 const draw = repeating(async () => {
   const { hash } = location;
+  // A hidden tab needs only its title.
+  if (document.hidden && drawn.hash === hash) return () => {};
   let next;
   try {
     next = { make: await load(route()) };
@@ -121,8 +124,11 @@ const draw = repeating(async () => {
     else if (error instanceof Failure) next = { make: drawn.hash === hash ? drawn.make : () => [], failure: error };
     else throw error;
   }
-  return () => (drawn = { ...next, hash });
-}, () => (!drawn.failure && (route().term || viewOf() === "history") && !route().topic ? SLOW_REFRESH : REFRESH));
+  return () => {
+    drawn = { hash, make: next.make };
+    live.viewFailure = next.failure;
+  };
+}, () => (!live.viewFailure && (route().term || viewOf() === "history") && !route().topic ? SLOW_REFRESH : REFRESH));
 
 const listen = repeating(async () => {
   const news = await Promise.all([api.status(), api.isReading()]).then(
@@ -134,7 +140,7 @@ const listen = repeating(async () => {
 const refresh = () => Promise.all([draw(), REPORT || listen()]);
 
 function choose(changes, how = "pushState") {
-  history[how](null, "", linkTo({ ...changes, limit: "" }));
+  history[how](null, "", linkTo({ ...changes, limit: "", entries: "" }));
   showControls();
   draw();
 }

@@ -1,10 +1,9 @@
 // The home: the summary of the last days, under the incidents that go on.
 
 const BRIEF_BOARDS = 15;
+const MOST_ENTRIES = 50;
 // A detail of up to so many characters stands beside its entry.
 const SHORT_DETAIL = 24;
-
-const boardLink = (board) => h("a", { href: linkTo({ board }) }, h("bdi", board));
 
 function homeView({ dates: period, overview, incidents, boards }, { board, limit }) {
   if (!boards.length) return empty("No posts yet", "The summary appears here with the first of them.");
@@ -54,7 +53,7 @@ function briefView({ board, is_dull, volume, gist, lead }) {
 
 function boardView(summary) {
   return h("section.panel.board",
-    h("div.heading", h("h2", boardLink(summary.board), " ", noticeBadge(summary.board)), h("p.faint", summary.gist)),
+    h("div.heading", h("h2", h("a", { href: linkTo({ board: summary.board }) }, h("bdi", summary.board)), " ", noticeBadge(summary.board)), h("p.faint", summary.gist)),
     summary.sections.length > 0 && h("div.parts", summary.sections.map((part) =>
       h("div", h("h3", part.title), h("ul", part.entries.map(entryView), leftOut(part, summary.board))))));
 }
@@ -68,8 +67,11 @@ function aloneView({ days, sections }) {
   ];
 }
 
-const leftOut = ({ left_out }, board) =>
-  left_out > 0 && h("li.faint", h(board ? "a" : "span", board ? { href: linkTo({ board }) } : {}, `and ${number(left_out)} more`));
+function leftOut({ left_out }, board) {
+  const more = `and ${number(left_out)} more`;
+  const href = linkTo(board ? { board } : { entries: MOST_ENTRIES });
+  return left_out > 0 && h("li.faint", route().entries ? more : h("a.plain", { href }, more));
+}
 
 function entryView({ text, detail, url, label, is_urgent, quotation, topic_id }) {
   const link = topic_id ? { href: linkTo({ topic: topic_id }) } : isWebAddress(url) && outward(url);

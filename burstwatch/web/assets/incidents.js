@@ -53,14 +53,14 @@ function unlistedView() {
 function incidentsView([{ incidents, count }, { mutes }], { board }) {
   return [
     incidentList("Going on", incidents.filter(isOngoing), Infinity), !board && unlistedView(),
-    incidentList("Over", incidents.filter((entry) => !isOngoing(entry)), Infinity),
-    count > incidents.length &&
-      h("a.link.more", { href: linkTo({ limit: incidents.length + PAGE }), "data-key": "more" }, `Show more (${number(count - incidents.length)} left)`),
     !count && calm(board, "No incidents", "An emergency appears here, and stays once it is over."),
     section("Mutes", h("div.panel.rows", { "data-key": "mutes" }, mutes.map(muteView),
       h("div.incident",
         h("p.faint", mutes.length ? "A mute holds back pages. Its topics are still shown." : "Nothing is muted for a time."),
         h("div.actions", button("Mute a word or board", "mute", { board }))))),
+    incidentList("Over", incidents.filter((entry) => !isOngoing(entry)), Infinity),
+    count > incidents.length &&
+      h("a.link.more", { href: linkTo({ limit: incidents.length + PAGE }), "data-key": "more" }, `Show more (${number(count - incidents.length)} left)`),
   ];
 }
 

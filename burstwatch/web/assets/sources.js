@@ -1,8 +1,8 @@
 // Where the view gets its data: from the API, or from the report's own file.
 
 const TIMEOUT = 10_000;
-// A decision waits for its topic, for Kafka and for a checkpoint.
-const DECISION_TIMEOUT = 30_000;
+// A summary reads every board, and a decision waits for Kafka and for a checkpoint.
+const LONG_TIMEOUT = 60_000;
 const HISTORY_TOPICS = 2000;
 
 // The request was understood, and there is nothing to show or do. The message says why.
@@ -29,18 +29,18 @@ async function call(...asking) {
   throw reply?.status === 500 ? new Failure("failed", "internal error; see its log") : new Failure("lost", "the server does not answer");
 }
 
-const get = async (path, values = {}) => (await call(`api/${path}?${query(values)}`)).body;
+const get = async (path, values = {}, timeout = LONG_TIMEOUT) => (await call(`api/${path}?${query(values)}`, {}, timeout)).body;
 
 // Resolves to whether it has taken effect.
 async function post(path, values) {
   const options = { method: "POST", headers: { "Content-Type": "application/json" }, body: JSON.stringify(values) };
-  return (await call(`api/${path}`, options, DECISION_TIMEOUT)).status === 200;
+  return (await call(`api/${path}`, options, LONG_TIMEOUT)).status === 200;
 }
 
 const api = {
-  status: () => get("status"),
+  status: () => get("status", {}, TIMEOUT),
   isReading: () => request("readyz").then((reply) => reply.ok, () => false),
-  summary: ({ board, days }) => get("summary", { board, days }),
+  summary: ({ board, days, entries }) => get("summary", { board, days, entries }),
   incidents: ({ board, days, limit }) => Promise.all([get("incidents", { board, days, limit }), get("mutes")]),
   incident: (id) => get(`incidents/${encodeURIComponent(id)}`),
   topics: ({ board, type, q, limit }) => get("topics", { board, type, q, limit }),

@@ -4,6 +4,8 @@ const NOTICES_UNFOLDED = 2;
 
 // What the server last said, and why it has said nothing since, if so.
 const live = { boards: [], notices: [], incidents: [], new_count: 0, isReading: true, heardAt: null, failure: null };
+// The status may come, and yet the view fail.
+const failure = () => live.failure ?? live.viewFailure;
 
 const lastAnswer = (since) => (since ? ["Its last answer was ", when(since), "."] : "It has not answered since polling began.");
 const names = (boards) => (boards.length > 3 ? counted(boards.length, "board") : boards.join(", "));
@@ -43,11 +45,11 @@ const FAILURES = {
 
 const noticeOn = (board) => live.notices.find((notice) => notice.boards.includes(board));
 // Whether an absence of news on that board, or on all, means that nothing has happened.
-const isTrusted = (board) => !live.failure && live.isReading && (board ? !noticeOn(board) : !live.notices.length);
+const isTrusted = (board) => !failure() && live.isReading && (board ? !noticeOn(board) : !live.notices.length);
 
 // [label, tone], where no tone means that all is well.
 function trueState() {
-  if (live.failure) return [FAILURES[live.failure.kind][0], "emergency"];
+  if (failure()) return [FAILURES[failure().kind][0], "emergency"];
   if (!live.heardAt) return ["Connecting", "general"];
   if (!live.isReading) return ["Not reading posts", "emergency"];
   const kind = Object.keys(NOTICES).find((each) => live.notices.some((notice) => notice.kind === each));
@@ -66,7 +68,7 @@ function failureView({ kind, message }) {
 }
 
 function noticesView() {
-  if (live.failure) return failureView(live.failure);
+  if (failure()) return failureView(failure());
   return [
     !live.isReading && h("p.notice", h("b", "The server is not reading posts."), " Its log and /readyz say why."),
     Object.entries(NOTICES).map(([kind, { isGrave, several, words }]) => {
