@@ -22,6 +22,7 @@ from state.activity import post_times
 from state.boards import Listed, board_table
 from state.health import (
     REPORTED_SECONDS,
+    UNWATCHED,
     BoardHealth,
     SourceReport,
     board_changes,
@@ -70,7 +71,10 @@ class BoardWatch:
         for report in (await read_source_reports(self._store)).values():
             for board in report.boards:
                 sources.setdefault(board, []).append(report)
-        self._unwatched = await read_unwatched(self._store)
+        unwatched = await read_unwatched(self._store)
+        self._unwatched = {board: since for board, since in unwatched.items() if board not in sources}
+        if polled_again := unwatched.keys() & sources.keys():
+            await self._store.write({UNWATCHED: dict.fromkeys(polled_again)})
         ours = {
             board: (entry, burst.caught_up_at < time.monotonic() - BACKLOG_SECONDS)
             for burst in self._pipeline.processors(BurstProcessor)
@@ -129,10 +133,13 @@ class BoardWatch:
         if not len(times := await post_times(self._store, table, days=1)):
             return 0.0, now + CONFIRM_SECONDS
         last = float(times[-1])
+        if board in self._unwatched:
+            if self._unwatched[board] > last:
+                return last, inf
+            # Another producer has taken its source's place.
+            await self._store.write({UNWATCHED: {board: None}})
         if last + SHORTEST > now:
             return last, last + SHORTEST
-        if self._unwatched.get(board, 0.0) > last:
-            return last, inf
         # SQLite never waits, and the agents share the event loop.
         await asyncio.sleep(0)
         times = await post_times(self._store, table, days=7 * KNOWN_WEEKS + 2)

@@ -14,7 +14,14 @@ from detection.messages import utc
 from detection.records import DAY, Mute
 from state.boards import board_names, stale_boards
 from state.events import live_events
-from state.health import REPORTED_SECONDS, BoardHealth, SourceReport, read_board_health, read_source_reports
+from state.health import (
+    REPORTED_SECONDS,
+    BoardHealth,
+    SourceReport,
+    read_board_health,
+    read_source_reports,
+    read_unwatched,
+)
 from state.mutes import read_mutes
 from state.store import Store
 
@@ -36,6 +43,8 @@ class Status(Struct):
     incidents: list[Entry]
     # Emergencies that nobody has answered or muted.
     new_count: int
+    # Boards whose source has been removed.
+    unwatched: list[str]
 
 
 class Live(NamedTuple):
@@ -66,7 +75,8 @@ async def read_live(store: Store, configured: Sequence[Mute], now: float) -> Liv
     cards = by_urgency(map(card, events))
     states = frozenset((its.topic_id, its.type, its.state, its.dormant) for its in cards)
     version = hash((states, *boards, *((its.kind, *its.boards) for its in notices)))
-    status = Status(boards, notices, ongoing, sum(map(_is_new, ongoing)) + len(others))
+    new_count = sum(map(_is_new, ongoing)) + len(others)
+    status = Status(boards, notices, ongoing, new_count, sorted(await read_unwatched(store)))
     return Live(status, cards, sorted(stale), mutes, version)
 
 

@@ -131,3 +131,7 @@ async def test_a_board_whose_source_was_removed_is_not_missed(tmp_path):
         assert await watch.notices() == [("silent", "a")]
         await take_over(watch.store, "watch", {}, now)
         assert await watch.notices(DAY) == []
+        assert (await read_live(watch.store, [], now)).status.unwatched == ["a"]
+        await watch.send([Post("other", "a", now + 1, "From another producer")])
+        await watch.notices()
+        assert (await read_live(watch.store, [], now)).status.unwatched == []

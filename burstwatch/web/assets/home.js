@@ -12,11 +12,12 @@ function homeView({ dates: period, overview, incidents, boards }, { board, limit
   const current = new Set(ongoing.flatMap((entry) => entry.topics.map((part) => part.topic_id)));
   const past = incidents.filter((entry) => !isOngoing(entry) && !current.has(entry.id));
   const isQuiet = boards.every((its) => its.is_dull);
-  const dull = boards.filter((its) => its.is_dull && !noticeOn(its.board));
+  const dull = boards.filter((its) => its.is_dull && !isUnheard(its.board));
   const full = boards.filter((its) => !its.is_dull && its.days.length > 0);
   const brief = [
     ...boards.filter((its) => noticeOn(its.board) && !full.includes(its)),
-    ...boards.filter((its) => !noticeOn(its.board) && !its.is_dull && !full.includes(its)),
+    ...boards.filter((its) => !isUnheard(its.board) && !its.is_dull && !full.includes(its)),
+    ...boards.filter((its) => live.unwatched.includes(its.board) && !noticeOn(its.board) && !full.includes(its)),
   ];
   const shown = brief.slice(0, Number(limit ?? BRIEF_BOARDS));
   return [
@@ -31,7 +32,7 @@ function homeView({ dates: period, overview, incidents, boards }, { board, limit
       brief.length > shown.length &&
         h("a.link.more", { href: linkTo({ limit: brief.length }), "data-key": "more" }, `Show the other ${number(brief.length - shown.length)}`),
       dull.length > 0 && h("details.dull",
-        h("summary.faint", { "data-key": "dull" }, `${live.isReading ? "Nothing stands out" : "Nothing new is known"} on ${counted(dull.length, "board")}`),
+        h("summary.faint", { "data-key": "dull" }, `${live.isReading && !failure() ? "Nothing stands out" : "Nothing new is known"} on ${counted(dull.length, "board")}`),
         h("div.panel.rows", dull.map(briefView))),
     ],
   ];
@@ -41,7 +42,8 @@ function headline(ongoing, isQuiet, board) {
   const unanswered = board ? ongoing.filter(isNew).length : live.new_count;
   if (unanswered) return unanswered === 1 ? "An emergency needs an answer" : `${number(unanswered)} emergencies need an answer`;
   if (ongoing.length) return ongoing.length === 1 ? "An incident goes on" : `${number(ongoing.length)} incidents go on`;
-  if (!isTrusted(board)) return "Posts are missing from this summary";
+  if (live.unwatched.includes(board)) return "This board is no longer watched";
+  if (!isTrusted(board)) return "Posts may be missing from this summary";
   return isQuiet ? "All quiet" : "No incident is open";
 }
 

@@ -3,20 +3,20 @@
 const NOTICES_UNFOLDED = 2;
 
 // What the server last said, and why it has said nothing since, if so.
-const live = { boards: [], notices: [], incidents: [], new_count: 0, isReading: true, heardAt: null, failure: null };
+const live = { boards: [], notices: [], incidents: [], new_count: 0, unwatched: [], isReading: true, heardAt: null, failure: null };
 // The status may come, and yet the view fail.
 const failure = () => live.failure ?? live.viewFailure;
 
 const lastAnswer = (since) => (since ? ["Its last answer was ", when(since), "."] : "It has not answered since polling began.");
 const names = (boards) => (boards.length > 3 ? counted(boards.length, "board") : boards.join(", "));
-const unwatched = ({ source, boards }) => boards.some((board) => !source.includes(board)) && ` This affects ${names(boards)}.`;
+const affected = ({ source, boards }) => boards.some((board) => !source.includes(board)) && ` This affects ${names(boards)}.`;
 
 // The gravest comes first. Each has its word for the status, for several at once, and for one.
 const NOTICES = {
   failing: {
     label: "Not answering", isGrave: true, several: "sources are not answering",
     words: (notice) => [`${notice.source} is not answering.`, lastAnswer(notice.since),
-      unwatched(notice), notice.error && ` The last poll: ${notice.error}.`],
+      affected(notice), notice.error && ` The last poll: ${notice.error}.`],
   },
   unpolled: {
     label: "Not polled", isGrave: true, several: "sources are not being polled",
@@ -44,8 +44,9 @@ const FAILURES = {
 };
 
 const noticeOn = (board) => live.notices.find((notice) => notice.boards.includes(board));
+const isUnheard = (board) => Boolean(noticeOn(board)) || live.unwatched.includes(board);
 // Whether an absence of news on that board, or on all, means that nothing has happened.
-const isTrusted = (board) => !failure() && live.isReading && (board ? !noticeOn(board) : !live.notices.length);
+const isTrusted = (board) => !failure() && live.isReading && (board ? !isUnheard(board) : !live.notices.length);
 
 // [label, tone], where no tone means that all is well.
 function trueState() {
@@ -84,9 +85,10 @@ function noticesView() {
 
 function noticeBadge(board) {
   const notice = NOTICES[noticeOn(board)?.kind];
-  return notice && h(`span.badge.${notice.isGrave ? "emergency" : "waiting"}`, notice.label.toLowerCase());
+  if (!notice) return live.unwatched.includes(board) && h("span.badge.general", "no longer watched");
+  return h(`span.badge.${notice.isGrave ? "emergency" : "waiting"}`, notice.label.toLowerCase());
 }
 
 // Good news, which only a page that hears its boards may give.
 const calm = (board, title, advice) =>
-  (isTrusted(board) ? empty(title, advice) : empty("Nothing is known", "But posts are missing, as the notice above says."));
+  (isTrusted(board) ? empty(title, advice) : empty("Nothing is known", live.unwatched.includes(board) ? "This board is no longer watched." : "Posts may be missing, as the notice above says."));

@@ -172,7 +172,7 @@ async def test_a_board_that_is_not_heard_is_never_called_quiet(site, tab, state,
     await expect(tab.locator("#status")).to_have_text(label)
     await expect(tab.locator("main")).to_contain_text("Nothing is known")
     await tab.get_by_role("link", name="Summary").click()
-    await expect(tab.locator("h1")).to_have_text("Posts are missing from this summary")
+    await expect(tab.locator("h1")).to_have_text("Posts may be missing from this summary")
     await site.pipeline.store.write(board_changes({"past": BoardHealth()}))
 
 
