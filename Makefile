@@ -51,6 +51,8 @@ fit: .venv/installed-dev
 	$(BIN)/burstwatch fit $(addprefix $(BOARDS)/yardstick/,reviews forums support .) training/stories \
 		$(WORK)/drills --labels training/labels --examples training/examples \
 		$(foreach sets,$(TOGETHER),--together '$(sets)') --left-out $(WORK)/left-out --output detection/fitted
+	$(BIN)/python -m training.event_types $(WORK)/left-out $(BOARDS)/yardstick/series.jsonl \
+		$(addprefix $(BOARDS)/yardstick/,. support)
 
 benchmarks/peers/.venv/installed: benchmarks/peers/requirements.txt
 	$(PYTHON) -m venv $(@D)

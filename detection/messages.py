@@ -128,6 +128,8 @@ class Topic(Struct, kw_only=True, gc=False):
     # The headline, terms and evidence are those of the 24 hours up to this time.
     described_at: datetime | None = None
     hours: Hours | None = None
+    # The share of the board's posts that sound less alarming than the typical one of those that raised it.
+    alarm_rank: float | None = None
     incident: Incident | None = None
 
 

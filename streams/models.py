@@ -9,15 +9,17 @@ import msgspec
 from detection.classifier.model import Model
 from detection.errors import BurstwatchError
 
-SHIPPED_MODELS = ("live", "counts", "paper-five", "paper-three")
+PAPER_MODELS = ("paper-five", "paper-three")
+SHIPPED_MODELS = ("live", "counts", *PAPER_MODELS)
 MAX_MODEL_BYTES = 1_000_000
 
 
-def load_model(name_or_path: str | None) -> Model:
-    """None is `live`, the model for the outbreak power of topics."""
-    name = name_or_path or "live"
+def load_model(name_or_path: str | None, for_events: bool = True) -> Model:
+    """The outbreak power of topics is unlike other series, so each has its own default and its own fits."""
+    name = name_or_path or ("live" if for_events else "counts")
+    stem = f"{name}-events" if for_events and name in PAPER_MODELS else name
     source = (
-        files("detection.classifier") / "models" / f"{name}.json" if name in SHIPPED_MODELS else Path(name)
+        files("detection.classifier") / "models" / f"{stem}.json" if name in SHIPPED_MODELS else Path(name)
     )
     try:
         with source.open("rb") as file:

@@ -32,6 +32,7 @@ class SeriesLine(Struct, gc=False):
     name: str | int | None = None
     series: DailySeries | None = None
     topic_id: str | None = None
+    alarm_rank: Annotated[float, Meta(ge=0, le=1)] | None = None
 
     def days(self) -> tuple[list[float], list[float]]:
         """The series, and the days before it."""
@@ -79,6 +80,12 @@ def read_examples(paths: Sequence[str]) -> list[Example]:
     if not latest:
         raise BurstwatchError(f"no series in {', '.join(paths)}")
     return [
-        Example(*line.days(), line.type, key if line.group is None else str(line.group), bool(line.series))
+        Example(
+            *line.days(),
+            line.type,
+            key if line.group is None else str(line.group),
+            bool(line.series),
+            line.alarm_rank,
+        )
         for key, line in latest.items()
     ]

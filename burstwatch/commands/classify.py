@@ -26,7 +26,7 @@ def classify(files: tuple[str, ...], model_name: str | None) -> None:
     from streams.models import load_model
     from streams.series import SeriesLine, decode_line, numbered_lines
 
-    for_series, for_events = load_model(model_name or "counts"), load_model(model_name)
+    for_series, for_events = load_model(model_name, for_events=False), load_model(model_name)
     failed = False
     for place, text in numbered_lines(files):
         result: dict[str, object]
@@ -36,7 +36,7 @@ def classify(files: tuple[str, ...], model_name: str | None) -> None:
             failed, result = True, {"error": str(error)}
             click.echo(error, err=True)
         else:
-            posterior = (for_events if line.series else for_series).posterior(*line.days())
+            posterior = (for_events if line.series else for_series).posterior(*line.days(), line.alarm_rank)
             names = {key: name for key in ("name", "topic_id") if (name := getattr(line, key)) is not None}
             result = names | {"type": likeliest(posterior), "probabilities": rounded(posterior)}
         click.echo(msgspec.json.encode(result))

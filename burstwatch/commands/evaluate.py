@@ -42,7 +42,7 @@ def classifier(
 
     examples = read_examples(files)
     if model:
-        show([score_model(load_model(model), examples)], as_json)
+        show([score_model(load_model(model, any(one.exported for one in examples)), examples)], as_json)
         return
     experiments = Experiments(examples, folds, repeats, seed)
     show([experiments.by_age(), experiments.by_type()], as_json)

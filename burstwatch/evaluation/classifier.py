@@ -109,7 +109,10 @@ class Experiments:
 
 def score_model(model: Model, examples: Sequence[Example]) -> Results:
     """A fitted model as it is. The scores are fair only on examples that it has not seen."""
-    guesses = [EVENT_TYPES.index(likeliest(model.posterior(each.values, each.before))) for each in examples]
+    guesses = [
+        EVENT_TYPES.index(likeliest(model.posterior(each.values, each.before, each.alarm_rank)))
+        for each in examples
+    ]
     rows = _type_rows(type_scores(labels_of(examples), np.array(guesses)))
     return Results("model", f"The model on {len(examples)} series", rows)
 

@@ -18,6 +18,7 @@ EARLY_DAYS = 3
 ACTIVE_SHARE = 0.05
 # A standard deviation under this share of the mean is rounding error.
 FLAT = 1e-9
+HIGHEST_RANK = 0.999
 
 
 def average(values: Days) -> float:
@@ -101,7 +102,13 @@ FEATURES: dict[str, Feature] = PAPER_FEATURES | {
 }
 # The others do not change when a series is multiplied by a number.
 SIZE_FEATURES = {"average", "log_average", "log_peak", "log_first_day"}
+# The one feature that is not of the series, but of a topic's words.
+ALARM = "alarm"
 
 
-def measure(features: Iterable[str], values: Days, before: Days) -> list[float]:
-    return [FEATURES[name](values, before) for name in features]
+def measure(
+    features: Iterable[str], values: Days, before: Days, alarm_rank: float | None = None
+) -> list[float]:
+    # On this scale ordinary posts have a mean of 1.
+    alarm = 1.0 if alarm_rank is None else -log1p(-min(alarm_rank, HIGHEST_RANK))
+    return [alarm if name == ALARM else FEATURES[name](values, before) for name in features]

@@ -9,7 +9,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 from numpy.typing import NDArray
 
-from detection.classifier.features import PAPER_FEATURES, SIZE_FEATURES, measure
+from detection.classifier.features import ALARM, PAPER_FEATURES, SIZE_FEATURES, measure
 from detection.classifier.model import BayesStage, Gaussian, LogisticStage, Logit, Model, Stage
 from detection.errors import BurstwatchError
 from detection.messages import EVENT_TYPES, EventType
@@ -39,6 +39,7 @@ class Example(Struct, gc=False):
     type: EventType
     group: str
     exported: bool = False
+    alarm_rank: float | None = None
 
 
 class Recipe(Struct, frozen=True):
@@ -48,7 +49,7 @@ class Recipe(Struct, frozen=True):
 
 RECIPES = {
     # For outbreak power, whose scale differs from board to board: no feature changes with the scale.
-    "live": Recipe("logistic", ("log_active_days", "log_days_at_peak", "standing_last_week")),
+    "live": Recipe("logistic", ("log_active_days", "last_day_share", ALARM)),
     "counts": Recipe(
         "logistic",
         (
@@ -93,7 +94,7 @@ def labels_of(examples: Sequence[Example]) -> Labels:
 
 def feature_table(examples: Sequence[Example], features: Sequence[str], days: int) -> Matrix:
     """A row of features for the first `days` days of each example."""
-    return np.array([measure(features, example.values[:days], example.before) for example in examples])
+    return np.array([measure(features, one.values[:days], one.before, one.alarm_rank) for one in examples])
 
 
 def fit_stage(table: Matrix, labels: Labels, recipe: Recipe, days: int) -> Stage:

@@ -9,7 +9,7 @@ from typing import Annotated
 
 from msgspec import Meta, Struct
 
-from detection.classifier.features import FEATURES, Days, measure
+from detection.classifier.features import ALARM, FEATURES, Days, measure
 from detection.messages import EVENT_TYPES, EventType
 
 Probabilities = dict[EventType, float]
@@ -100,20 +100,20 @@ class Model(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     stages_without_before: list[Stage] = []
 
     def __post_init__(self) -> None:
-        if unknown := [name for name in self.features if name not in FEATURES]:
+        if unknown := [name for name in self.features if name not in (*FEATURES, ALARM)]:
             raise ValueError(f"unknown feature {unknown[0]!r}")
         for stage in self.stages + self.stages_without_before:
             if stage.widths() != {len(self.features)}:
                 raise ValueError(f"the stage of {stage.days} days does not have one number for each feature")
 
-    def posterior(self, values: Days, before: Days = ()) -> Probabilities:
+    def posterior(self, values: Days, before: Days = (), alarm_rank: float | None = None) -> Probabilities:
         """By the stage nearest in age. Days past the last stage are not read: the model never saw any."""
         if not any(values) and not any(before):
             return {"emergency": 0.0, "popular": 0.0, "general": 1.0}
         stages = self.stages if before else self.stages_without_before or self.stages
         values = values[: stages[-1].days]
         stage = min(stages, key=lambda stage: abs(stage.days - len(values)))
-        return stage.posterior(measure(self.features, values, before))
+        return stage.posterior(measure(self.features, values, before, alarm_rank))
 
 
 def normalised(weights: Probabilities) -> Probabilities:

@@ -3,7 +3,7 @@
 Ma et al. type finished events and leave the change of type open. These rules fill the gap:
 
 - Only words make an emergency, and only once, because each entry pages someone.
-- Shape decides between popular and general. Once an emergency is no longer young, shape may also end it.
+- Shape and alarm decide between popular and general. Once an emergency is no longer young, shape may also end it.
 - Shape is judged as each day closes, on the last two weeks, so that an old spike is forgotten.
 - The present type has its odds multiplied, so a rival must win clearly. The published probabilities
   include that, and the likeliest of them is always the type.
@@ -14,16 +14,17 @@ from msgspec.structs import asdict
 
 from detection.classifier.features import active_days
 from detection.classifier.model import Model, Probabilities, likeliest, normalised, rounded
-from detection.messages import TROUBLE_CUE, Event, EventType, Relabel, Series, Topic
+from detection.messages import TROUBLE_CUE, Event, EventType, Relabel, Topic
 
 # Fewer whole days than this have no shape to speak of, and an emergency so young rests on its words alone.
 YOUNG_DAYS = 3
-WEEK = 7
-WINDOW_DAYS = 2 * WEEK
-# A week with less than this share of the power of the week before is fading.
+WINDOW_DAYS = 14
+# A topic is fading if the window's second half has less than this share of the power of its first.
 FADING = 0.5
-# Whatever a model says, a topic that was active on fewer days of the window has not lasted.
-LASTING_DAYS = 3
+# Whatever a model says, a topic is not popular with fewer active days in the window than this,
+LEAST_ACTIVE_DAYS = 2
+# and is popular with this many.
+LASTING_DAYS = 10
 LOYALTY = 3.0
 # Neither words nor shape are ever surer than this, so each can be outweighed.
 DOUBT = 0.01
@@ -50,10 +51,11 @@ class Classifier:
         """The event for a topic message, and the label to pass with the topic's next message."""
         days = max(len(topic.series.values) - 1, 0)
         last = previous or Label("general", 0, NEWBORN, None)
-        shape = last.shape if days == last.days else self._shape(topic.series, days) or last.shape
+        shape = last.shape if days == last.days else self._shape(topic, days) or last.shape
 
         weights: Probabilities = {**shape, "emergency": 0.0}
-        weights[last.type] *= LOYALTY
+        # A topic is born general for want of a judgement, which is no reason to stay so.
+        weights[last.type] *= 1.0 if last.type == "general" and last.shape == NEWBORN else LOYALTY
         weights["emergency"] = max(weights.values()) * _emergency_odds(topic.cue, shape, days, last)
         kind = likeliest(weights)
 
@@ -64,19 +66,22 @@ class Classifier:
         alerted_on = days if kind == "emergency" and last.alerted_on is None else last.alerted_on
         return event, Label(kind, days, shape, alerted_on)
 
-    def _shape(self, series: Series, days: int) -> Probabilities | None:
+    def _shape(self, topic: Topic, days: int) -> Probabilities | None:
         """None while the series says nothing new: it is too young, or old and fading, as all end."""
         start = max(days - WINDOW_DAYS, 0)
         # Only its own past counts. `series.before` is estimated from its words, which are never quite unused.
-        values, before = series.values[start:days], series.values[:start]
-        peak = max(values, default=0.0)
-        if days < YOUNG_DAYS or not peak or (start and sum(values[WEEK:]) < FADING * sum(values[:WEEK])):
+        values, before = topic.series.values[start:days], topic.series.values[:start]
+        peak, half = max(values, default=0.0), len(values) // 2
+        is_fading = days >= LASTING_DAYS and sum(values[-half:]) < FADING * sum(values[:half])
+        if days < YOUNG_DAYS or not peak or is_fading:
             return None
         if typical := self._model.typical_peak:
             values, before = ([power / peak * typical for power in part] for part in (values, before))
-        shape = self._model.posterior(values, before)
-        if sum(active_days(values, max(values))) < LASTING_DAYS:
+        shape = self._model.posterior(values, before, topic.alarm_rank)
+        if (active := sum(active_days(values, max(values)))) < LEAST_ACTIVE_DAYS:
             shape["popular"] = 0.0
+        elif active >= LASTING_DAYS:
+            shape = {"emergency": 0.0, "popular": 1.0, "general": 0.0}
         return {kind: max(chance, DOUBT) for kind, chance in shape.items()}
 
 

@@ -5,7 +5,7 @@ at most one topic: one that has only followed can be chosen for another, and a c
 """
 
 from collections.abc import Callable, Iterable
-from math import inf
+from math import exp, inf
 from typing import NamedTuple
 
 import numpy as np
@@ -189,6 +189,7 @@ class Membership:
             shares = zip(keys.tolist(), usual_shares(self._ledger.memory, keys).tolist(), strict=True)
             topic.usual_shares = {key: topic.usual_shares.get(key, share) for key, share in shares}
             topic.meaning = (self.meaning_of(rows) * UNIT).clip(-127, 127).astype(np.int8).tobytes()
+            topic.alarm_rank = round(1 - exp(-self._ledger.memory.posts.rows["rarity"][rows].mean()), 3)
             self.note_centre(topic)
 
     def note_centre(self, topic: Tracked) -> None:

@@ -65,6 +65,7 @@ class Tracked(Struct, kw_only=True):
     evidence: list[Evidence] = []
     community: Community | None = None
     cue: float = 0.0
+    alarm_rank: float | None = None
     trigger: str = ""
     why: str = ""
     # Of an emergency: the board's usual posts in each hour of the day, in UTC.

@@ -133,6 +133,7 @@ class Tracker:
                 date_of(topic.first_day), ledger.settings.timezone, [*topic.values, power], topic.before
             ),
             cue=round(topic.cue, 3),
+            alarm_rank=topic.alarm_rank,
             community=topic.community,
             trigger=topic.trigger,
             why=topic.why,

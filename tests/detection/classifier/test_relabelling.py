@@ -93,9 +93,22 @@ def test_a_popular_topic_that_fades_stays_popular():
 
 
 @pytest.mark.parametrize("model", SHIPPED_MODELS)
-@pytest.mark.parametrize("values", [[30.0, 0.0, 0.0], [30.0, 2.0, 0.0], [30.0, 0.0, 0.0, 9.0]])
-def test_a_story_of_a_day_or_two_is_not_popular_though_its_words_were_in_use_before(model, values):
+@pytest.mark.parametrize("values", [[30.0, 0.0, 0.0], [30.0, 1.0, 0.0], [0.5, 30.0, 0.0]])
+def test_a_story_of_one_day_is_not_popular_though_its_words_were_in_use_before(model, values):
     assert life(events_of(daily(values + QUIET, cue=0.1, before=[3.0] * 7), model)) == ["general"]
+
+
+@pytest.mark.parametrize("model", SHIPPED_MODELS)
+def test_a_subject_of_every_day_is_popular_under_any_model(model):
+    assert events_of(daily(SIMMER[:11], cue=0.0), model)[-1].type == "popular"
+
+
+def test_of_two_stories_of_one_shape_the_graver_is_likelier_popular():
+    def chance(rank):
+        message = msgspec.structs.replace(topic([9.0, 5.0, 1.0, 0.0], cue=0.1), alarm_rank=rank)
+        return events_of([message])[0].probabilities["popular"]
+
+    assert chance(0.3) < chance(None) < chance(0.9)
 
 
 def test_shape_alone_pages_nobody():
