@@ -3,7 +3,7 @@
 import math
 import re
 from collections.abc import Callable
-from datetime import UTC, datetime
+from datetime import UTC, datetime, tzinfo
 from typing import Literal, TypeVar
 
 import msgspec
@@ -81,12 +81,12 @@ def decode_json(payload: bytes, decode: Callable[[bytes], Decoded]) -> Decoded:
         raise InvalidRecord("not_json", f"{error}{hint}") from None
 
 
-def decode_record(payload: bytes, arrived_at: float = math.inf) -> Record:
+def decode_record(payload: bytes, arrived_at: float = math.inf, zone: tzinfo = UTC) -> Record:
     """Raises InvalidRecord, and nothing else, whatever the payload."""
-    return record_of(decode_json(payload, _decode), payload, arrived_at)
+    return record_of(decode_json(payload, _decode), payload, arrived_at, zone)
 
 
-def record_of(wire: _Wire, payload: bytes, arrived_at: float) -> Record:
+def record_of(wire: _Wire, payload: bytes, arrived_at: float, zone: tzinfo) -> Record:
     """`wire` is the payload, decoded. Raises InvalidRecord."""
     board = f"{wire.board}"
     author = "" if wire.author is None else f"{wire.author}"
@@ -96,7 +96,7 @@ def record_of(wire: _Wire, payload: bytes, arrived_at: float) -> Record:
         return decode_json(payload, _decode_decision)
     if wire.created_at is None:
         raise InvalidRecord("bad_field", "`created_at` is missing")
-    created_at = read_time(wire.created_at)
+    created_at = read_time(wire.created_at, zone)
     if wire.burstwatch == "tick":
         if created_at > arrived_at + MAX_SECONDS_AHEAD:
             raise _from_the_future(created_at)
@@ -166,12 +166,12 @@ def _from_the_future(seconds: float) -> InvalidRecord:
     return InvalidRecord("future", f"{utc(seconds):%Y-%m-%d %H:%M} UTC is over 10 minutes ahead of the clock")
 
 
-def read_time(value: str | float) -> float:
-    """Unix seconds from ISO 8601 (UTC if it names no zone) or from Unix seconds or milliseconds."""
+def read_time(value: str | float, zone: tzinfo = UTC) -> float:
+    """Unix seconds from ISO 8601 (in `zone` if it names none) or from Unix seconds or milliseconds."""
     try:
         if isinstance(value, str) and not _UNIX_TIME.fullmatch(value):
             moment = datetime.fromisoformat(value)
-            seconds = (moment if moment.tzinfo else moment.replace(tzinfo=UTC)).timestamp()
+            seconds = (moment if moment.tzinfo else moment.replace(tzinfo=zone)).timestamp()
         else:
             seconds = float(value)
             seconds = seconds / 1000 if seconds >= MILLISECONDS_FROM else seconds

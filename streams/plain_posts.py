@@ -6,7 +6,7 @@ and that includes keys that it has not been told to pass over, which may hold th
 
 import re
 from collections.abc import Callable, Sequence
-from datetime import UTC, datetime, timedelta
+from datetime import UTC, datetime, timedelta, tzinfo
 from functools import lru_cache
 from itertools import filterfalse, repeat
 from operator import sub
@@ -63,6 +63,7 @@ def decode_plain_posts(
     arrived_at: float,
     idle: frozenset[str] = frozenset(),
     needed: frozenset[str] = frozenset(),
+    zone: tzinfo = UTC,
 ) -> list[Post] | None:
     """A post for each payload, or None. `arrived_at` is the earliest of their arrivals.
 
@@ -72,7 +73,7 @@ def decode_plain_posts(
         return None
     try:
         items = list(map(plain_decoder(idle, needed), payloads))
-        times = _times([item.created_at for item in items])
+        times = _times([item.created_at for item in items], zone)
     except (ValueError, RecursionError, InvalidRecord):
         return None
     if min(times) < 0 or max(times) > arrived_at + MAX_SECONDS_AHEAD:
@@ -94,7 +95,7 @@ def decode_plain_posts(
     return posts if len(posts) == len(payloads) else None
 
 
-def _times(written: list[Any]) -> list[float]:
+def _times(written: list[Any], zone: tzinfo) -> list[float]:
     try:
         if isinstance(written[0], str):
             moments = map(datetime.fromisoformat, written)
@@ -106,4 +107,4 @@ def _times(written: list[Any]) -> list[float]:
     except (TypeError, ValueError):
         pass
     # Some have no zone, or are in milliseconds, or they are not all written alike.
-    return list(map(read_time, written))
+    return list(map(read_time, written, repeat(zone)))

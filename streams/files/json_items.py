@@ -12,6 +12,7 @@ from streams.codec import decode_record
 from streams.files.batches import FileBatch, Numbered, batches_of
 from streams.files.input_file import InputFile
 from streams.files.json_lines import read_records
+from streams.files.json_records import our_reader
 from streams.files.json_shapes import choose_mapping
 from streams.files.options import ReadOptions
 from streams.files.threads import Threads
@@ -48,7 +49,7 @@ def read_lines(
 ) -> Iterator[FileBatch]:
     to_record = choose_mapping(sample, options, threads)
     return (
-        read_records(file)
+        read_records(file, options)
         if to_record is decode_record
         else batches_of(file, "line", _lines(file), to_record)
     )
@@ -59,7 +60,8 @@ def read_document(file: InputFile, options: ReadOptions, threads: Threads) -> It
     first = list(takewhile(bool, items))
     sample = [json.loads(item[1]) for item in first[:SAMPLE_ITEMS] if item and item[1].startswith(b"{")]
     if first:
-        to_record = choose_mapping(sample, options, threads)
+        if (to_record := choose_mapping(sample, options, threads)) is decode_record:
+            to_record = our_reader(options).decode
         yield from batches_of(file, "item", chain(first, [None], items), to_record)
 
 

@@ -12,14 +12,15 @@ from detection.records import Record
 from streams.codec import MILLISECONDS_FROM, InvalidRecord
 from streams.files.batches import BATCH_RECORDS, FileBatch
 from streams.files.input_file import InputFile
-from streams.files.json_records import RecordReader
+from streams.files.json_records import RecordReader, our_reader
+from streams.files.options import ReadOptions
 
 # One odd line sends only this many down the slow path, and they fit the processor's cache.
 LINES_AT_ONCE = 500
 
 
-def read_records(file: InputFile) -> Iterator[FileBatch]:
-    reader, number = RecordReader(only_ours=True), 0
+def read_records(file: InputFile, options: ReadOptions) -> Iterator[FileBatch]:
+    reader, number = our_reader(options), 0
     for block in file.line_blocks():
         now = time.time()
         for lines in _slices(block, BATCH_RECORDS):

@@ -3,6 +3,7 @@
 What a record means never depends on those before it. Only the speed does.
 """
 
+import math
 from collections.abc import Sequence
 from functools import lru_cache
 from typing import Any
@@ -15,6 +16,7 @@ from streams.codec import InvalidRecord, decode_json, decode_record, record_of, 
 from streams.files.json_shapes import OUR_KEYS, Mapping, choose_mapping, is_loosely_written
 from streams.files.options import ReadOptions
 from streams.files.threads import Threads
+from streams.formats.dates import date_style
 from streams.formats.fields import FieldSettings
 from streams.formats.rows import find_columns
 from streams.plain_posts import decode_plain_posts, plain_decoder
@@ -37,6 +39,7 @@ class RecordReader:
 
     def __init__(self, fields: FieldSettings | None = None, *, only_ours: bool = False) -> None:
         self._fields = fields or FieldSettings()
+        self._zone = date_style(self._fields.date_format, self._fields.date_zone).zone
         self._only_ours = only_ours
         self._mapping = lru_cache(maxsize=256)(self._choose_mapping)
         # Keys that supply nothing to a post that has the fields `_needed`. The short cut passes over them.
@@ -46,28 +49,27 @@ class RecordReader:
 
     def decode_all(self, payloads: Sequence[bytes], arrived_at: float) -> list[Post] | None:
         self._may_learn = True
-        return decode_plain_posts(payloads, arrived_at, self._idle, self._needed)
+        return decode_plain_posts(payloads, arrived_at, self._idle, self._needed, self._zone)
 
-    def decode(self, payload: bytes, arrived_at: float) -> Record:
+    def decode(self, payload: bytes, arrived_at: float = math.inf) -> Record:
         """Raises InvalidRecord, and nothing else, whatever the payload."""
         try:
             # Most only had a tick or a bad post for a neighbour.
             wire = decode_json(payload, plain_decoder(self._idle, self._needed))
-            return record_of(wire, payload, arrived_at)
+            return record_of(wire, payload, arrived_at, self._zone)
         except InvalidRecord:
             return self._decode_by_keys(payload, arrived_at)
 
     def _decode_by_keys(self, payload: bytes, arrived_at: float) -> Record:
         item = decode_json(payload, _decode_raw)
         is_ours = item.keys() >= REQUIRED
-        if "burstwatch" in item or (self._only_ours and not is_ours):
-            return decode_record(payload, arrived_at)
-        if len("".join(item)) > MAX_KEY_CHARACTERS:
-            return decode_record(payload, arrived_at)
+        has_long_keys = len("".join(item)) > MAX_KEY_CHARACTERS
+        if "burstwatch" in item or (self._only_ours and not is_ours) or has_long_keys:
+            return decode_record(payload, arrived_at, self._zone)
         try:
             if (mapping := self._mapping(tuple(item))) is decode_record:
                 try:
-                    record = decode_record(payload, arrived_at)
+                    record = decode_record(payload, arrived_at, self._zone)
                 except InvalidRecord:
                     if not (is_ours and is_loosely_written([decode_json(payload, _decode_item)])):
                         raise
@@ -92,7 +94,11 @@ class RecordReader:
         keys = self._heeded(keys)
         if REQUIRED.issubset(keys) and not is_loose and not self._supplied(keys):
             return decode_record
-        options = ReadOptions(columns=self._columns(keys), date_format=self._fields.date_format)
+        fields, columns = self._fields, self._columns(keys)
+        # A missing board is a mistake here, whatever is set for dates.
+        if OUR_KEYS.issuperset(keys) and not columns:
+            return decode_record
+        options = ReadOptions(columns=columns, date_format=fields.date_format, date_zone=fields.date_zone)
         return choose_mapping([dict.fromkeys(keys)], options, _Parents())
 
     def _heeded(self, keys: Keys) -> Keys:
@@ -128,6 +134,11 @@ class RecordReader:
         if self._only_ours:
             return complaint
         return complaint.replace("--column ", "[fields] ").replace("--date-format", "[fields] date_format")
+
+
+def our_reader(options: ReadOptions) -> RecordReader:
+    """For a file of our own records."""
+    return RecordReader(FieldSettings(date_zone=options.date_zone), only_ours=True)
 
 
 class _Parents(Threads):

@@ -5,7 +5,6 @@ from collections.abc import Callable, Set
 from functools import lru_cache
 from typing import Any, TypeVar
 
-from msgspec import Struct
 from msgspec.json import Decoder
 
 from detection.records import Post, Record
@@ -13,7 +12,6 @@ from streams.codec import InvalidRecord, decode_json, decode_record, read_time
 from streams.files.options import ReadOptions
 from streams.files.threads import Threads
 from streams.formats import discourse, hackernews, reddit
-from streams.formats.dates import DateStyle, read_date
 from streams.formats.names import site_named
 from streams.formats.rows import Columns, MissingColumn
 
@@ -23,14 +21,13 @@ Mapping = Callable[[bytes], Record | None]
 OUR_KEYS = {"id", "board", "created_at", "text", "title", "thread_id", "author", "url"}
 
 
-class _Dated(Struct, gc=False):
-    created_at: str | float
-
-
 def choose_mapping(
     sample: list[dict[str, Any]], options: ReadOptions, threads: Threads, may_be_ours: bool = True
 ) -> Mapping:
-    """Most of the sample decides, so a broken first item does not. Raises MissingColumn."""
+    """Most of the sample decides, so a broken first item does not. Raises MissingColumn.
+
+    `decode_record` stands for our own records, which a `RecordReader` reads in full.
+    """
     board = options.board or "discourse"
     site = site_named(board)
 
@@ -40,7 +37,7 @@ def choose_mapping(
     shapes = Counter(filter(None, (_shape(item.keys(), options) for item in sample)))
     match shapes.most_common(1)[0][0] if shapes else None:
         case "ours" if may_be_ours and not is_loosely_written(sample):
-            return our_mapping(options)
+            return decode_record
         case "reddit":
             return _typed(reddit.Item, reddit.Item.post)
         case "discourse":
@@ -50,19 +47,6 @@ def choose_mapping(
         case "algolia":
             return _typed(hackernews.Hit, hackernews.Hit.post)
     return _flat_objects(sample, options)
-
-
-def our_mapping(options: ReadOptions) -> Mapping:
-    """For the records of the posts topic, whose own rule is that a time without a zone is in UTC."""
-    decode_date, style = Decoder(_Dated).decode, DateStyle(zone=options.dates.zone)
-
-    def in_zone(payload: bytes) -> Record:
-        record = decode_record(payload)
-        if isinstance(record, Post) and isinstance(written := decode_date(payload).created_at, str):
-            record.created_at = read_date(written, style)
-        return record
-
-    return in_zone if options.date_zone else decode_record
 
 
 def _shape(keys: Set[str], options: ReadOptions) -> str | None:

@@ -11,7 +11,8 @@ from detection.records import Post, Record
 from streams.codec import InvalidRecord
 from streams.files.batches import BATCH_RECORDS, FileBatch, batches_of
 from streams.files.json_items import SAMPLE_ITEMS
-from streams.files.json_shapes import choose_mapping, json_cell, our_mapping
+from streams.files.json_records import our_reader
+from streams.files.json_shapes import choose_mapping, json_cell
 from streams.files.options import ReadOptions
 from streams.files.reading import arrange
 from streams.files.threads import Threads
@@ -48,7 +49,7 @@ def read_frame(frame: Any, options: ReadOptions) -> Iterator[FileBatch]:
 def read_objects(items: Iterator[Any], options: ReadOptions) -> Iterator[FileBatch]:
     """As a file of JSON lines with the same objects, counted from 0. The caller's own are left unchanged."""
     first, threads = list(islice(items, SAMPLE_ITEMS)), Threads()
-    ours = our_mapping(options)
+    ours = our_reader(options).decode
     others: Callable[[bytes], Record | None] = ours
     if sample := [dict.fromkeys(map(str, item)) for item in first if isinstance(item, Mapping)]:
         others = choose_mapping(sample, options, threads, may_be_ours=False)

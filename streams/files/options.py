@@ -1,12 +1,10 @@
 """What a user can say about files when the defaults do not fit."""
 
-from datetime import UTC
 from typing import Any
-from zoneinfo import ZoneInfo, available_timezones
 
 from msgspec import Struct, structs
 
-from streams.formats.dates import DateStyle
+from streams.formats.dates import DateStyle, date_style
 from streams.formats.rows import USUAL_NAMES
 
 
@@ -27,10 +25,7 @@ class ReadOptions(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True)
     def __post_init__(self) -> None:
         if unknown := self.columns.keys() - USUAL_NAMES.keys():
             raise ValueError(f"{min(unknown)!r} is not a field of a post: use {', '.join(USUAL_NAMES)}")
-        if self.date_format not in (None, "day-first", "month-first") and "%" not in str(self.date_format):
-            raise ValueError("a date format is day-first, month-first or a pattern such as '%d.%m.%Y %H:%M'")
-        if self.date_zone not in (None, "UTC") and self.date_zone not in available_timezones():
-            raise ValueError(f"unknown time zone {self.date_zone!r}; use a name such as Europe/Berlin")
+        date_style(self.date_format, self.date_zone)
         try:
             "a".encode(self.encoding or "utf-8")
         except LookupError:
@@ -38,7 +33,7 @@ class ReadOptions(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True)
 
     @property
     def dates(self) -> DateStyle:
-        return DateStyle(self.date_format, ZoneInfo(self.date_zone) if self.date_zone else UTC)
+        return date_style(self.date_format, self.date_zone)
 
     def given(self) -> dict[str, Any]:
         usual = structs.asdict(ReadOptions())

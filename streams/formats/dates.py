@@ -6,6 +6,7 @@ from datetime import UTC, datetime, timedelta, timezone, tzinfo
 from email.utils import parsedate_to_datetime
 from functools import lru_cache
 from typing import NamedTuple
+from zoneinfo import ZoneInfo, available_timezones
 
 from detection.errors import BurstwatchError
 from detection.records import DAY
@@ -32,6 +33,18 @@ class DateStyle(NamedTuple):
     zone: tzinfo = UTC
 
 
+@lru_cache
+def date_style(date_format: str | None, zone: str | None) -> DateStyle:
+    """From what a user has set. Raises ValueError."""
+    if date_format not in (None, "day-first", "month-first") and "%" not in str(date_format):
+        raise ValueError("a date format is day-first, month-first or a pattern such as '%d.%m.%Y %H:%M'")
+    if zone in (None, "UTC"):
+        return DateStyle(date_format)
+    if zone not in available_timezones():
+        raise ValueError(f"unknown time zone {zone!r}; use a name such as Europe/Berlin")
+    return DateStyle(date_format, ZoneInfo(zone))
+
+
 def read_date(value: str, style: DateStyle) -> float:
     """Unix seconds. Raises InvalidRecord or, if the date is ambiguous, BurstwatchError."""
     if not value:
@@ -40,15 +53,9 @@ def read_date(value: str, style: DateStyle) -> float:
         if style.format and "%" in style.format:
             return _seconds(datetime.strptime(value, style.format), style.zone)
         try:
-            seconds = read_time(value)
+            return read_time(value, style.zone)
         except InvalidRecord:
             return _seconds(_spelt_out(value, style.format), style.zone)
-        is_unix_time = len(value) > len("20240315") and value.replace(".", "", 1).isdecimal()
-        return (
-            seconds
-            if is_unix_time or style.zone is UTC
-            else _seconds(datetime.fromisoformat(value), style.zone)
-        )
     except (ValueError, ArithmeticError, re.error):
         remedy = "write ISO 8601 or Unix time, or give a --date-format"
         raise InvalidRecord("bad_date", f"cannot read the date {value[:60]!r}; {remedy}") from None

@@ -2,6 +2,7 @@
 
 from msgspec import Struct, structs
 
+from streams.formats.dates import date_style
 from streams.formats.rows import USUAL_NAMES
 
 
@@ -19,10 +20,11 @@ class FieldSettings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=Tru
     # Keys that have a usual name, but mean something else.
     ignore: tuple[str, ...] = ()
     date_format: str | None = None
+    # Of times that name none.
+    date_zone: str | None = None
 
     def __post_init__(self) -> None:
-        if self.date_format not in (None, "day-first", "month-first") and "%" not in str(self.date_format):
-            raise ValueError("`date_format` is day-first, month-first or a pattern such as '%d.%m.%Y %H:%M'")
+        date_style(self.date_format, self.date_zone)
         if ours := set(self.ignore) & {*USUAL_NAMES, "burstwatch"}:
             raise ValueError(f"`{min(ours)}` is burstwatch's own name, and cannot be ignored")
 

@@ -62,6 +62,32 @@ def test_settings_name_other_keys_and_leave_other_producers_and_our_own_records_
         assert read(json.loads(encode_record(record)), **fields) == record
 
 
+@pytest.mark.parametrize("date", ["2024-05-03T21:00", "3 May 2024 21:00", "2024-05-03T12:00Z", NOON])
+@pytest.mark.parametrize(
+    "item",
+    [
+        {"id": 1, "board": "help", "created_at": None, "text": "down", "author": "ann"},
+        {"id": 1, "board": "help", "created_at": None, "text": "down", "username": "ann"},
+        {"post_id": 1, "forum": "help", "timestamp": None, "body": "down", "user": "ann"},
+    ],
+)
+def test_a_zone_holds_on_kafka_and_in_files_whatever_the_names(tmp_path, item, date):
+    item = {key: value or date for key, value in item.items()}
+    post, payload = Post("1", "help", NOON, "down", author="ann"), json.dumps(item).encode()
+    reader = RecordReader(FieldSettings(date_zone="Asia/Tokyo"))
+    assert reader.decode(payload, NOON) == post
+    assert reader.decode_all([payload], NOON) in (None, [post])
+    for content in payload + b"\n", b"[%s]" % payload:
+        (path := tmp_path / "posts").write_bytes(content)
+        batches = read_batches([str(path)], ReadOptions(date_zone="Asia/Tokyo"))
+        assert [one for batch in batches for one in batch.records] == [post]
+
+
+def test_a_date_format_does_not_excuse_a_missing_board():
+    with pytest.raises(InvalidRecord, match="`board`"):
+        read({"id": 1, "created_at": NOON, "text": "down"}, date_format="day-first")
+
+
 @pytest.mark.parametrize(
     ("item", "reason"),
     [
