@@ -34,9 +34,10 @@ async def findings(
     # Each failure is reported once, as a finding.
     logging.basicConfig(handlers=[logging.NullHandler()])
     warnings, known = list[str](), set[str]()
+    source_checks = SourceChecks(sources, warnings, known)
     tests = [_settings(settings), _store(settings, known)]
     tests += [check_kafka(settings, warnings)] if settings.kafka else []
-    tests += map(SourceChecks(sources, warnings, known).check, sources)
+    tests += map(source_checks.check, sources)
     tests += (_destination(url, send) for url in settings.notify.destinations)
     results = await asyncio.gather(*map(finding, tests))
     has_read_the_store, _ = results[1]

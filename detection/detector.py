@@ -109,6 +109,9 @@ class Detector:
 
     def _tidy(self, name: str, places: list[int], output: Output) -> None:
         """Each post once, even if it is postponed."""
+        # A postponed record before these posts may yet erase the board, and what it has learnt.
+        if self._waits(name):
+            return
         board = self.boards.get(name)
         tidier = board.keeping.facts.tidier if board and board.keeping else self._tidiers[name]
         done = output.tidied_to.get(name, -1)

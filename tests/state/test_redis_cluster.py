@@ -2,16 +2,23 @@
 
 import asyncio
 from contextlib import aclosing
+from types import SimpleNamespace
 
 import pytest
 
+from agents import inbox
 from detection.errors import BurstwatchError
+from detection.records import Mute
 from state.boards import board_table
+from state.events import find_topic
 from state.lease import Lease
 from state.redis import RedisStore
 from state.slots import AcrossSlots
 from state.store import StoreUnavailable
 from streams.kafka.broker import KafkaBroker
+from streams.tasks import end
+from streams.topics import POSTS
+from tests.agents.test_history import classify, ids, lived
 from tests.chaos.redis_faults import moving_slot
 
 BOARDS = [f"board {{{number}}} ü" for number in range(40)]
@@ -61,6 +68,18 @@ async def test_the_next_owner_completes_a_checkpoint_that_a_dead_worker_began(wo
 
     assert (await Lease.find(reader, "burst", 1)).cursor.offset == 10
     assert await reader.fields("boards") == ["new"]
+
+
+async def test_the_history_and_the_inbox_are_read_from_any_node(worker, reader):
+    await classify(worker, lived("closed", 3), lived("live", 5, change="opened"))
+    assert await ids(reader) == ["closed", "live"]
+    assert (await find_topic(reader, "closed")).event.change == "closed"
+
+    published, mute = asyncio.Queue(), Mute(term="drill", at=0, until=10)
+    await inbox.leave(reader, [mute])
+    passing = asyncio.create_task(inbox.pass_on(worker, SimpleNamespace(publish=published.put)))
+    assert await asyncio.wait_for(published.get(), 60) == {POSTS: [mute]}
+    await end([passing])
 
 
 async def test_a_slot_can_be_read_while_it_moves_and_is_written_whole(redis_cluster, prefix, worker):

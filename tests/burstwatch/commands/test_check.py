@@ -42,7 +42,7 @@ async def test_it_tries_every_source_and_sends_only_if_asked():
 def test_it_reaches_the_servers_and_creates_nothing(kafka_address, redis_url, prefix):
     for _ in range(2):
         code, output = check("--kafka", kafka_address, "--redis", redis_url, "--prefix", prefix)
-        assert (code, "still to be created: 5" in output, "boards stored: 0" in output) == (0, True, True)
+        assert (code, "still to be created: 6" in output, "boards stored: 0" in output) == (0, True, True)
 
 
 def test_all_that_is_out_of_reach_is_listed(closed_address):

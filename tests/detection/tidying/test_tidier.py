@@ -5,7 +5,7 @@ import pytest
 from msgspec import msgpack
 from msgspec.structs import replace
 
-from detection.records import DAY, HOUR, Post
+from detection.records import DAY, HOUR, Forget, Post
 from detection.tidying import Tidier, titles
 from tests.boards import BOARD, NOW, alerts, by_time, detector, threads, usual
 from tests.detection.live.test_method import OUTAGE
@@ -169,3 +169,14 @@ def test_batches_restarts_and_a_rebuild_change_nothing(seed):
     assert whole.detector.boards[BOARD].keeping.facts.tidier.count == len(log)
     assert stored.counts(BOARD) == whole.counts(BOARD)
     assert log == before
+
+
+def test_an_erased_board_learns_anew_even_if_the_request_waited_for_a_rebuild():
+    posts = dressed(with_repeated_titles(TALK[-700:]))
+    before, after = posts[300:500] + posts[:300] + posts[500:600], posts[600:]
+    whole, fresh = Stored(), Stored()
+    whole.process([*before, Forget(BOARD), *after])
+    fresh.process(after)
+    one, other = (stored.detector.boards[BOARD].keeping.facts.tidier for stored in (whole, fresh))
+    assert one == other
+    assert whole.counts(BOARD) == fresh.counts(BOARD)
