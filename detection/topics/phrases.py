@@ -73,7 +73,9 @@ def _spans(line: str, words: list[str]) -> list[Span]:
             if "\u0e00" <= word[0] < "\uac00":
                 found.append((start, end, rank))
             elif not lowered[start - 1 : start].isalnum() and (ending := _ENDING.match(lowered, end)):
-                found.append((start, ending.end(), rank))
+                # "Login" is no form of "log", if it is a term itself.
+                if not ending[0] or word + ending[0] not in words:
+                    found.append((start, ending.end(), rank))
     return sorted(found)
 
 

@@ -23,7 +23,7 @@ _TITLE = 3.0
 
 @compiled
 def common_terms(memory: Memory, scratch: Scratch, rows: Numbers) -> Packed:
-    """The terms that many of these posts' heads share, and that are far commoner in them than on the board."""
+    """The terms that many of these posts' heads share, and that are far commoner there than on the board."""
     uses, best = scratch.terms, scratch.ranked
     clear(uses)
     for row in rows:

@@ -20,7 +20,7 @@ _TELLING_TERMS = 5
 
 @compiled
 def power_of(memory: Memory, scratch: Scratch, rows: Numbers) -> float:
-    """A post of n terms adds (n + 1) / (n + 2) of their mean novelty: (1 + ln k) / k for a term in k posts."""
+    """A post of n terms adds (n + 1) / (n + 2) of their mean novelty, (1 + ln k) / k for one in k posts."""
     posts, tokens, terms = memory.posts.rows, memory.tokens.rows, scratch.terms
     clear(terms)
     for row in rows:

@@ -16,6 +16,7 @@ from detection.topics.phrases import Term, phrases
         ("northern light", ["northern lights tonight", "The northern lights!"], ["northern lights"]),
         ("factor two", ["Two-factor codes"], ["Two-factor"]),
         ("river flood", ["The river floods"], ["river", "flood"]),
+        ("login log", ["Login fails", "login is down"], ["login", "log"]),
         ("art show", ["Smart show", "smart show"], ["art", "show"]),
         ("化工 工厂 爆炸", ["化工厂刚才爆炸"], ["化工厂", "爆炸"]),
         ("aa bb cc dd", ["aa bb cc dd"] * 2, ["aa bb cc", "dd"]),
