@@ -119,10 +119,10 @@ class Life(NamedTuple):
     report: float = 0.2
     # The reports have stopped when a window holds no more than this share of the most that it has held.
     stragglers: float = 0.1
-    # Only a flood is missed within hours, so all but the last window need such a peak. A few reports often
-    # go on the next morning.
-    windows: tuple[float, ...] = (3 * HOUR, 8 * HOUR, DAY)
-    least_peak: int = 15
+    # Only a flood is missed within hours, so all but the last window need such a peak. With half of it, one
+    # all-clear in three came in a mere lull.
+    windows: tuple[float, ...] = (3 * HOUR, DAY)
+    least_peak: int = 30
     # On a forum, one "it works again" is all that comes. In a crowd one person's luck is not the end, so it
     # takes another for each so many reports of its worst day.
     reports_for_a_fix: int = 10
@@ -132,9 +132,10 @@ class Life(NamedTuple):
     # It escalates when a day's reports are this many times those of its page, and so many.
     escalation: float = 5.0
     least_escalation: int = 25
-    # It reopens at this share of the reports of its worst day, and so many. Each time, both double.
+    # It reopens at this share of the reports of its worst day, and so many. Each time, both double. Fewer
+    # are mostly the next turn of a slow story.
     comeback: float = 0.5
-    least_comeback: int = 5
+    least_comeback: int = 8
     # The like of a false alarm needs this many times the odds that it had. The factor has a bound, so that
     # no run of dismissals makes a board deaf.
     dismissal_odds: float = 3.0
