@@ -22,7 +22,8 @@ expect.set_options(timeout=30_000)
 
 # Finds the words that are drawn on two lines.
 BROKEN_WORDS = """() => {
-  const walker = document.createTreeWalker(document.body, NodeFilter.SHOW_TEXT), range = new Range(), broken = [];
+  const walker = document.createTreeWalker(document.body, NodeFilter.SHOW_TEXT);
+  const range = new Range(), broken = [];
   while (walker.nextNode()) for (const word of walker.currentNode.data.matchAll(/\\w{2,20}/g)) {
     range.setStart(walker.currentNode, word.index);
     range.setEnd(walker.currentNode, word.index + word[0].length);
@@ -60,8 +61,8 @@ async def site(tmp_path_factory):
 
 @pytest_asyncio.fixture(loop_scope="module")
 async def tab(tab):
-    """It asks the server twenty times as often."""
-    await tab.add_init_script("const wait = setTimeout; window.setTimeout = (run, ms) => wait(run, ms / 20)")
+    """It asks the server eight times as often."""
+    await tab.add_init_script("const wait = setTimeout; window.setTimeout = (run, ms) => wait(run, ms / 8)")
     return tab
 
 
