@@ -17,6 +17,7 @@ from detection.counts.log import WINDOW
 from detection.counts.order import SLACK, UNLIMITED, is_rebuild_due
 from detection.counts.segments import score
 from detection.counts.sweep import sweep
+from detection.judge import PASS_NONE, Judge
 from detection.keeping import Keeping
 from detection.keys import name_key
 from detection.ledger import Ledger
@@ -43,8 +44,10 @@ _SWEEP_EVERY_DAYS = 7
 class Method(Protocol):
     """Decides what makes a topic. All that it remembers lies in the ledger and the tracker."""
 
+    judge: Judge
+
     def consider(self, candidate: Candidate) -> None:
-        """A trigger has proposed this, at the latest post."""
+        """A trigger has proposed this, at the latest post, and the judge has let it pass."""
 
     def close_day(self) -> None:
         """The day's counts are complete. The topics have not yet sent their daily update."""
@@ -56,6 +59,8 @@ _METHODS: dict[str, MethodMaker] = {"live": LiveMethod, "paper": PaperMethod}
 
 class Deaf:
     """The method of a board that reads its journal again."""
+
+    judge = PASS_NONE
 
     def __init__(self, tracker: Tracker) -> None:
         pass
@@ -182,6 +187,7 @@ class Board:
                 end,
                 self._rules,
                 limits,
+                self._method.judge,
                 following,
                 review_at,
             )

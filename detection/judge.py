@@ -4,13 +4,17 @@ For each trigger and each of the two questions there is a weighted sum of featur
 small trees. All of it is data, which `burstwatch fit` writes.
 """
 
+from collections.abc import Mapping
+from math import inf
 from typing import Annotated, NamedTuple
 
 import numpy as np
 from msgspec import Meta, Struct
-from numpy.typing import NDArray
 
+from detection.compiled import fixed, inner
+from detection.memory import MAX_NOTED
 from detection.search.triggers import TRIGGERS
+from detection.tables import Row, Rows, Table
 
 MAX_CONDITIONS = 3
 
@@ -46,37 +50,79 @@ class Odds(NamedTuple):
     emergency: float
 
 
-class Judge:
-    """For the candidates of one trigger."""
-
-    def __init__(self, features: tuple[str, ...], formulas: Formulas) -> None:
-        """Raises ValueError if a formula names a feature that the trigger lacks."""
-        both = formulas.topic, formulas.emergency
-        leaves = [(column, leaf) for column, formula in enumerate(both) for leaf in formula.leaves]
-        named = {name for formula in both for name in formula.weights}
-        named |= {condition.feature for _, leaf in leaves for condition in leaf.conditions}
-        if unknown := named - set(features):
-            raise ValueError(f"unknown feature {min(unknown)!r}")
-        self._biases = np.array([formula.bias for formula in both])
-        self._weights = np.array([[formula.weights.get(name, 0.0) for formula in both] for name in features])
-        # A leaf with fewer conditions is filled up with ones that always hold.
-        shape = MAX_CONDITIONS, len(leaves)
-        self._columns, self._bars = np.zeros(shape, np.intp), np.full(shape, -np.inf)
-        self._is_above, self._values = np.ones(shape, bool), np.zeros((len(leaves), len(both)))
-        for number, (column, leaf) in enumerate(leaves):
-            self._values[number, column] = leaf.value
-            for place, condition in enumerate(leaf.conditions):
-                self._columns[place, number] = features.index(condition.feature)
-                self._bars[place, number], self._is_above[place, number] = condition.bar, condition.is_above
-
-    def odds(self, features: NDArray[np.float64]) -> Odds:
-        first, second, third = (features[self._columns] > self._bars) == self._is_above
-        sums = self._biases + features @ self._weights + (first & second & third) @ self._values
-        return Odds(*sums.tolist())
+# A leaf with fewer conditions is filled up with ones that always hold.
+_LEAF = np.dtype(
+    [
+        ("value", "f8"),
+        ("bars", "f8", MAX_CONDITIONS),
+        ("features", "u2", MAX_CONDITIONS),
+        ("is_above", "u1", MAX_CONDITIONS),
+    ],
+    align=True,
+)
+_FORMULA = np.dtype([("bias", "f8"), ("weights", "f8", MAX_NOTED), ("first_leaf", "i8"), ("end_leaf", "i8")])
 
 
-def judges(formulas: dict[str, Formulas]) -> list[Judge]:
-    """In the order of the triggers. Raises ValueError if one has no formulas."""
-    if missing := [trigger.name for trigger in TRIGGERS if trigger.name not in formulas]:
-        raise ValueError(f"nothing for the trigger {missing[0]!r}")
-    return [Judge(trigger.features, formulas[trigger.name]) for trigger in TRIGGERS]
+@fixed
+class Judge(NamedTuple):
+    """The formulas as compiled code reads them: by trigger, and then by question."""
+
+    formulas: Rows
+    leaves: Rows
+    # A candidate that reaches neither is dropped, and never costs a return to Python.
+    least: Odds = Odds(-inf, -inf)
+
+
+def judge_of(formulas: Mapping[str, Formulas]) -> Judge:
+    """Raises ValueError if a trigger has no formulas, or one of them names a feature that it lacks."""
+    rows, leaves = np.zeros((len(TRIGGERS), len(Odds._fields)), _FORMULA), []
+    for its_rows, trigger in zip(rows, TRIGGERS, strict=True):
+        if trigger.name not in formulas:
+            raise ValueError(f"nothing for the trigger {trigger.name!r}")
+        both, features = formulas[trigger.name], trigger.features
+        for row, formula in zip(its_rows, (both.topic, both.emergency), strict=True):
+            named = {one.feature for leaf in formula.leaves for one in leaf.conditions}
+            if unknown := named.union(formula.weights) - set(features):
+                raise ValueError(f"unknown feature {min(unknown)!r}")
+            row["bias"], row["first_leaf"] = formula.bias, len(leaves)
+            row["weights"][: len(features)] = [formula.weights.get(name, 0.0) for name in features]
+            leaves += [_leaf_row(leaf, features) for leaf in formula.leaves]
+            row["end_leaf"] = len(leaves)
+    return Judge(rows, np.array(leaves, _LEAF))
+
+
+def _leaf_row(leaf: Leaf, features: tuple[str, ...]) -> tuple[object, ...]:
+    conditions = [(one.bar, features.index(one.feature), one.is_above) for one in leaf.conditions]
+    conditions += [(-inf, 0, True)] * (MAX_CONDITIONS - len(conditions))
+    return leaf.value, *zip(*conditions, strict=True)
+
+
+@inner
+def sift(judge: Judge, candidates: Table) -> None:
+    """Gives the candidates their odds, and keeps those that are likely enough."""
+    kept = 0
+    for candidate in candidates.rows[: candidates.size[0]]:
+        formulas, features = judge.formulas[candidate.trigger], candidate.features[: candidate.feature_count]
+        topic = candidate.topic_odds = _odds(formulas[0], judge.leaves, features)
+        emergency = candidate.emergency_odds = _odds(formulas[1], judge.leaves, features)
+        if topic >= judge.least.topic or emergency >= judge.least.emergency:
+            candidates.rows[kept], kept = candidate, kept + 1
+    candidates.size[0] = kept
+
+
+@inner
+def _odds(formula: Row, leaves: Rows, features: Rows) -> float:
+    total: float = formula.bias
+    for place in range(len(features)):
+        total += formula.weights[place] * features[place]
+    for leaf in leaves[formula.first_leaf : formula.end_leaf]:
+        holds = True
+        for place in range(MAX_CONDITIONS):
+            holds &= (features[leaf.features[place]] > leaf.bars[place]) == leaf.is_above[place]
+        total += leaf.value * holds
+    return total
+
+
+# For methods that want every candidate, and none.
+PASS_ALL = judge_of({trigger.name: Formulas(Formula(0), Formula(0)) for trigger in TRIGGERS})
+PASS_NONE = PASS_ALL._replace(least=Odds(inf, inf))

@@ -10,6 +10,7 @@ from detection.counts.log import EXCERPT_BYTES, log_post, warm_terms
 from detection.counts.order import Limits, is_history, is_rebuild_due, note_date, proves_clock_wrong
 from detection.counts.segments import trajectories
 from detection.counts.sweep import is_overfull
+from detection.judge import Judge, sift
 from detection.memory import IS_TERM, Memory, Scratch
 from detection.records import HOUR
 from detection.search.candidates import review_peaks
@@ -50,6 +51,7 @@ def run(
     end: int,
     rules: Rules,
     limits: Limits,
+    judge: Judge,
     following: Following,
     review_at: float,
 ) -> tuple[int, int]:
@@ -85,6 +87,8 @@ def run(
         _take(memory, scratch, batch, number, rules)
         if is_followed and row < memory.posts.size[0]:
             follow(memory, scratch, following, row, rules.joining)
+        if scratch.candidates.size[0]:
+            sift(judge, scratch.candidates)
         if scratch.candidates.size[0] or following.due[0]:
             return number + 1, NEWS
     return end, DONE

@@ -202,9 +202,15 @@ LATE = _row(feature="i4", count="u4", created_at="f8")
 RANKED = _row(row="i8", score="f8")
 MAX_MEMBERS, MAX_NOTED = 10, 96
 CANDIDATE = _row(
-    trigger="i8", size="i8", posts=("i8", MAX_MEMBERS), feature_count="i8", features=("f8", MAX_NOTED)
+    trigger="i8",
+    size="i8",
+    posts=("i8", MAX_MEMBERS),
+    feature_count="i8",
+    features=("f8", MAX_NOTED),
+    topic_odds="f8",
+    emergency_odds="f8",
 )
-MAX_RANKED, MAX_NEIGHBOURS = 256, 500
+MAX_RANKED, MAX_NEIGHBOURS, MAX_SAMPLE = 256, 500, 2048
 # The shape of a scan's counts. See `search.scan`.
 WINDOWS, RANKINGS, BINS = 5, 3, 32
 _MOST_TERMS = 1 << 15
@@ -227,6 +233,9 @@ class Scratch(NamedTuple):
     centre: Rows
     neighbours: Table
     counts: Rows
+    # For each report of the past: its likeness and its level, and its bin in each ranking.
+    past_keys: Rows
+    past_bins: Rows
     # The posts of the candidate in hand, and the finished ones.
     members: Table
     candidates: Table
@@ -249,6 +258,8 @@ def empty_scratch(room: int) -> Scratch:
         np.zeros(DIMENSIONS, np.int8),
         table(RANKED, MAX_NEIGHBOURS),
         np.zeros((WINDOWS + 2, RANKINGS, BINS), np.float32),
+        np.zeros((2, MAX_SAMPLE)),
+        np.zeros((RANKINGS, MAX_SAMPLE), np.uint32),
         table(RANKED, MAX_MEMBERS),
         table(CANDIDATE, MAX_TRIGGERS),
         np.zeros(2, np.int64),

@@ -12,7 +12,7 @@ import msgspec
 import numpy as np
 
 from detection.errors import BurstwatchError
-from detection.judge import Formulas, Judge, judges
+from detection.judge import Formulas, Judge, judge_of
 from detection.settings import BoardSettings
 from detection.text import Splitter
 from detection.text.reader import SCORES, SLOTS, Reader
@@ -54,9 +54,9 @@ def load_formulas(folder: str | None) -> dict[str, Formulas]:
 
 
 @cache
-def load_judges(folder: str | None) -> list[Judge]:
+def load_judge(folder: str | None) -> Judge:
     try:
-        return judges(load_formulas(folder))
+        return judge_of(load_formulas(folder))
     except ValueError as error:
         raise BurstwatchError(
             f"the model {Path(folder or SHIPPED, JUDGE_FILE)} does not suit this release ({error}); "
@@ -68,7 +68,7 @@ def load_models(boards: Iterable[BoardSettings]) -> None:
     """So that a bad folder stops the start, and not the first post of its board."""
     for board in boards:
         load_reader(board.detector_model)
-        load_judges(board.detector_model)
+        load_judge(board.detector_model)
 
 
 def splitter_for(settings: BoardSettings) -> Splitter:

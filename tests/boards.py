@@ -11,6 +11,7 @@ from burstwatch.demo.chatter import BOARDS, chatter
 from detection import derived
 from detection.board import Board
 from detection.detector import Detector
+from detection.judge import PASS_ALL
 from detection.records import DAY, HOUR, Post
 from detection.search.triggers import TRIGGERS
 from detection.settings import BoardSettings
@@ -74,6 +75,8 @@ class Recorder:
 
     def __init__(self, tracker):
         self.found, self._ledger = [], tracker.ledger
+
+    judge = PASS_ALL
 
     def consider(self, candidate):
         features = dict(zip(TRIGGERS[candidate.trigger].features, candidate.features, strict=True))

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from burstwatch.fitting.sets import LabelledSet, Membership
 from detection.detector import Detector
+from detection.judge import PASS_ALL
 from detection.live.candidate import Candidate
 from detection.records import Post
 from detection.search.triggers import TRIGGERS
@@ -49,6 +50,8 @@ def _search(labelled: LabelledSet, posts: list[Post], membership: Membership, re
     places: dict[tuple[str, str], int] = {}
 
     class Recorder:
+        judge = PASS_ALL
+
         def __init__(self, tracker: Tracker) -> None:
             self._ledger = ledger = tracker.ledger
             self._ids = cache(lambda serial: ledger.text(serial - ledger.first_serial)[:2])

@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from detection.judge import Odds
 from detection.memory import Scratch
 from detection.search.triggers import TRIGGERS
 from detection.topics.vectors import Numbers
@@ -18,6 +19,7 @@ class Candidate(NamedTuple):
     # Rows of the log, one for each voice, the most telling first.
     posts: Numbers
     features: NDArray[np.float64]
+    odds: Odds
 
     @property
     def trigger_name(self) -> str:
@@ -37,6 +39,6 @@ def take_candidates(scratch: Scratch) -> list[Candidate]:
     rows, count = scratch.candidates.rows, scratch.candidates.size.item()
     scratch.candidates.size[0] = 0
     return [
-        Candidate(trigger, posts[:size].copy(), features[:feature_count].copy())
-        for trigger, size, posts, feature_count, features in rows[:count].tolist()
+        Candidate(trigger, posts[:size].copy(), features[:feature_count].copy(), Odds(*odds))
+        for trigger, size, posts, feature_count, features, *odds in rows[:count].tolist()
     ]

@@ -6,11 +6,11 @@ from detection.incidents.dismissals import handicap
 from detection.judge import Odds
 from detection.live.candidate import Candidate
 from detection.live.kinship import Kinship
-from detection.live.policy import ACTIONS, Action, Kin, Verdict, margins, verdict_of
+from detection.live.policy import ACTIONS, Action, Kin, Verdict, bars, verdict_of
 from detection.live.rituals import REMEMBERED, forerunners
 from detection.live.second_incident import second_incident
 from detection.messages import TROUBLE_CUE
-from detection.models import load_judges
+from detection.models import load_judge
 from detection.records import DAY
 from detection.topics.tracked import Birth, Tracked, Vector
 from detection.topics.tracker import Tracker
@@ -24,13 +24,16 @@ class LiveMethod:
     def __init__(self, tracker: Tracker, policy: Policy = TUNING.policy) -> None:
         self._tracker = tracker
         self._ledger = tracker.ledger
-        self._judges = load_judges(tracker.ledger.settings.detector_model)
+        settings = tracker.ledger.settings
+        self.judge = load_judge(settings.detector_model)._replace(
+            least=bars(settings.sensitivity, False, policy)
+        )
         self._policy = policy
 
     def consider(self, candidate: Candidate) -> None:
         ledger, policy = self._ledger, self._policy
-        odds = self._judges[candidate.trigger].odds(candidate.features)
-        margin = margins(odds, ledger.settings.sensitivity, ledger.is_warming_up, policy)
+        odds, bar = candidate.odds, bars(ledger.settings.sensitivity, ledger.is_warming_up, policy)
+        margin = Odds(odds.topic - bar.topic, odds.emergency - bar.emergency)
         if not (verdict := verdict_of(margin)):
             return
         self._tracker.membership.settle()

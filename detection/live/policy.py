@@ -43,14 +43,12 @@ def logit(chance: float) -> float:
     return log(chance / (1 - chance))
 
 
-def margins(odds: Odds, sensitivity: float, is_warming_up: bool, policy: Policy) -> Odds:
-    """How far the odds are above the bars of this board."""
+def bars(sensitivity: float, is_warming_up: bool, policy: Policy) -> Odds:
+    """The odds that a candidate must reach on such a board."""
     shift = log2(sensitivity) * log(policy.sensitivity_odds) - is_warming_up * log(policy.warm_up_odds)
-    return Odds(
-        odds.topic + shift - logit(policy.topic_chance),
-        odds.emergency + shift - logit(policy.emergency_chance),
-    )
+    return Odds(logit(policy.topic_chance) - shift, logit(policy.emergency_chance) - shift)
 
 
 def verdict_of(margin: Odds) -> Verdict | None:
+    """`margin` is how far the odds are above the bars."""
     return Verdict.EMERGENCY if margin.emergency >= 0 else Verdict.TOPIC if margin.topic >= 0 else None

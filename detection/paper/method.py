@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from detection.judge import PASS_NONE
 from detection.live.candidate import Candidate
 from detection.memory import ERASED, IS_TERM, OPENS
 from detection.paper.bursty import Bursty, bursty_features
@@ -28,6 +29,8 @@ class Group(NamedTuple):
 
 
 class PaperMethod:
+    judge = PASS_NONE
+
     def __init__(self, tracker: Tracker) -> None:
         self._tracker = tracker
         self._ledger = tracker.ledger

@@ -5,7 +5,7 @@ from math import log, sqrt
 import numpy as np
 
 from detection.compiled import inlined, inner
-from detection.memory import ALARM_STEPS, OPENS, Memory
+from detection.memory import ALARM_STEPS, MAX_SAMPLE, OPENS, Memory
 from detection.records import DAY, HOUR
 from detection.search.likeness import IMAGINED_POSTS, MEAN_OVER
 from detection.tables import NONE, Row, Rows, append
@@ -27,7 +27,6 @@ from detection.text.reader import (
 from detection.text.splitter import Batch
 from detection.tuning import Search
 
-MAX_SAMPLE = 2048
 # The logarithm of alarm on a board that has shown nothing yet. `usual_alarm` is the distance from it.
 _FIRST_GUESS = -3.5
 # Below this, scores differ only by noise.

@@ -89,7 +89,7 @@ def scan(memory: Memory, scratch: Scratch, search: Search) -> tuple[Scan, Best]:
     # The past ends before the window, or on a new board halfway.
     near, far = min(DAY, age / 2), min(3 * DAY, age / 2)
     if age and _past_posts(memory, far) >= search.least_past_posts and _count_recent(memory, scratch, centre):
-        _count_past(memory, counts, centre, near, far)
+        _count_past(memory, scratch, near, far)
         _sum_downwards(counts)
         for window in range(WINDOWS):
             span = _span(window)
@@ -155,7 +155,8 @@ def _span(window: int) -> float:
 
 @inlined
 def _bin(ranking: int, alike: float, level: float) -> int:
-    return min(BINS - 1, max(0, int((_OF_LIKENESS[ranking] * alike + _OF_ALARM[ranking] * level) * BINS)))
+    key = (_OF_LIKENESS[ranking] * alike + _OF_ALARM[ranking] * level) * BINS
+    return np.uint32(np.int32(min(BINS - 1.0, max(0.0, key))))  # type: ignore[return-value]
 
 
 @inner
@@ -211,14 +212,25 @@ def _count_recent(memory: Memory, scratch: Scratch, centre: Rows) -> bool:
 
 
 @inlined
-def _count_past(memory: Memory, counts: Rows, centre: Rows, near: float, far: float) -> None:
-    now = memory.state[0].clock
-    for report in memory.past.rows[: memory.past.size[0]]:
+def _count_past(memory: Memory, scratch: Scratch, near: float, far: float) -> None:
+    """In three passes, since the processor can then do the second for many reports at once."""
+    now, past, keys, bins = memory.state[0].clock, memory.past.rows, scratch.past_keys, scratch.past_bins
+    size = far_size = 0
+    for report in past[: memory.past.size[0]]:
         if now - report.at <= near:
             break
-        alike, past = likeness(centre, report.vector), _FAR_PAST if now - report.at > far else _PAST
+        keys[0, np.uint32(size)], keys[1, np.uint32(size)] = (
+            likeness(scratch.centre, report.vector),
+            report.level,
+        )
+        size, far_size = size + 1, far_size + (now - report.at > far)
+    for ranking in range(RANKINGS):
+        for place in range(size):
+            bins[ranking, place] = _bin(ranking, keys[0, place], keys[1, place])
+    for place in range(size):
+        counts, weight = scratch.counts[_FAR_PAST if place < far_size else _PAST], past[place].weight
         for ranking in range(RANKINGS):
-            counts[past, ranking, np.uint32(_bin(ranking, alike, report.level))] += report.weight
+            counts[ranking, bins[ranking, place]] += weight
 
 
 @inner

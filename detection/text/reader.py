@@ -8,6 +8,7 @@ from math import exp, sqrt
 from typing import NamedTuple
 
 import numpy as np
+from numba.np.unsafe.ndarray import to_fixed_tuple
 from numpy.typing import NDArray
 
 from detection.compiled import compiled, inlined, inner
@@ -130,10 +131,12 @@ def _add_up(slots: Rows, values: Rows, reader: Reader, sums: Rows) -> None:
         sums[score] = reader.biases[score]
     for place in range(len(slots)):
         value = values[place] * np.float32(WEIGHT_STEP)
+        # Read before the loop, which might otherwise have changed them for all that the compiler knows.
+        rows = to_fixed_tuple(slots[place], FEATURES_OF_A_WORD)
         for score in range(SCORES):
-            total = 0
-            for feature in range(FEATURES_OF_A_WORD):
-                total += reader.weights[np.uint32(slots[place, feature]), score]
+            total = np.int32(0)
+            for row in rows:
+                total = np.int32(total + reader.weights[np.uint32(row), score])
             sums[score] += value * np.float32(total)
     for score in range(SCORES):
         sums[score] = 1 / (1 + exp(-sums[score]))

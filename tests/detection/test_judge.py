@@ -2,15 +2,40 @@
 
 from random import Random
 
-import numpy as np
 import pytest
 
-from detection.judge import MAX_CONDITIONS, Condition, Formula, Formulas, Judge, Leaf, judges
+from detection.compiled import compiled
+from detection.judge import MAX_CONDITIONS, Condition, Formula, Formulas, Leaf, Odds, judge_of, sift
+from detection.live.candidate import take_candidates
+from detection.memory import empty_scratch
 from detection.search.triggers import TRIGGERS
 
-FEATURES = tuple("abcdef")
+FEATURES = TRIGGERS[0].features[:6]
 # So few that features often lie exactly on a bar.
 VALUES = -2.0, -0.5, 0.0, 0.5, 3.0
+
+
+@compiled
+def run_sift(judge, candidates):
+    sift(judge, candidates)
+
+
+def sifted(judge, *proposed):
+    """Each is a trigger's place and its first features."""
+    scratch = empty_scratch(1)
+    for row, (trigger, features) in zip(scratch.candidates.rows, proposed, strict=False):
+        row["trigger"], row["feature_count"], row["features"][: len(features)] = (
+            trigger,
+            len(features),
+            features,
+        )
+    scratch.candidates.size[0] = len(proposed)
+    run_sift(judge, scratch.candidates)
+    return take_candidates(scratch)
+
+
+def for_all(topic, emergency):
+    return judge_of({trigger.name: Formulas(topic, emergency) for trigger in TRIGGERS})
 
 
 def random_formula(random):
@@ -37,10 +62,10 @@ def test_the_odds_are_those_of_a_plain_evaluation():
     random = Random(1)
     for _ in range(100):
         topic, emergency = random_formula(random), random_formula(random)
-        judge = Judge(FEATURES, Formulas(topic, emergency))
+        judge = for_all(topic, emergency)
         for _ in range(10):
             features = {name: random.choice(VALUES) for name in FEATURES}
-            odds = judge.odds(np.array([*features.values()]))
+            odds = sifted(judge, (1, [*features.values()]))[0].odds
             assert odds.topic == pytest.approx(plainly(topic, features))
             assert odds.emergency == pytest.approx(plainly(emergency, features))
 
@@ -50,11 +75,17 @@ def test_the_odds_are_those_of_a_plain_evaluation():
 )
 def test_a_feature_that_the_trigger_lacks_is_named(formula):
     with pytest.raises(ValueError, match="unknown feature 'z'"):
-        Judge(FEATURES, Formulas(Formula(0), formula))
+        for_all(Formula(0), formula)
 
 
 def test_judges_go_by_the_order_of_the_triggers_and_not_of_the_file():
     numbered = list(enumerate(TRIGGERS))
     formulas = {trigger.name: Formulas(Formula(n), Formula(-n)) for n, trigger in reversed(numbered)}
-    for judge, (n, trigger) in zip(judges(formulas), numbered, strict=True):
-        assert judge.odds(np.zeros(len(trigger.features))) == (n, -n)
+    candidates = sifted(judge_of(formulas), *((n, [0.0]) for n, _ in numbered))
+    assert [candidate.odds for candidate in candidates] == [(n, -n) for n, _ in numbered]
+
+
+def test_a_candidate_is_kept_if_it_reaches_either_bar():
+    judge = for_all(Formula(0, {FEATURES[0]: 1}), Formula(0, {FEATURES[1]: 1}))._replace(least=Odds(1.0, 2.0))
+    kept = sifted(judge, (0, [0.9, 1.9]), (1, [1, 0]), (2, [0, 0]), (3, [0, 2]))
+    assert [(one.trigger, *one.features) for one in kept] == [(1, 1, 0), (3, 0, 2)]

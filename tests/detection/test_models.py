@@ -13,7 +13,7 @@ from detection.models import (
     JUDGE_FILE,
     READER_FILE,
     load_formulas,
-    load_judges,
+    load_judge,
     load_models,
     load_reader,
     save_formulas,
@@ -134,4 +134,4 @@ def test_unsuitable_formulas_name_the_cause(folder, topic, cause):
 
 def test_the_shipped_models_suit_this_release():
     assert load_reader(None).weights.any()
-    assert len(load_judges(None)) == len(TRIGGERS)
+    assert len(load_judge(None).formulas) == len(TRIGGERS)

@@ -58,11 +58,9 @@ class Stage:
 
     def propose(self, ids, odds, **given):
         """The messages that follow."""
-        self.odds = lambda _: odds
-        self.method._judges = [self]
         features = np.array([given.get(name, 0.0) for name in TRIGGERS[0].features])
         rows = np.array([self.rows[id] - self.tracker.ledger.first_serial for id in ids])
-        self.method.consider(Candidate(0, rows, features))
+        self.method.consider(Candidate(0, rows, features, odds))
         sent, self.tracker.outbox = self.tracker.outbox, []
         return sent
 
