@@ -9,9 +9,9 @@ from detection.calendar import date_of
 from detection.changes import Changes
 from detection.counts.order import FEW, MOST_LATE, Limits
 from detection.facts import Facts, FactsWriter
-from detection.following.follower import Follower, is_own_field
 from detection.journal import Journal, storable
 from detection.ledger import Ledger
+from detection.mentions.follower import Follower, is_own_field
 from detection.records import DAY, Post
 from detection.snapshot import Snapshot
 from detection.tables import used

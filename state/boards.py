@@ -1,4 +1,4 @@
-"""What is stored for each board: its facts, its journal, its counts and activity by day, and its derived state."""
+"""What is stored for each board: its facts, journal, counts and activity by day, and derived state."""
 
 import logging
 from collections.abc import Collection

@@ -9,9 +9,9 @@ from msgspec import msgpack
 
 from detection.activity.days import Head
 from detection.errors import BurstwatchError
-from detection.following.follower import FOLLOWED
-from detection.following.phrases import finder_for
 from detection.journal import Journal, by_day, posts_in_order
+from detection.mentions.follower import FOLLOWED
+from detection.mentions.phrases import finder_for
 from detection.messages import Event, Mention, utc
 from detection.settings import BoardSettings
 from detection.summary.model import BoardSummary, ranked

@@ -9,7 +9,7 @@ from detection.summary.model import BoardSummary
 from detection.summary.wording import Entry, counted, dates, gist, lead, overview, sections
 from streams.sinks.wording import safe_link
 
-# Of many boards, the first get sections and the next a line or two. So does any with an incident or a mention.
+# The first boards get sections. The next get a line or two, as does any with an incident or a mention.
 BOARDS_IN_FULL, BOARDS_IN_BRIEF = 3, 15
 ENTRIES_ALONE, ENTRIES_AMONG_OTHERS = 5, 3
 SHOWN_DAYS = 31

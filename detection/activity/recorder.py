@@ -40,9 +40,9 @@ class Recorder:
             self._stored_until = self._today
         # At once, or a rebuild would hold the notes of all its days.
         for day in [day for day in self._notes if self._stored_until < day < self._today]:
-            notes = b"".join(self._notes.pop(day))
-            self._ended.append(DayActivity(date_of(day), condensed=condensed(notes)))
-            self.size -= len(notes)
+            whole_day = b"".join(self._notes.pop(day))
+            self._ended.append(DayActivity(date_of(day), condensed=condensed(whole_day)))
+            self.size -= len(whole_day)
 
     def take(self) -> list[DayActivity]:
         days = self._ended + [

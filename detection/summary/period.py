@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from detection.calendar import Calendar, date_of
 
-# The usual is taken from so many weeks before the period, and threads that were opened in them may still wait.
+# The usual is taken from so many weeks before the period. Threads that were opened in them may still wait.
 USUAL_WEEKS = 4
 LOOK_BACK_DAYS = 7 * USUAL_WEEKS
 

@@ -165,7 +165,7 @@ def _shown_post(pick: Pick) -> int:
 
 
 def _topics(events: Sequence[Event], period: Period) -> list[Event]:
-    """Incidents, then other topics. Of either, those that began in the period lead, and the stronger in it."""
+    """Incidents, then other topics. Of either, those that began in the period lead, strongest first."""
     since, until = utc(period.since), utc(period.until)
 
     def powers(event: Event) -> list[float]:

@@ -73,7 +73,7 @@ class Threads:
     def waiting(self, followed: Collection[int]) -> Queue:
         """Threads with a followed word lead, then those that seek help.
 
-        Of these, the ones opened or bumped in the period come first, oldest first; then the rest, newest first.
+        Of these, the ones opened or bumped in the period lead, oldest first. The rest follow, newest first.
         """
         if not self.has_replies:
             return Queue([], 0, 0)

@@ -12,7 +12,7 @@ from detection.summary.period import USUAL_WEEKS, Period
 class Usual:
     """Counts the same weekdays and hours in each of the weeks before, and takes the median.
 
-    So neither a weekend nor last week's outage sets the standard. In a board's first week all days count alike.
+    So neither a weekend nor an outage sets the standard. In a board's first week all days count alike.
     """
 
     def __init__(self, period: Period, first_whole_day: date) -> None:

@@ -112,7 +112,7 @@ def all_incidents(summaries: Sequence[BoardSummary], most: int) -> Section:
 
 
 def sections(summary: BoardSummary, most: int) -> list[Section]:
-    """What matters first, with so many entries of each kind. Incidents and followed words get twice as many."""
+    """What matters first, with so many entries each. Incidents and followed words get twice as many."""
     if summary.is_dull:
         return []
 

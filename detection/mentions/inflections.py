@@ -1,8 +1,8 @@
 """Whether two words are forms of one, where the detector's English stems do not say so."""
 
-import os
 from contextlib import suppress
 from functools import cache, lru_cache
+from itertools import takewhile
 
 import numpy as np
 import Stemmer
@@ -32,13 +32,17 @@ def shared_start(word: str) -> str:
     """What all forms of a folded word begin with."""
     if _is_korean(word):
         return word
-    english = os.path.commonprefix([word, Stemmer.Stemmer("english").stemWord(word)])
-    return english[: max(_LEAST_STEM, len(os.path.commonprefix([word, *_stems(word)])))]
+    in_english = _shared_length(word, Stemmer.Stemmer("english").stemWord(word))
+    return word[: min(in_english, max(_LEAST_STEM, _shared_length(word, *_stems(word))))]
 
 
 @compiled
 def voted_languages(occurrences: Rows, first: int, end: int, words: Rows) -> int:
     return language_of(occurrences, first, end, words, np.zeros(MAX_LANGUAGES, np.int64))
+
+
+def _shared_length(*words: str) -> int:
+    return len(list(takewhile(lambda letters: len(set(letters)) == 1, zip(*words, strict=False))))
 
 
 def _is_korean(word: str) -> bool:

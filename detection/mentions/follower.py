@@ -6,8 +6,8 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 from msgspec import msgpack
 
-from detection.following.phrases import finder_for, mention, mention_key
 from detection.journal import storable
+from detection.mentions.phrases import finder_for, mention, mention_key
 from detection.messages import Mention
 from detection.records import HOUR, Post
 from detection.settings import BoardSettings

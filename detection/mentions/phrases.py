@@ -8,9 +8,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from detection.following.inflections import ANY_LANGUAGE, is_form_of, shared_start, voted_languages
-from detection.following.scanning import NEEDLE_LENGTH, find_needles
 from detection.keys import name_key
+from detection.mentions.inflections import ANY_LANGUAGE, is_form_of, shared_start, voted_languages
+from detection.mentions.scanning import NEEDLE_LENGTH, find_needles
 from detection.messages import Mention, utc
 from detection.records import Post
 from detection.text import Batch, Splitter, pack

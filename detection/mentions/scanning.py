@@ -1,4 +1,4 @@
-"""Finds the few posts that may hold a followed word, so that Python reads no others."""
+"""Finds the few posts that may hold a followed word, so that Python need read no others."""
 
 import numpy as np
 from numpy.typing import NDArray

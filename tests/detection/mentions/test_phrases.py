@@ -2,7 +2,7 @@ import pytest
 
 from burstwatch.settings import load_settings
 from detection.errors import BurstwatchError
-from detection.following.phrases import finder_for
+from detection.mentions.phrases import finder_for
 from detection.records import Post
 
 
