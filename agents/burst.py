@@ -17,7 +17,7 @@ from detection.keys import name_key
 from detection.messages import BurstyTerm, Mention, Topic
 from detection.output import Output
 from detection.records import DAY, Forget, Mute, Post, Record, Tick
-from state.boards import BOARDS, FRESHNESS, Listed, stale_boards, write_snapshot
+from state.boards import BOARDS, FRESHNESS, Listed, listed_table, stale_boards, write_snapshot
 from state.draft import Draft
 from state.mutes import write_mutes
 from state.store import Changes, Store
@@ -52,7 +52,7 @@ class BurstProcessor(Processor[Record]):
         self._detector = detector
         self._residence = Residence(detector, store)
         self._partition = partition
-        self._table = f"burst:{partition}"
+        self._table = listed_table(partition)
         self._generations_table = f"burst:{partition}:erased"
         self._home = broker.home
         self._store = store
@@ -96,7 +96,7 @@ class BurstProcessor(Processor[Record]):
             self._mutes += [record for record in batch.records if isinstance(record, Mute)]
         terms: list[BurstyTerm] = []
         topics: list[Topic | Forgotten] = []
-        mentions: list[Mention] = []
+        mentions: list[Mention | Forgotten] = []
 
         def note(board: str) -> None:
             self._note(board, time.time() if batch.arrivals_are_claims else arrivals[board])
@@ -112,6 +112,8 @@ class BurstProcessor(Processor[Record]):
             mentions += output.mentions
             if isinstance(last := records[-1], Forget):
                 topics.append(Forgotten(board=last.board, change="forgotten", author=last.author))
+                if self._detector.settings_of(last.board).follow:
+                    mentions.append(Forgotten(board=last.board, change="forgotten", author=last.author))
                 place = f"{batch.source}:{batch.partition}, offset {batch.offsets[stop - 1]}"
                 _log_forgetting(last, place, is_known=not output.unknown)
             for index, reason in output.rejected:

@@ -52,6 +52,7 @@ class Pipeline:
     ) -> None:
         self.broker = broker
         self.store = store
+        self.settings_of = settings_of
         self.agents: list[Agent[Any]] = []
         self._live = live
         self._storing = storing

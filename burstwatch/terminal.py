@@ -4,12 +4,13 @@ import logging
 import re
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
+from datetime import UTC
 
 from rich.console import Console
 from rich.table import Column, Table
 from rich.text import Text
 
-from detection.messages import Event
+from detection.messages import Event, Mention
 
 COLOURS = {"emergency": "bold red", "popular": "yellow", "general": "dim"}
 BARS = "▁▂▃▄▅▆▇█"
@@ -53,6 +54,17 @@ def event_line(event: Event) -> Text:
         f"  {plain(event.headline)}  ",
         (f"[{_terms(event)}]", "dim"),
         (f"  {plain(change)}" if change else "", "italic"),
+    )
+
+
+def mention_line(mention: Mention) -> Text:
+    title = mention.title if mention.title and mention.excerpt not in mention.title else ""
+    return Text.assemble(
+        (f"{mention.created_at.astimezone(UTC):%Y-%m-%d %H:%M}  ", "dim"),
+        (f"{'mention':<9}  {plain(mention.term):<7}  ", "magenta"),
+        (plain(mention.board), "cyan"),
+        plain(f"  {title and title + ': '}{mention.excerpt}"),
+        (plain(f"  {mention.url}") if mention.url else "", "dim"),
     )
 
 

@@ -59,7 +59,7 @@ def schemas() -> dict[Path, Schema]:
         "bursty-terms": message_schema(BurstyTerm),
         "bursty-topics": message_schema(Topic, Forgotten),
         "events": message_schema(Event),
-        "mentions": message_schema(Mention),
+        "mentions": message_schema(Mention, Forgotten),
         "dead-letters": message_schema(DeadLetter),
         "notification": message_schema(Notification),
     }

@@ -7,8 +7,9 @@ from datetime import date, timedelta
 from msgspec import json
 
 from detection.activity.days import Day, condensed, without
-from detection.messages import Mention
+from detection.messages import Mention, utc
 from detection.snapshot import DayActivity, Snapshot
+from detection.summary.period import days_from
 from state.draft import Draft
 from state.store import Store
 
@@ -117,6 +118,8 @@ def _notes_by_day(fields: Iterable[str]) -> dict[date, list[str]]:
     return by_day
 
 
-async def read_mentions(store: Store, table: str, days: Iterable[date]) -> list[Mention]:
+async def mentions_between(store: Store, table: str, since: float, until: float) -> list[Mention]:
+    days = days_from(utc(since).date(), utc(until).date())
     stored = await store.read(table, [f"{MENTIONS}:{day}" for day in days])
-    return _decode_mentions(b"".join(stored.values()))
+    mentions = _decode_mentions(b"".join(stored.values()))
+    return [found for found in mentions if since <= found.created_at.timestamp() < until]

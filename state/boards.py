@@ -1,7 +1,7 @@
 """What is stored for each board: its facts, journal, counts and activity by day, and derived state."""
 
 import logging
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from datetime import date, timedelta
 from math import inf
 from typing import Literal, get_args
@@ -48,6 +48,18 @@ class Listed(Struct, gc=False):
 
 def board_table(board: str, part: Part) -> str:
     return f"board:{quote(board, safe='')}:{part}"
+
+
+def listed_table(partition: int) -> str:
+    return f"burst:{partition}"
+
+
+async def read_listed(store: Store, boards: Collection[str], home: Callable[[str], int]) -> dict[str, Listed]:
+    """As of the last checkpoint, whichever workers hold them."""
+    stored: dict[str, bytes] = {}
+    for partition in set(map(home, boards)):
+        stored |= await store.read(listed_table(partition))
+    return {board: msgpack.decode(stored[board], type=Listed) for board in boards if board in stored}
 
 
 async def board_names(store: Store) -> list[str]:

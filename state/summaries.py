@@ -2,8 +2,8 @@
 
 import asyncio
 from collections import defaultdict
-from collections.abc import Callable, Collection
-from datetime import date, timedelta
+from collections.abc import Callable, Collection, Mapping
+from datetime import date
 
 from msgspec import msgpack
 
@@ -18,7 +18,7 @@ from detection.summary.model import BoardSummary, ranked
 from detection.summary.period import Period, days_from
 from detection.summary.posts import Posts
 from detection.summary.summarising import Summariser, parts_wanted, title_posts
-from state.activity import MENTIONS, day_of, read_days, read_mentions
+from state.activity import day_of, mentions_between, read_days
 from state.boards import board_names, board_table, read_parts
 from state.events import events_between
 from state.store import Store
@@ -42,23 +42,29 @@ async def summarise(
     if unknown := sorted(set(boards or ()) - set(known)):
         others = f"; there are: {', '.join(map(repr, known[:SHOWN_NAMES]))}" if known else ""
         raise BurstwatchError(f"there is no board {unknown[0]!r}{others}")
-    settings = {board: settings_of(board) for board in (known if boards is None else boards)}
-    periods = {board: Period.before(its.timezone, days, until, now) for board, its in settings.items()}
+    periods = {
+        board: Period.before(settings_of(board).timezone, days, until, now)
+        for board in (known if boards is None else boards)
+    }
+    return ranked(await summarise_periods(store, settings_of, periods))
+
+
+async def summarise_periods(
+    store: Store, settings_of: Callable[[str], BoardSettings], periods: Mapping[str, Period]
+) -> list[BoardSummary]:
+    """Of each board in its own period."""
     if not periods:
         return []
-    first, end = (
-        min(period.since for period in periods.values()),
-        max(period.until for period in periods.values()),
-    )
+    first, end = min(its.since for its in periods.values()), max(its.until for its in periods.values())
     events = defaultdict(list)
-    for event in await events_between(store, utc(first), utc(end), settings):
+    for event in await events_between(store, utc(first), utc(end), periods):
         events[event.board].append(event)
     summaries = []
-    for board, its in settings.items():
-        summaries.append(await _summary(store, board, its, periods[board], events[board]))
+    for board, period in periods.items():
+        summaries.append(await _summary(store, board, settings_of(board), period, events[board]))
         # SQLite never waits, and the agents share the event loop.
         await asyncio.sleep(0)
-    return ranked(summaries)
+    return summaries
 
 
 async def _summary(
@@ -68,7 +74,7 @@ async def _summary(
     fields = await store.fields(table)
     kept = sorted({day_of(field) for field in fields if field.startswith(("posts", "notes"))})
     days = await read_days(store, table, fields, parts_wanted(period))
-    mentions = await _mentions(store, board, settings, period, fields) if settings.follow else []
+    mentions = await _mentions(store, board, settings, period) if settings.follow else []
     summariser = Summariser(board, period, days, kept[0] if kept else None, mentions)
     lacking = {day: ["heads"] for day in summariser.heads_wanted if not days[day].heads}
     with_heads = days | await read_days(store, table, fields, lacking)
@@ -87,18 +93,13 @@ async def _old_titles(
     return {thread: heads[number] for thread, number in numbers.items() if number in heads}
 
 
-async def _mentions(
-    store: Store, board: str, settings: BoardSettings, period: Period, fields: list[str]
-) -> list[Mention]:
+async def _mentions(store: Store, board: str, settings: BoardSettings, period: Period) -> list[Mention]:
     """Words that the workers did not yet follow when the period began are sought in its posts."""
     stored = await store.get(board_table(board, "facts"), FOLLOWED)
     since: dict[str, float] = msgpack.decode(stored) if stored else {}
     new = tuple(word for word in settings.follow if since.get(word, period.since) >= period.since)
-    first, last = period.earlier_days[0] - timedelta(1), period.last_day + timedelta(1)
-    days = [day_of(field) for field in fields if field.startswith(MENTIONS)]
-    told = await read_mentions(
-        store, board_table(board, "activity"), [day for day in days if first <= day <= last]
-    )
+    first = period.start(period.earlier_days[0])
+    told = await mentions_between(store, board_table(board, "activity"), first, period.until)
     followed = set(settings.follow) - set(new)
     return [found for found in told if found.term in followed] + (
         await _sought(store, board, new, period) if new else []

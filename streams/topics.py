@@ -15,7 +15,7 @@ T = TypeVar("T")
 
 
 class Forgotten(msgspec.Struct, kw_only=True):
-    """Tells the readers of topic messages to erase an author or, if none is named, the board."""
+    """Tells the readers of topics and mentions to erase an author or, if none is named, the board."""
 
     schema: int = SCHEMA
     board: str
@@ -74,6 +74,6 @@ POSTS: Stream[Record] = Stream("posts", decode_record, encode_record, decode_pla
 TERMS: Stream[BurstyTerm] = Stream("bursty-terms", _decoder(BurstyTerm))
 TOPICS: Stream[Topic | Forgotten] = Stream("bursty-topics", _decoder(Topic, Forgotten))
 EVENTS: Stream[Event] = Stream("events", _decoder(Event), sharded=False)
-MENTIONS: Stream[Mention] = Stream("mentions", _decoder(Mention), sharded=False)
+MENTIONS: Stream[Mention | Forgotten] = Stream("mentions", _decoder(Mention, Forgotten), sharded=False)
 DEAD_LETTERS: Stream[DeadLetter] = Stream("dead-letters", _decoder(DeadLetter), sharded=False)
 STREAMS: tuple[Stream[Any], ...] = (POSTS, TERMS, TOPICS, EVENTS, MENTIONS, DEAD_LETTERS)

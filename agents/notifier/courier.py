@@ -36,6 +36,7 @@ class Courier:
     def __init__(self, outbox: Outbox, sink: Sink, takes_digests: bool = True) -> None:
         self.outbox = outbox
         self.woken = asyncio.Event()
+        self.is_pager = sink.is_pager
         self._sink = sink
         self._takes_digests = takes_digests
         # What was sent while the store was away. It is recorded, with what is left of it, before all else.

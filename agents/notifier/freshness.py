@@ -4,6 +4,7 @@ News is as old as its event, unless it is new to a board that has caught up. The
 so that a board whose posts come late still pages, while loading history does not.
 """
 
+from datetime import datetime
 from typing import NamedTuple
 
 from agents.wall_clock import Present
@@ -26,10 +27,15 @@ def freshness(
     event: Event, present: Present, arrived: float = 0.0, live_from: float | None = None
 ) -> Freshness:
     """`arrived` is when the record behind the event did, and `live_from` is that of its board."""
-    at = event.at.timestamp()
-    now = present.seen_from(at)
     # A tick moves the event's time as well, and may release what history left. So a post must be new too.
-    newest = max([event.started_at, *(post.created_at for post in event.evidence)]).timestamp()
-    is_new = live_from is not None and min(at, newest) > live_from and now - at <= MAX_DELAY
+    newest = max([event.started_at, *(post.created_at for post in event.evidence)])
+    has_new_post = live_from is not None and newest.timestamp() > live_from
+    return freshness_at(event.at, present, arrived, live_from if has_new_post else None)
+
+
+def freshness_at(moment: datetime, present: Present, arrived: float, live_from: float | None) -> Freshness:
+    at = moment.timestamp()
+    now = present.seen_from(at)
+    is_new = live_from is not None and at > live_from and now - at <= MAX_DELAY
     since = max(at, min(arrived, now)) if is_new else at
     return Freshness(since, now - since, since - at)

@@ -1,10 +1,16 @@
 """The stored notifications that one destination has yet to get."""
 
+from collections.abc import Callable
+from contextlib import suppress
+from typing import TypeVar
+
 from msgspec import Struct, msgpack
 
-from state.store import Changes, Guard, Store
+from state.store import Changes, Conflict, Guard, Store
 from streams.formats.names import digest
 from streams.sinks.notification import Notification
+
+Kept = TypeVar("Kept", bound=Struct)
 
 
 class Parcel(Struct):
@@ -28,6 +34,21 @@ class Outbox:
 
     def adding(self, *parcels: Parcel) -> Changes:
         return {self._table: {parcel.notification.id: msgpack.encode(parcel) for parcel in parcels}}
+
+    async def decide(self, table: str, kind: type[Kept], rule: Callable[[Kept], list[Parcel]]) -> Kept:
+        """`rule` changes what the table keeps for the destination, which is stored with the rule's parcels.
+
+        It is called anew if another writer came between.
+        """
+        while True:
+            stored = await self._store.get(table, self.key)
+            kept = msgpack.decode(stored, type=kind) if stored else kind()
+            parcels = rule(kept)
+            with suppress(Conflict):
+                if (decided := msgpack.encode(kept)) != stored:
+                    changes: Changes = {table: {self.key: decided}, **self.adding(*parcels)}
+                    await self._store.write(changes, Guard(table, self.key, stored))
+                return kept
 
     async def read(self) -> list[Parcel]:
         self._stored = await self._store.read(self._table)

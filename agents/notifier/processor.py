@@ -15,9 +15,11 @@ from msgspec.structs import replace
 
 from agents import wall_clock
 from agents.notifier.courier import Courier
+from agents.notifier.digests import Digests
 from agents.notifier.freshness import Freshness, freshness
+from agents.notifier.mentions import MentionProcessor
 from agents.notifier.outbox import Outbox, Parcel
-from agents.notifier.rules import Desk, Memory
+from agents.notifier.rules import MEMORIES, Desk, Memory
 from agents.notifier.settings import NotifySettings
 from agents.notifier.story import Story
 from agents.pipeline import Job, Pipeline
@@ -28,9 +30,8 @@ from state.live_from import read_live_from
 from state.mutes import read_mutes
 from state.store import Changes, Conflict, Guard, Store, StoreUnavailable
 from streams import broker
-from streams.topics import EVENTS
+from streams.topics import EVENTS, MENTIONS
 
-MEMORIES = "notifier:memory"
 # A destination that is sent nothing. The metrics show what it was paged for, so that Prometheus agrees.
 METRICS = "metrics"
 
@@ -45,14 +46,11 @@ class Undecided(NamedTuple):
 
 
 class NotifierProcessor(Processor[Event]):
-    def __init__(
-        self, store: Store, settings: NotifySettings, timezone: str, couriers: dict[str, Courier]
-    ) -> None:
+    def __init__(self, store: Store, settings: NotifySettings, couriers: dict[str, Courier]) -> None:
         # What a destination that takes everything has been paged for.
         self.stories: list[Story] = []
         self._store = store
         self._settings = settings
-        self._timezone = timezone
         self._couriers = couriers
         self._undecided: list[Undecided] = []
         self._next_due = 0.0
@@ -108,7 +106,7 @@ class NotifierProcessor(Processor[Event]):
         while True:
             stored = await self._store.get(MEMORIES, key)
             memory = msgpack.decode(stored, type=Memory) if stored else Memory()
-            desk = Desk(destination, settings, self._timezone, memory, mutes)
+            desk = Desk(destination, settings, memory, mutes)
             parcels = [
                 Parcel(page, fresh.since if page.incident and page.incident.number == 1 else now)
                 for event, fresh, rebuilding in events
@@ -129,12 +127,18 @@ def add_notifier(pipeline: Pipeline, settings: NotifySettings, timezone: str) ->
     """Returns the jobs that deliver. They do so only while this process holds the events' one partition."""
     store = pipeline.store
     couriers = {url: _courier(store, url, settings) for url in settings.destinations}
-    pipeline.add_agent("notifier", EVENTS, lambda _: NotifierProcessor(store, settings, timezone, couriers))
+    pipeline.add_agent("notifier", EVENTS, lambda _: NotifierProcessor(store, settings, couriers))
+    if couriers and settings.mentions == "at-once":
+        pipeline.add_agent("mentions", MENTIONS, lambda _: MentionProcessor(store, settings, couriers))
 
     def is_active() -> bool:
         return any(pipeline.processors(NotifierProcessor))
 
-    return [partial(courier.run, is_active) for courier in couriers.values()]
+    jobs: list[Job] = [partial(courier.run, is_active) for courier in couriers.values()]
+    if couriers and settings.digest_at:
+        digests = Digests(store, settings, timezone, pipeline.settings_of, pipeline.broker.home, couriers)
+        jobs.append(partial(digests.run, is_active))
+    return jobs
 
 
 def _courier(store: Store, url: str, settings: NotifySettings) -> Courier:

@@ -7,13 +7,12 @@ it. All other news waits for the digest. An event that is taken twice counts onc
 
 import math
 from collections.abc import Sequence
-from datetime import datetime, time, timedelta
-from zoneinfo import ZoneInfo
 
 from msgspec import Struct
 from msgspec.structs import replace
 
 from agents.notifier.freshness import Freshness
+from agents.notifier.schedule import Covered
 from agents.notifier.settings import NotifySettings
 from agents.notifier.story import REMEMBER_PAGED, Member, Story, member_of
 from detection.incidents.grouping import is_one_incident
@@ -23,13 +22,13 @@ from detection.records import DAY, HOUR, Mute
 from streams.sinks import wording
 from streams.sinks.notification import Brief, Notification
 
+MEMORIES = "notifier:memory"
 PAGE_WITHIN = HOUR
 DIGEST_WITHIN = DAY
 # An emergency that was too old to page still does if, within that day, it grows by this factor.
 FLARE_UP = 2
 # While a page waits for a mute to end or be lifted, the mutes are read this often.
 MUTES_SECONDS = 5.0
-DIGEST_TOPICS = 20
 MAX_WAITING = 1000
 BRIEF_TERMS = 5
 BRIEF_LINKS = 3
@@ -47,7 +46,7 @@ class Memory(Struct):
     muted: dict[str, Member] = {}
     stories: list[Story] = []
     digest: dict[str, Brief] = {}
-    digest_since: float = 0.0
+    covered: Covered | None = None
 
 
 class Desk:
@@ -55,7 +54,6 @@ class Desk:
         self,
         destination: str,
         settings: NotifySettings,
-        timezone: str,
         memory: Memory,
         mutes: Sequence[Mute] = (),
     ) -> None:
@@ -63,7 +61,6 @@ class Desk:
         self.memory = memory
         self._destination = destination
         self._settings = settings
-        self._zone = ZoneInfo(timezone)
         self._mutes = [*settings.mutes, *mutes]
         self._released_at = 0.0
 
@@ -72,7 +69,7 @@ class Desk:
         memory = self.memory
         is_waiting = memory.muted or any(story.is_held_back for story in memory.stories)
         unmuted_at = self._released_at + MUTES_SECONDS if is_waiting else math.inf
-        return min([self._digest_due(), unmuted_at, *(story.due_at for story in memory.stories)])
+        return min([unmuted_at, *(story.due_at for story in memory.stories)])
 
     def take(
         self, event: Event, now: float, fresh: Freshness | None = None, *, told_before: bool = False
@@ -96,17 +93,12 @@ class Desk:
         return self._take_news(event, member, now, fresh) if fresh.age <= DIGEST_WITHIN else None
 
     def release(self, now: float) -> list[Notification]:
-        """What is due: pages whose mutes have ended, follow-ups and the digest."""
+        """What is due: pages whose mutes have ended, and follow-ups."""
         memory, self._released_at = self.memory, now
         self._forget(now)
         due = [self._page(member, now) for member in list(memory.muted.values())]
         for story in memory.stories:
             due += story.release(now, self._is_muted)
-        if (digest_due := self._digest_due()) <= now:
-            if topics := sorted(filter(self._is_wanted, memory.digest.values()), key=_rank):
-                shown = topics[:DIGEST_TOPICS]
-                due.append(wording.digest_of(shown, len(topics) - len(shown), digest_due))
-            memory.digest = {}
         self._drop_stories(now)
         return [notification for notification in due if notification]
 
@@ -125,7 +117,7 @@ class Desk:
             elif is_news or event.post_count >= FLARE_UP * memory.missed[topic_id]:
                 return self._page(member, now, fresh.delay)
         if is_news and not self._is_muted(member.topic):
-            self._keep_for_digest(member.topic, now)
+            self._keep_for_digest(member.topic)
         return None
 
     def _recall(self, event: Event, member: Member, fresh: Freshness) -> None:
@@ -142,9 +134,6 @@ class Desk:
 
     def _is_muted(self, topic: Brief) -> bool:
         return any(covers(mute, topic) for mute in self._mutes)
-
-    def _is_wanted(self, topic: Brief) -> bool:
-        return self._is_routed(topic.board, topic.type) and not self._is_muted(topic)
 
     def _refresh(self, member: Member) -> None:
         """What waits goes out in its latest state, and a page not at all once somebody has answered."""
@@ -173,25 +162,12 @@ class Desk:
         memory.stories.append(story := Story.of(member, now))
         return replace(wording.emergency(topic, delay), incident=story.next_alert())
 
-    def _keep_for_digest(self, topic: Brief, now: float) -> None:
+    def _keep_for_digest(self, topic: Brief) -> None:
         memory = self.memory
         if self._settings.digest_at and self._settings.takes_digests(self._destination):
-            memory.digest_since = memory.digest_since if memory.digest else now
             memory.digest[topic.topic_id] = topic
             if len(memory.digest) > MAX_WAITING:
-                del memory.digest[max(memory.digest.values(), key=_rank).topic_id]
-
-    def _digest_due(self) -> float:
-        if not self.memory.digest:
-            return math.inf
-        since = self.memory.digest_since
-        day = datetime.fromtimestamp(since, self._zone).date()
-        times = (
-            datetime.combine(day + timedelta(days), time.fromisoformat(clock), self._zone).timestamp()
-            for days in (0, 1)
-            for clock in self._settings.digest_at
-        )
-        return min((at for at in times if at > since), default=math.inf)
+                del memory.digest[max(memory.digest.values(), key=rank).topic_id]
 
     def _forget(self, now: float) -> None:
         memory = self.memory
@@ -243,5 +219,5 @@ def brief(event: Event, page_url: str | None) -> Brief:
     )
 
 
-def _rank(topic: Brief) -> tuple[int, int]:
+def rank(topic: Brief) -> tuple[int, int]:
     return EVENT_TYPES.index(topic.type), -topic.post_count

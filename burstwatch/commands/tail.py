@@ -1,4 +1,4 @@
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import click
 
@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 @click.option(
     "--type",
     "types",
-    type=click.Choice(["emergency", "popular", "general"]),
+    type=click.Choice(["emergency", "popular", "general", "mention"]),
     multiple=True,
     help="Only this type. May be repeated.",
 )
@@ -23,10 +23,10 @@ if TYPE_CHECKING:
 def tail(
     as_json: bool, from_start: bool, boards: tuple[str, ...], types: tuple[str, ...], settings: "Settings"
 ) -> None:
-    """Follow the events on Kafka.
+    """Follow the events and the uses of followed words on Kafka.
 
     Without --json it leaves out routine updates, and shows topics as they open, change type, rest and close,
-    and each step of an incident.
+    and each step of an incident. With --json, followed words need --type mention.
     """
     import asyncio
     from contextlib import suppress
@@ -34,28 +34,42 @@ def tail(
     from burstwatch import logs, terminal
     from burstwatch.incident_lines import News
     from burstwatch.servers import open_kafka
+    from detection.messages import Event, Mention
     from streams.codec import InvalidRecord
-    from streams.topics import EVENTS
+    from streams.kafka.broker import KafkaBroker
+    from streams.topics import EVENTS, MENTIONS, Stream
 
     news = News()
 
-    def show(payload: bytes) -> None:
+    def show(stream: Stream[Any], payload: bytes) -> None:
         try:
-            event = EVENTS.decode(payload, 0)
+            message = stream.decode(payload, 0)
         except InvalidRecord as error:
-            terminal.note(f"skipped a message that is not an event: {error}")
+            terminal.note(
+                f"skipped a message that is not {'an event' if stream is EVENTS else 'a mention'}: {error}"
+            )
             return
-        if (boards and event.board not in boards) or (types and event.type not in types):
+        if boards and message.board not in boards:
+            return
+        if isinstance(message, Event) and types and message.type not in types:
             return
         if as_json:
             click.echo(payload)
-        else:
-            news.show(event, is_news=event.change != "updated")
+        elif isinstance(message, Event):
+            news.show(message, is_news=message.change != "updated")
+        elif isinstance(message, Mention):
+            terminal.out.print(terminal.mention_line(message), soft_wrap=True)
+
+    async def read(broker: KafkaBroker, stream: Stream[Any]) -> None:
+        async for payload in broker.follow(stream, from_start=from_start):
+            show(stream, payload)
 
     async def follow() -> None:
+        # A program that reads the lines of JSON may expect only events.
+        has_mentions = "mention" in types if types else not as_json
+        streams: list[Stream[Any]] = [EVENTS, MENTIONS] if has_mentions else [EVENTS]
         async with open_kafka(settings) as broker:
-            async for payload in broker.follow(EVENTS, from_start=from_start):
-                show(payload)
+            await asyncio.gather(*(read(broker, stream) for stream in streams))
 
     logs.log_to_stderr(settings)
     with suppress(KeyboardInterrupt):

@@ -13,7 +13,9 @@ if TYPE_CHECKING:
 @click.command()
 @click.argument("addresses", nargs=-1, metavar="[SOURCE]...")
 @interval_option
-@settings_options("notify", "state", "listen", "method", "timezone", "sensitivity", "model", "detector_model")
+@settings_options(
+    "notify", "state", "listen", "method", "timezone", "sensitivity", "follow", "model", "detector_model"
+)
 def watch(addresses: Sequence[str], interval: float | None, settings: "Settings") -> None:
     """Watch live forums in one process, with no Kafka or Redis.
 

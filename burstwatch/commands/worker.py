@@ -9,7 +9,9 @@ if TYPE_CHECKING:
 
 
 @click.command()
-@settings_options("kafka", "redis", "prefix", "listen", "notify", "method", "model", "detector_model")
+@settings_options(
+    "kafka", "redis", "prefix", "listen", "notify", "method", "follow", "model", "detector_model"
+)
 def worker(settings: "Settings") -> None:
     """Run the agents on Kafka and Redis.
 

@@ -1,4 +1,4 @@
-"""The days that a summary covers, in a board's own time."""
+"""The time that a summary covers, in a board's own time."""
 
 from datetime import date, timedelta
 from typing import NamedTuple
@@ -14,21 +14,22 @@ class Period(NamedTuple):
     calendar: Calendar
     first_day: date
     last_day: date
-    # Unix seconds. It lies within the last day if that is today.
+    # Unix seconds, within those days or at their edges.
+    since: float
     until: float
 
     @classmethod
     def before(cls, timezone: str, days: int, until: date | None, now: float) -> "Period":
         """So many days before `until` begins. With no `until`: those before today, and today so far."""
         calendar = Calendar(timezone)
-        today = date_of(calendar.day(now))
-        if until is None:
-            return cls(calendar, today - timedelta(days), today, float(int(now) + 1))
-        return cls(calendar, until - timedelta(days), until - timedelta(1), _start(calendar, until))
+        since = _start(calendar, (until or date_of(calendar.day(now))) - timedelta(days))
+        return cls.between(timezone, since, _start(calendar, until) if until else int(now) + 1.0)
 
-    @property
-    def since(self) -> float:
-        return self.start(self.first_day)
+    @classmethod
+    def between(cls, timezone: str, since: float, until: float) -> "Period":
+        """Both are whole seconds."""
+        calendar = Calendar(timezone)
+        return cls(calendar, date_of(calendar.day(since)), date_of(calendar.day(until - 1)), since, until)
 
     @property
     def days(self) -> list[date]:

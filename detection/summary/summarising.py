@@ -48,12 +48,11 @@ class Summariser:
         first_kept: date | None,
         mentions: Sequence[Mention],
     ) -> None:
-        """`days` are those of `parts_wanted`, and `mentions` cover at least them."""
+        """`days` are those of `parts_wanted`, and `mentions` are of those days."""
         self._board, self._period, self._days, self._first_kept = board, period, days, first_kept
         self._posts = posts = Posts(days, period.until)
         self._first = posts.first_at(period.since)
-        first, until = utc(period.start(period.earlier_days[0])), utc(period.until)
-        self._mentions = [found for found in mentions if first <= found.created_at < until]
+        self._mentions = mentions
         self._followed: defaultdict[int, list[str]] = defaultdict(list)
         for found in self._mentions:
             self._followed[name_key(found.thread_id or found.post_id)].append(found.term)
@@ -83,7 +82,7 @@ class Summariser:
         first_whole_day = (self._first_kept or period.first_day) + timedelta(1)
         usual, complaints = Usual(period, first_whole_day), posts.at[posts.flags & COMPLAINS > 0]
         known = [day for day in period.earlier_days if day >= first_whole_day]
-        starts = [*map(period.start, period.days), period.until]
+        starts = [period.since, *map(period.start, period.days[1:]), period.until]
         authors = posts.author[first:]
         return BoardSummary(
             board=self._board,
@@ -100,7 +99,7 @@ class Summariser:
             terms=rising_terms(
                 [self._days[day] for day in period.days],
                 [self._days[day] for day in known],
-                (period.until - period.since) / DAY,
+                (period.until - period.start(period.first_day)) / DAY,
             ),
             mentions=sorted(
                 (found for found in self._mentions if found.created_at.timestamp() >= period.since),

@@ -28,6 +28,8 @@ class Usual:
         )
         if len(spans) and period.until < period.start(period.last_day + timedelta(1)):
             spans[:, -1, 1] = spans[:, -1, 0] + int(period.until - period.start(period.last_day))
+        if len(spans):
+            spans[:, 0, 0] += int(period.since - starts[period.first_day])
         self._spans = spans
 
     def count(self, times: NDArray[np.int64]) -> float | None:

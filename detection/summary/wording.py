@@ -3,16 +3,23 @@
 All of its text may hold strangers' words, so each of them must make it safe in its own way.
 """
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Sequence
-from datetime import datetime, timedelta
-from typing import NamedTuple
+from datetime import datetime, time, timedelta
+from typing import NamedTuple, Protocol, TypeVar
 from zoneinfo import ZoneInfo
 
-from detection.messages import Event, Mention
+from detection.messages import Event
 from detection.summary.model import BoardSummary, Thread, Waiting, is_dismissed, is_incident, is_ongoing
 
 _EXCERPT_LENGTH = 110
+
+
+class HasTerm(Protocol):
+    term: str
+
+
+Use = TypeVar("Use", bound=HasTerm)
 
 
 class Entry(NamedTuple):
@@ -36,10 +43,18 @@ def counted(count: int, noun: str, plural: str = "") -> str:
 
 
 def dates(summary: BoardSummary) -> str:
-    zone = ZoneInfo(summary.timezone)
-    first, last, until = summary.days[0].day, summary.days[-1].day, summary.until.astimezone(zone)
-    end = f"{last:%a} {last.day} {last:%b %Y}" + (f", {until:%H:%M}" if until.date() == last else "")
-    return end if first == last else f"{first:%a} {first.day} {first:%b} to {end}"
+    since, until = (
+        moment.astimezone(ZoneInfo(summary.timezone)) for moment in (summary.since, summary.until)
+    )
+    first, last = summary.days[0].day, summary.days[-1].day
+    from_time, to_time = (
+        f", {since:%H:%M}" * (since.time() != time()),
+        f", {until:%H:%M}" * (until.date() == last),
+    )
+    end = f"{last:%a} {last.day} {last:%b %Y}{to_time}"
+    return (
+        end if first == last and not from_time else f"{first:%a} {first.day} {first:%b}{from_time} to {end}"
+    )
 
 
 def overview(summaries: Sequence[BoardSummary]) -> str:
@@ -80,9 +95,12 @@ def _news(summaries: Sequence[BoardSummary]) -> str:
     waiting = sum(summary.unanswered_count for summary in summaries)
     new = sum(summary.new_unanswered_count for summary in summaries)
     odd = sum(summary.volume != "usual" for summary in summaries) * (len(summaries) > 1)
+    complaining = sum(summary.has_more_complaints for summary in summaries)
+    where = f" on {counted(complaining, 'board')}" * (len(summaries) > 1)
     parts = [
         (incidents, counted(len(incidents), "incident") + state),
         (mentions, counted(mentions, "use of a followed word", "uses of followed words")),
+        (complaining, f"far more complaints than usual{where}"),
         (odd, f"unusual volume on {counted(odd, 'board')}"),
         (topics, counted(sum(topics), "new topic") if any(topics) else counted(len(topics), "earlier topic")),
         (waiting, counted(waiting, "thread") + " unanswered" + (f" ({new:,} new)" if new else "")),
@@ -111,6 +129,10 @@ def all_incidents(summaries: Sequence[BoardSummary], most: int) -> Section:
     return Section("Incidents on all boards", entries[:most], len(entries[most:]))
 
 
+def all_mentions(summaries: Sequence[BoardSummary], most: int) -> Section:
+    return _mentions(summaries, most, names_boards=True)
+
+
 def sections(summary: BoardSummary, most: int) -> list[Section]:
     """What matters first, with so many entries each. Incidents and followed words get twice as many."""
     if summary.is_dull:
@@ -122,15 +144,20 @@ def sections(summary: BoardSummary, most: int) -> list[Section]:
     rising = ", ".join(
         f"{term.term} {term.count:,} (usually {term.usual_count:,.0f})" for term in summary.terms
     )
+    incidents = section("Incidents", [_topic(topic, summary) for topic in summary.incidents], 2 * most)
+    topics = section("Topics", [_topic(topic, summary) for topic in summary.other_topics])
     # People whose question does not appear at once send it twice.
     waiting = list({_name(thread): _waiting(thread, summary) for thread in summary.pressing}.values())
+    # A thread that has given a topic its headline would say the same again.
+    headlines = {entry.text for entry in incidents.entries + topics.entries}
+    busy = [_thread(thread, summary) for thread in summary.busy_threads if thread.title not in headlines]
     found = [
-        section("Incidents", [_topic(topic, summary) for topic in summary.incidents], 2 * most),
-        section("Followed words", _mentions(summary, most), 2 * most, len(summary.mentions)),
-        section("Topics", [_topic(topic, summary) for topic in summary.other_topics]),
+        incidents,
+        _mentions([summary], 2 * most),
+        topics,
         section("Trouble", _trouble(summary), most + 1),
         section("Waiting for an answer", waiting, total=summary.unanswered_count),
-        Section("Busiest threads", [_thread(thread, summary) for thread in summary.busy_threads[:most]]),
+        Section("Busiest threads", busy[:most]),
         Section("Rising words", [Entry(rising)] if rising else []),
     ]
     return [section for section in found if section.entries]
@@ -138,35 +165,43 @@ def sections(summary: BoardSummary, most: int) -> list[Section]:
 
 def _topic(topic: Event, summary: BoardSummary) -> Entry:
     people = f" by {counted(topic.author_count, 'person', 'people')}" if topic.author_count else ""
-    began = "began" if topic.started_at >= summary.since else "goes on since"
+    began = "began" if topic.started_at >= summary.since else "since"
     detail = f"{began} {_day(topic.started_at, summary)}, {counted(topic.post_count, 'post')}{people} in all"
     label = "emergency" if topic.type == "emergency" else ""
     if topic.incident:
         label = topic.incident.state if is_incident(topic, summary.until) else "later an emergency"
         if notes := [step for step in topic.incident.steps if step.note]:
             detail += f"; {notes[-1].by or 'note'}: {notes[-1].note}"
-    detail += f"; {', '.join(term.term for term in topic.terms[:3])}" if topic.terms else ""
+    if terms := [its.term for its in topic.terms[:3] if its.term.casefold() not in topic.headline.casefold()]:
+        detail += f"; {', '.join(terms)}"
     url = next((post.url for post in topic.evidence if post.url), None)
     return Entry(topic.headline, detail, url, label, is_ongoing(topic))
 
 
-def _mentions(summary: BoardSummary, most: int) -> list[Entry]:
-    """The words take turns, so that a common one does not crowd out a rare one."""
-    by_term: defaultdict[str, list[Mention]] = defaultdict(list)
-    for found in summary.mentions:
-        by_term[found.term].append(found)
-    turns = [(turn, len(its), found) for its in by_term.values() for turn, found in enumerate(its[:most])]
-    unanswered = {thread.thread_id for thread in summary.unanswered}
+def in_turns(uses: Sequence[Use]) -> list[Use]:
+    """The words take turns, the rarest first, so that a common one does not crowd out a rare one."""
+    by_term: defaultdict[str, list[Use]] = defaultdict(list)
+    for use in uses:
+        by_term[use.term].append(use)
+    turns = [(turn, len(its), use) for its in by_term.values() for turn, use in enumerate(its)]
+    return [use for *_, use in sorted(turns, key=lambda entry: entry[:2])]
+
+
+def _mentions(summaries: Sequence[BoardSummary], most: int, names_boards: bool = False) -> Section:
+    mentions = [found for summary in summaries for found in summary.mentions]
+    by_board, counts = {its.board: its for its in summaries}, Counter(found.term for found in mentions)
     entries = []
-    for turn, count, found in sorted(turns, key=lambda entry: entry[:2]):
-        detail = _day(found.created_at, summary)
-        detail += ", unanswered" * ((found.thread_id or found.post_id) in unanswered)
-        detail += f", the first of {count:,}" * (count > 1 and not turn)
+    for found in in_turns(mentions)[:most]:
+        summary, thread_id = by_board[found.board], found.thread_id or found.post_id
+        detail = f"{found.board}, " * names_boards + _day(found.created_at, summary)
+        detail += ", unanswered" * any(thread.thread_id == thread_id for thread in summary.unanswered)
+        if (count := counts.pop(found.term, 0)) > 1:
+            detail += f", the first of {count:,}"
         quotation = found.excerpt if found.title and found.excerpt not in found.title else ""
         entries.append(
             Entry(found.title or found.excerpt, detail, found.url, found.term, quotation=quotation)
         )
-    return entries
+    return Section("Followed words", entries, len(mentions) - len(entries))
 
 
 def _trouble(summary: BoardSummary) -> list[Entry]:
@@ -195,7 +230,8 @@ def _waiting(thread: Waiting, summary: BoardSummary) -> Entry:
 def _thread(thread: Thread, summary: BoardSummary) -> Entry:
     size = f"{counted(thread.post_count, 'post')} by {counted(thread.author_count, 'person', 'people')}"
     is_new = thread.opened_at and thread.opened_at >= summary.since
-    return Entry(_name(thread), size + ("" if is_new else ", an earlier thread"), thread.url)
+    age = "" if is_new else ", an earlier thread" if thread.title else ", an old thread, shown by a reply"
+    return Entry(_name(thread), size + age, thread.url)
 
 
 def _name(thread: Thread) -> str:

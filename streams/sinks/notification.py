@@ -1,4 +1,4 @@
-"""A notification, as a webhook receives it. It names no author and quotes no post but for the headline."""
+"""A notification, as a webhook receives it. It names no author."""
 
 from datetime import datetime
 from typing import Literal
@@ -17,6 +17,7 @@ Kind = Literal[
     "dismissed",
     "resolved",
     "digest",
+    "mention",
     "source",
     "test",
 ]
@@ -42,6 +43,19 @@ class Brief(Struct, kw_only=True, gc=False):
     why: str = ""
 
 
+class Use(Struct, kw_only=True, gc=False):
+    """A mention in short. The fields are those of its message."""
+
+    mention_id: str
+    board: str
+    term: str
+    post_id: str
+    created_at: datetime
+    title: str | None
+    url: str | None
+    excerpt: str
+
+
 class Alert(Struct, kw_only=True, gc=False):
     """A notification's incident. `id` is its first topic's, and `number` counts its messages."""
 
@@ -65,6 +79,7 @@ class Notification(Struct, kw_only=True):
     text: str
     topics: list[Brief] = []
     incident: Alert | None = None
+    mentions: list[Use] = []
 
     @property
     def key(self) -> str:

@@ -22,6 +22,7 @@ class PagerDuty(Sink):
     """Its Events API, version 2."""
 
     name = "PagerDuty"
+    is_pager = True
 
     def __init__(self, plugin: Any) -> None:
         self._plugin = plugin
@@ -51,6 +52,7 @@ class PagerDuty(Sink):
 class Opsgenie(Sink):
     """Its Alert API, which Jira Service Management has too."""
 
+    is_pager = True
     PRIORITIES = (("critical", "P1"), ("warning", "P3"), ("info", "P5"))
 
     def __init__(self, plugin: Any, address: str) -> None:
@@ -91,6 +93,7 @@ class Alertmanager(Sink):
     """Its API, version 2. It holds alerts only in memory, so its clients are meant to repeat them."""
 
     PATH = "/api/v2/alerts"
+    is_pager = True
     repeat_seconds = 60.0
     # An alert outlasts this long a failure of burstwatch, which must not pass for an all-clear.
     LASTS_SECONDS = DAY

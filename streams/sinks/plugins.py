@@ -36,6 +36,7 @@ class Service(Sink):
         self.name = str(plugin.service_name)
         self._plugin = plugin
         self._key = next((key for key in _KEYS if hasattr(plugin, key) and hasattr(plugin, "action")), None)
+        self.is_pager = bool(self._key)
         self._threads = threading.Semaphore(MAX_THREADS)
         if self.name == "Slack":
             _add_previews(plugin)

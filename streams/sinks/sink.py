@@ -23,6 +23,8 @@ class DeliveryError(BurstwatchError):
 
 class Sink(ABC):
     name: str
+    # Any message raises an alert there.
+    is_pager = False
     # How often an ongoing incident's last message is sent again, if the destination may forget it.
     repeat_seconds: float | None = None
 

@@ -9,10 +9,12 @@ from aiohttp import web
 from prometheus_client import REGISTRY
 
 from agents.notifier.courier import CLAIM_SECONDS, Courier
+from agents.notifier.digests import Digests
 from agents.notifier.outbox import Outbox
 from agents.notifier.processor import NotifierProcessor
 from agents.notifier.settings import NotifySettings
 from detection.records import DAY, HOUR
+from detection.settings import BoardSettings
 from state.live_from import write_live_from
 from state.store import StoreUnavailable
 from streams.broker import Batch
@@ -31,9 +33,9 @@ class Notifier:
 
     def __init__(self, store, hook, kind=Webhook):
         self.courier = Courier(Outbox(store, hook.url), kind(hook.url))
-        self.processor = NotifierProcessor(
-            store, NotifySettings(to=(hook.url,)), "UTC", {hook.url: self.courier}
-        )
+        settings, couriers = NotifySettings(to=(hook.url,)), {hook.url: self.courier}
+        self.processor = NotifierProcessor(store, settings, couriers)
+        self.digests = Digests(store, settings, "UTC", lambda _: BoardSettings(), lambda _: 0, couriers)
 
     async def take(self, *events):
         arrivals = [time.time()] * len(events)
@@ -75,10 +77,11 @@ async def test_a_restart_or_a_replayed_offset_sends_nothing_again(store, hook, o
 
 
 async def test_what_was_decided_before_a_kill_is_sent_after_it(store, hook, outage):
+    await Notifier(store, hook).digests.step(time.time())
     await Notifier(store, hook).take(outage, event("t2", "general", at=time.time()))
     notifier = Notifier(store, hook)
     await notifier.deliver()
-    await notifier.processor.caught_up(time.time() + DAY)
+    await notifier.digests.step(time.time() + DAY)
     await notifier.deliver(DAY)
     assert [sent["kind"] for sent in hook.received] == ["emergency", "digest"]
 
@@ -168,6 +171,7 @@ async def test_a_jump_of_the_wall_clock_loses_nothing_and_sends_nothing_early(st
     # It is ten o'clock, an hour after the digest.
     clocks.wait((10 * HOUR - time.time()) % DAY)
     notifier, now = Notifier(store, hook), time.time()
+    await notifier.digests.step(now)
     await notifier.take(event("paged", at=now), event("minor", "general", at=now))
     hook.faults.append(500)
     await notifier.deliver()
@@ -176,14 +180,14 @@ async def test_a_jump_of_the_wall_clock_loses_nothing_and_sends_nothing_early(st
     clocks.jump(days * DAY)
     await notifier.processor.caught_up(time.time())
     await notifier.take(event("meanwhile", at=now))
-    running = asyncio.create_task(notifier.courier.run(lambda: True))
+    running = [asyncio.create_task(job.run(lambda: True)) for job in (notifier.digests, notifier.courier)]
     await until(lambda: len(hook.received) == 2)
-    await end([running])
+    await end(running)
     clocks.jump(-days * DAY)
 
     await notifier.take(event("paged", at=now, version=3, was="popular"))
     clocks.wait(DAY)
-    await notifier.processor.caught_up(time.time())
+    await notifier.digests.step(time.time())
     await notifier.deliver()
     told = [(sent["kind"], sent["topics"][0]["topic_id"]) for sent in hook.received]
     assert sorted(told[:2]) == [("emergency", "meanwhile"), ("emergency", "paged")]
@@ -207,8 +211,9 @@ async def test_no_part_of_a_long_message_is_sent_twice(store, hook):
             return split(notification, 1000)
 
     notifier = Notifier(store, hook, Narrow)
+    await notifier.digests.step(time.time())
     await notifier.take(*(event(f"t{n}", "general", at=time.time()) for n in range(20)))
-    await notifier.processor.caught_up(time.time() + DAY)
+    await notifier.digests.step(time.time() + DAY)
     hook.faults += [None, 500]
     await notifier.deliver(DAY)
     await Notifier(store, hook, Narrow).deliver(DAY + 5)

@@ -14,7 +14,7 @@ LONG_AGO = NOON - 9 * DAY
 
 @pytest.fixture
 def desk():
-    return Desk("chat", NotifySettings(to=("chat",)), "UTC", Memory())
+    return Desk("chat", NotifySettings(to=("chat",)), Memory())
 
 
 def take(desk, one, arrived=NOON, live_from=LONG_AGO, now=NOON):
@@ -51,8 +51,10 @@ def test_news_that_comes_over_a_day_late_is_in_one_digest(desk):
     late, sent = event(type="general", at=NOON - 26 * HOUR), []
     for hours in 0, 21, 22, 45:
         take(desk, late, now=NOON + hours * HOUR)
-        sent += desk.release(NOON + hours * HOUR)
-    assert [digest.kind for digest in sent] == ["digest"]
+        desk.release(NOON + hours * HOUR)
+        sent += desk.memory.digest
+        desk.memory.digest.clear()
+    assert sent == ["t1"]
 
 
 def test_while_the_wall_clock_is_in_doubt_an_event_shows_which_time_it_is():

@@ -4,7 +4,7 @@ from collections import Counter
 import msgspec
 import pytest
 
-from agents.notifier.rules import DIGEST_TOPICS, Desk, Memory
+from agents.notifier.rules import Desk, Memory, rank
 from agents.notifier.settings import NotifySettings
 from detection.records import DAY, HOUR
 from tests.agents.notifier.events import NOON, event
@@ -12,9 +12,14 @@ from tests.agents.notifier.events import NOON, event
 MORNING = NOON + 21 * HOUR
 
 
-def desk(destination="chat", timezone="UTC", memory=None, mutes=(), **settings):
+def desk(destination="chat", memory=None, mutes=(), **settings):
     own = msgspec.convert({"to": ["chat"]} | settings, NotifySettings)
-    return Desk(destination, own, timezone, memory or Memory(), mutes)
+    return Desk(destination, own, memory or Memory(), mutes)
+
+
+def waiting(ours):
+    """For the digest."""
+    return [topic.topic_id for topic in sorted(ours.memory.digest.values(), key=rank)]
 
 
 def told(notifications):
@@ -42,37 +47,17 @@ def test_a_topic_pages_once_however_its_type_swings():
         event(version=5, was="popular"),
     ]
     assert [bool(ours.take(step, NOON)) for step in life] == [False, True, False, False, False]
-    assert ours.release(MORNING) == []
+    assert ours.release(MORNING) == waiting(ours) == []
 
 
 def test_the_rest_waits_for_the_digest_in_its_latest_state():
     ours = desk()
     events = [event("a", "general"), event("b", "popular"), event("a", "general", version=2, post_count=9)]
     assert told(ours.take(one, NOON) for one in events) == []
-    assert (ours.next_due, ours.release(MORNING - 1)) == (MORNING, [])
-    [digest] = ours.release(MORNING)
-    assert [(topic.topic_id, topic.post_count) for topic in digest.topics] == [("b", 5), ("a", 9)]
+    assert (waiting(ours), ours.memory.digest["a"].post_count) == (["b", "a"], 9)
+    ours.memory.digest.clear()
     ours.take(event("a", "general", version=3, at=MORNING), MORNING)
-    assert ours.release(MORNING + DAY) == []
-
-
-def test_a_long_digest_names_the_largest_and_counts_the_rest():
-    ours = desk()
-    for number in range(DIGEST_TOPICS + 3):
-        ours.take(event(str(number), "general", post_count=number), NOON)
-    [digest] = ours.release(MORNING)
-    assert (digest.title, digest.text[-11:]) == ("Digest: 23 topics", "And 3 more.")
-    assert digest.topics[-1].post_count == 3
-
-
-@pytest.mark.parametrize(
-    ("times", "zone", "hours"),
-    [(["09:00", "17:30"], "UTC", 5.5), (["09:00"], "America/New_York", 1), ([], "UTC", float("inf"))],
-)
-def test_the_digest_keeps_local_hours(times, zone, hours):
-    ours = desk(timezone=zone, digest_at=times)
-    ours.take(event(type="general"), NOON)
-    assert ours.next_due == NOON + hours * HOUR
+    assert waiting(ours) == []
 
 
 def test_history_wakes_nobody():
@@ -84,14 +69,14 @@ def test_history_wakes_nobody():
         event("this morning", version=2, post_count=6),
     ]
     assert told(ours.take(one, NOON) for one in history) == []
-    assert told(ours.release(MORNING)) == [("digest", ["this morning"])]
+    assert waiting(ours) == ["this morning"]
 
 
 def test_an_emergency_that_was_missed_pages_if_it_flares_up():
     ours = desk()
     assert not ours.take(event(at=NOON - 2 * HOUR), NOON)
     assert ours.take(event(version=2, post_count=10), NOON).kind == "emergency"
-    assert ours.release(MORNING) == []
+    assert ours.release(MORNING) == waiting(ours) == []
 
 
 def test_one_story_on_several_boards_is_one_page_and_one_follow_up():
@@ -106,7 +91,7 @@ def test_one_story_on_several_boards_is_one_page_and_one_follow_up():
     assert told(pages) == [("emergency", ["a"]), ("emergency", ["c"])]
     [follow_up] = ours.release(ours.next_due)
     assert (told([follow_up]), follow_up.title[:16]) == ([("follow-up", ["b", "d"])], "Also on 2 boards")
-    assert ours.release(MORNING) == []
+    assert ours.release(MORNING) == waiting(ours) == []
     assert ours.take(event("e", at=MORNING, terms=["earthquake"]), MORNING).kind == "emergency"
 
 
@@ -124,11 +109,11 @@ def test_each_destination_hears_of_its_own_boards_and_types():
 
     def heard(destination):
         ours = desk(destination, routes=routes)
-        return told([*(ours.take(one, NOON) for one in events), *ours.release(MORNING)])
+        return told([*(ours.take(one, NOON) for one in events), *ours.release(MORNING)]), waiting(ours)
 
-    assert heard("pager") == [("emergency", ["a"]), ("follow-up", ["b"])]
-    assert heard("south") == [("emergency", ["b"]), ("digest", ["c"])]
-    assert heard("chat") == [*heard("pager"), ("digest", ["d", "c"])]
+    assert heard("pager") == ([("emergency", ["a"]), ("follow-up", ["b"])], [])
+    assert heard("south") == ([("emergency", ["b"])], ["c"])
+    assert heard("chat") == (heard("pager")[0], ["d", "c"])
 
 
 @pytest.mark.parametrize(
@@ -167,7 +152,7 @@ def test_what_was_told_before_the_store_was_lost_is_not_told_again():
     for one in event("a"), event("b", "general"):
         assert not ours.take(one, NOON, told_before=True)
     assert not ours.take(event("a", version=3, was="general"), NOON)
-    assert ours.release(MORNING) == []
+    assert ours.release(MORNING) == waiting(ours) == []
 
 
 @pytest.mark.parametrize("seed", range(10))
@@ -192,11 +177,11 @@ def test_replayed_events_and_restarts_change_nothing_and_memory_drains(seed):
             sent += ours.release(now)
             ours.memory = msgspec.msgpack.decode(msgspec.msgpack.encode(ours.memory), type=Memory)
         sent += ours.release(NOON + 99 * DAY)
-        assert ours.memory == Memory(digest_since=ours.memory.digest_since)
-        return [notification for notification in sent if notification]
+        assert ours.memory == Memory(digest=ours.memory.digest)
+        return [notification for notification in sent if notification], waiting(ours)
 
-    undisturbed = run(lambda: 0)
-    assert run(lambda: rng.choice([0, 1, 20])) == undisturbed
+    undisturbed, for_digest = run(lambda: 0)
+    assert run(lambda: rng.choice([0, 1, 20])) == (undisturbed, for_digest)
     pages = [topics for kind, topics in told(undisturbed) if kind in ("emergency", "follow-up")]
     paged = [topic_id for topics in pages for topic_id in topics]
     assert sorted(paged) == sorted({one.topic_id for one in log if one.type == "emergency"})

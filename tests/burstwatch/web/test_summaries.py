@@ -37,14 +37,14 @@ DULL = BoardSummary(
 )
 
 
-def mention(term, url=None, words="Some words"):
-    names = {"mention_id": "1", "board": "help", "post_id": "1", "thread_id": None, "author": None}
+def mention(term, url=None, words="Some words", board="help"):
+    names = {"mention_id": "1", "board": board, "post_id": "1", "thread_id": None, "author": None}
     return Mention(**names, term=term, created_at=DULL.since, title=words, url=url, excerpt=f"…{words}")
 
 
 def many():
     boards = [replace(DULL, board=f"b{n}", post_count=300 if n % 2 else 30) for n in range(199)]
-    return ranked([*boards, replace(DULL, board="zoo", mentions=[mention("zebra")])])
+    return ranked([*boards, replace(DULL, board="zoo", mentions=[mention("zebra", board="zoo")])])
 
 
 def test_a_dull_day_is_one_line(capsys):
@@ -62,7 +62,7 @@ def test_200_boards_fit_a_screen_and_a_chat_with_what_matters_first(capsys):
     assert len(lines) < 50 and lines[2].startswith("zoo:")
     assert "Smaller news on 82 more boards. Nothing stands out on 100 boards." in " ".join(lines)
     chat = digest(many()).text
-    assert len(chat) < MAX_LENGTH and chat.split("\n\n")[1].startswith("zoo:")
+    assert len(chat) < MAX_LENGTH and chat.split("\n\n")[1].startswith("Followed words\n• zebra: ")
     assert chat.endswith("And 90 more boards.")
 
 
@@ -72,18 +72,21 @@ def test_a_common_word_does_not_crowd_out_a_rare_one():
 
 
 def test_strangers_words_stay_text_in_a_terminal_and_a_chat(capsys):
-    summary = replace(DULL, board=HOSTILE, mentions=[mention("x", "https://a.example/\x1b[2J", HOSTILE)])
+    summary = replace(
+        DULL, board=HOSTILE, mentions=[mention("x", "https://a.example/\x1b[2J", HOSTILE, HOSTILE)]
+    )
     for summaries in [summary], [summary] * 5:
         text.show(summaries)
         shown = capsys.readouterr().out
         assert "[red]" in shown and "\x1b" not in shown
-        assert not set("".join(digest(summaries))) & set("<@[\x1b")
+        chat = digest(summaries, stale=[HOSTILE])
+        assert not set(chat.title + chat.text) & set("<@[\x1b")
 
 
 @pytest.mark.asyncio(loop_scope="module")
 async def test_the_report_shows_words_as_text_and_fits_a_phone(tab, tmp_path):
     links = "javascript:alert(1)", 'https://forum.example/1"><b>'
-    hostile = replace(DULL, board=HOSTILE, mentions=[mention("x", url, HOSTILE) for url in links])
+    hostile = replace(DULL, board=HOSTILE, mentions=[mention("x", url, HOSTILE, HOSTILE) for url in links])
     requests = []
     tab.on("request", lambda request: requests.append(request.url))
     (path := tmp_path / "report.html").write_text(report([hostile, *many()]), encoding="utf-8")
