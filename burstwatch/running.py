@@ -64,12 +64,13 @@ def play(
                 settings.of,
                 classifier,
                 live=False,
-                storing=store is not None or not is_sorted,
+                storing=is_stored,
                 on_output=on_output,
             )
             await pipeline.run(feed)
 
-    classifier = prepare(settings)
+    is_stored = store is not None or not is_sorted
+    classifier = prepare(settings, is_stored)
     asyncio.run(run())
 
 
@@ -122,14 +123,15 @@ async def serve(pipeline: Pipeline, settings: Settings, *jobs: Job) -> None:
         await pipeline.run(*jobs)
 
 
-def prepare(settings: Settings) -> Classifier:
+def prepare(settings: Settings, is_stored: bool = True) -> Classifier:
     """Loads the models and the compiled code, so that the first batch need not wait for them."""
     # What has been loaded stays, so the collector need not walk through it, now or later.
     gc.freeze()
     classifier = Classifier(load_model(settings.model))
-    load_models([settings, *settings.boards.values()])
+    boards = [settings, *settings.boards.values()]
+    load_models(boards)
     if is_cold():
         terminal.note("Compiling the detector. This takes about a minute, and only the first time.")
-    warm_up()
+    warm_up(is_stored, any(board.follow for board in boards))
     gc.freeze()
     return classifier

@@ -14,7 +14,6 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from detection.activity import recorder
 from detection.board import Board, MethodMaker, Run, run_of
 from detection.counts.order import MOST_LATE
 from detection.facts import Facts
@@ -254,16 +253,16 @@ def _packed(records: Sequence[Any], places: NDArray[np.int64]) -> PackedPosts:
     return pack(posts).pick(arrived.searchsorted(places))
 
 
-def warm_up() -> None:
+def warm_up(is_stored: bool = True, follows_words: bool = True) -> None:
     """Compiles or loads the hot path, so that no batch waits for it."""
-    recorder.warm_up()
     posts = [
         Post(f"{title}{n}", "board", day * DAY + n, f"reply {n}x", title, "", f"{n}")
         for day, title in ((19, "lovely garden gnome"), (20, "volcano eruption"))
         for n in range(1, 12)
     ]
     # Everyone is a core user here, so that communities are compiled too.
-    detector = Detector(lambda _: BoardSettings(paper=PaperSettings(user_sum=1, user_dev=-1)))
+    settings = BoardSettings(paper=PaperSettings(user_sum=1, user_dev=-1), follow=("volcan",) * follows_words)
+    detector = Detector(lambda _: settings, is_stored)
     detector.process(
         [Post("0", "board", 0.0, "first"), *posts, Tick("board", 22 * DAY), Forget("board", "1")]
     )

@@ -4,7 +4,7 @@ import asyncio
 import time
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import aclosing
-from datetime import date, timedelta
+from datetime import date
 from math import inf
 
 from msgspec.structs import replace
@@ -13,7 +13,7 @@ from burstwatch import terminal
 from burstwatch.servers import open_store
 from burstwatch.settings import Settings
 from burstwatch.tally import Tally
-from detection.calendar import Calendar, date_of
+from detection.calendar import date_of
 from detection.errors import BurstwatchError
 from detection.records import DAY, Forget, Post, Record
 from detection.summary.model import BoardSummary
@@ -46,7 +46,7 @@ def from_files(
     until: date | None,
     board: str | None,
 ) -> list[BoardSummary]:
-    """With no `until`, the period ends with the day of the last post."""
+    """With no `until`, the period ends with the last post."""
     from burstwatch.running import play
     from streams.topics import DEAD_LETTERS
 
@@ -56,13 +56,12 @@ def from_files(
         records = chosen.records(tally.records(read_batches(files, options, on_progress)))
         play(records, settings, {DEAD_LETTERS: tally.rejected}, store)
     tally.close()
-    last_day = date_of(
-        Calendar(settings.of(chosen.last_post().board).timezone).day(chosen.last_post().created_at)
-    )
+    end = chosen.last_post().created_at
 
     async def read() -> list[BoardSummary]:
         async with aclosing(store):
-            return await summarise(store, settings.of, time.time(), days, until or last_day + timedelta(1))
+            # An export seldom ends at midnight, and its last day would seem quiet against whole ones.
+            return await summarise(store, settings.of, end, days if until else days - 1, until)
 
     return asyncio.run(read())
 

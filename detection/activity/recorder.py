@@ -7,9 +7,9 @@ from detection.activity.days import condensed
 from detection.activity.notes import write_notes
 from detection.calendar import date_of
 from detection.ledger import Ledger
-from detection.records import HOUR, Post
+from detection.records import HOUR
 from detection.snapshot import DayActivity
-from detection.text import Batch, Splitter, pack
+from detection.text import Batch
 
 
 class Recorder:
@@ -53,9 +53,3 @@ class Recorder:
         if self._stored_until is not None:
             self._stored_until = self._today
         return days
-
-
-def warm_up() -> None:
-    batch = Splitter().split(pack([Post("1", "", 0.0, "garden")]))
-    batch.posts["is_taken"] = 1
-    condensed(write_notes(batch, 0, 1, 0.0, inf)[0].tobytes())

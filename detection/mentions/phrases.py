@@ -22,12 +22,13 @@ _POSTS_AT_ONCE = 4000
 # Unspaced text is often cut wrongly, so letters count within a word, or across two, if they are too many for
 # chance. A Chinese character says as much as two others.
 _LEAST_WITHIN, _LEAST_ACROSS = 4, 6
-_HAN = re.compile("[㐀-鿿]")
+# The patterns with wide ranges are slow to compile, so that is left until they are needed.
+_HAN = "[㐀-鿿]"
 _STOP = re.compile(r"[.!?;。](?: |$)")
 # They make other words of C++, C# and .NET.
 _OPENING_SIGN, _CLOSING_SIGN = re.compile(r"[.$]*"), re.compile(r"[+#%]*$")
 # The last letter of a Japanese verb or adjective changes with its form.
-_JAPANESE_ENDING = re.compile(r"(?<=[㐀-鿿].)[うくぐすつぬぶむるい]$|(?<=[㐀-鿿].[ぁ-ゟ])[るい]$|(?<=な)い$")
+_JAPANESE_ENDING = r"(?<=[㐀-鿿].)[うくぐすつぬぶむるい]$|(?<=[㐀-鿿].[ぁ-ゟ])[るい]$|(?<=な)い$"
 
 
 class Word(NamedTuple):
@@ -88,7 +89,7 @@ class Phrase:
         self.needle = max(self._starts, key=len, default="")
         if any(word.is_unspaced for word in text.words):
             whole = fold(text.between(text.words[0].start, text.words[-1].end))
-            stem = _JAPANESE_ENDING.sub("", whole)
+            stem = re.sub(_JAPANESE_ENDING, "", whole)
             self._letters, self._inflects = (
                 re.compile(" ?".join(map(re.escape, stem.replace(" ", "")))),
                 stem != whole,
@@ -134,7 +135,7 @@ class Phrase:
             for match in letters.finditer(fold(part)):
                 start, end = (first + len(part[:place].encode()) for place in match.span())
                 is_whole = start in edges and (end in edges or self._inflects)
-                size = len(match[0]) + len(_HAN.findall(match[0]))
+                size = len(match[0]) + len(re.findall(_HAN, match[0]))
                 if is_whole or size >= (
                     _LEAST_ACROSS if any(start < edge < end for edge in edges) else _LEAST_WITHIN
                 ):
