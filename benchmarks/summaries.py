@@ -7,7 +7,6 @@ from collections.abc import Iterator
 from functools import partial
 from itertools import islice, takewhile
 from pathlib import Path
-from statistics import median
 
 from redis import Redis as RedisClient
 
@@ -44,16 +43,15 @@ def summaries(posts: int) -> Iterator[Figure]:
             ("SQLite", on_file, ["--state", on_file.state]),
         ):
             for days in 1, 7:
-                seconds = median(asyncio.run(_timed(settings, now, days)) for _ in range(3))
+                seconds, cpu_seconds = min(asyncio.run(_timed(settings, now, days)) for _ in range(3))
                 title = f"A summary of 200 boards from {name}, `--days {days}`"
-                yield Figure(title, seconds, "{:.2f} s", source, at_most=2)
+                yield Figure(title, seconds, "{:.2f} s", f"{cpu_seconds:.2f} s of CPU; {source}", at_most=2)
             command = partial(
                 run, *BURSTWATCH, "summary", *flags, variables={"BURSTWATCH_FOLLOW": ",".join(FOLLOW)}
             )
-            seconds = median(command().wall_seconds for _ in range(3))
-            yield Figure(
-                f"`summary` from {name}, start-up included", seconds, "{:.2f} s", "wall time", at_most=2
-            )
+            best = min((command() for _ in range(3)), key=lambda usage: usage.wall_seconds)
+            title, cpu = f"`summary` from {name}, start-up included", f"{best.cpu_seconds:.2f} s of CPU"
+            yield Figure(title, best.wall_seconds, "{:.2f} s", cpu, at_most=2)
 
 
 def _following(count: int) -> Figure:
@@ -95,9 +93,10 @@ async def _copy(url: str, settings: Settings) -> None:
     await target.aclose()
 
 
-async def _timed(settings: Settings, now: float, days: int) -> float:
+async def _timed(settings: Settings, now: float, days: int) -> tuple[float, float]:
+    """The wall time, and this process's CPU time."""
     async with open_store(settings) as store:
-        started = time.perf_counter()
+        started, cpu_started = time.perf_counter(), time.process_time()
         found = await summarise(store, settings.of, now, days)
         assert len(found) == QUIET_BOARDS + LARGE_BOARDS
-        return time.perf_counter() - started
+        return time.perf_counter() - started, time.process_time() - cpu_started

@@ -19,7 +19,7 @@ RUN useradd --uid 10001 --create-home burstwatch
 USER 10001
 WORKDIR /home/burstwatch
 # Compiles the detector now, so that a container starts in seconds.
-RUN burstwatch demo > /dev/null
+RUN python -c "from detection.detector import warm_up; warm_up()" && burstwatch demo > /dev/null
 ENV BURSTWATCH_LISTEN=0.0.0.0:6066
 EXPOSE 6066
 HEALTHCHECK --interval=15s --timeout=10s --start-period=120s \
