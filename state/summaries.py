@@ -18,12 +18,14 @@ from detection.summary.model import BoardSummary, ranked
 from detection.summary.period import Period, days_from
 from detection.summary.posts import Posts
 from detection.summary.summarising import Summariser, parts_wanted, title_posts
-from state.activity import day_of, mentions_between, read_days
+from state.activity import MENTIONS, day_of, mentions_between, read_days
 from state.boards import board_names, board_table, read_parts
 from state.events import events_between
 from state.store import Store
 
 SHOWN_NAMES = 20
+# They wait for Redis together. SQLite never waits, so more would keep the agents from the event loop.
+BOARDS_AT_ONCE = 5
 
 
 async def summarise(
@@ -59,11 +61,12 @@ async def summarise_periods(
     events = defaultdict(list)
     for event in await events_between(store, utc(first), utc(end), periods):
         events[event.board].append(event)
-    summaries = []
-    for board, period in periods.items():
-        summaries.append(await _summary(store, board, settings_of(board), period, events[board]))
-        # SQLite never waits, and the agents share the event loop.
-        await asyncio.sleep(0)
+    boards, summaries = list(periods), list[BoardSummary]()
+    for start in range(0, len(boards), BOARDS_AT_ONCE):
+        some = boards[start : start + BOARDS_AT_ONCE]
+        summaries += await asyncio.gather(
+            *(_summary(store, board, settings_of(board), periods[board], events[board]) for board in some)
+        )
     return summaries
 
 
@@ -74,7 +77,7 @@ async def _summary(
     fields = await store.fields(table)
     kept = sorted({day_of(field) for field in fields if field.startswith(("posts", "notes"))})
     days = await read_days(store, table, fields, parts_wanted(period))
-    mentions = await _mentions(store, board, settings, period) if settings.follow else []
+    mentions = await _mentions(store, board, settings, period, fields) if settings.follow else []
     summariser = Summariser(board, period, days, kept[0] if kept else None, mentions)
     lacking = {day: ["heads"] for day in summariser.heads_wanted if not days[day].heads}
     with_heads = days | await read_days(store, table, fields, lacking)
@@ -93,13 +96,16 @@ async def _old_titles(
     return {thread: heads[number] for thread, number in numbers.items() if number in heads}
 
 
-async def _mentions(store: Store, board: str, settings: BoardSettings, period: Period) -> list[Mention]:
+async def _mentions(
+    store: Store, board: str, settings: BoardSettings, period: Period, fields: list[str]
+) -> list[Mention]:
     """Words that the workers did not yet follow when the period began are sought in its posts."""
     stored = await store.get(board_table(board, "facts"), FOLLOWED)
     since: dict[str, float] = msgpack.decode(stored) if stored else {}
     new = tuple(word for word in settings.follow if since.get(word, period.since) >= period.since)
     first = period.start(period.earlier_days[0])
-    told = await mentions_between(store, board_table(board, "activity"), first, period.until)
+    table, has_any = board_table(board, "activity"), any(field.startswith(MENTIONS) for field in fields)
+    told = await mentions_between(store, table, first, period.until) if has_any else []
     followed = set(settings.follow) - set(new)
     return [found for found in told if found.term in followed] + (
         await _sought(store, board, new, period) if new else []

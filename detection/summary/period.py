@@ -36,6 +36,14 @@ class Period(NamedTuple):
         return days_from(self.first_day, self.last_day)
 
     @property
+    def word_days(self) -> list[date]:
+        """Words are counted by the day. Of periods from morning to morning, only one may have each day."""
+        is_cut = self.since > self.start(self.first_day) and self.until < self.start(
+            self.last_day + timedelta(1)
+        )
+        return (is_cut and self.days[:-1]) or self.days
+
+    @property
     def earlier_days(self) -> list[date]:
         return days_from(self.first_day - timedelta(LOOK_BACK_DAYS), self.first_day - timedelta(1))
 

@@ -25,16 +25,20 @@ def rising_terms(period: Sequence[Day], earlier: Sequence[Day], length_in_days: 
     if len(earlier) < _LEAST_EARLIER_DAYS or not (len(spelt) and len(before)):
         return []
     keys, firsts = np.unique(rows["key"][spelt], return_index=True)
-    counts, earlier_counts = _uses(keys, rows), _uses(keys, before)
+    counts, word_count = _uses(keys, rows), len(keys)
+    keys, firsts, counts = (column[counts >= _LEAST_USES] for column in (keys, firsts, counts))
+    if not len(keys):
+        return []
+    earlier_counts = _uses(keys, before)
     total, earlier_total = float(rows["uses"].sum()), float(before["uses"].sum())
     expected = (earlier_counts + _UNSEEN) * total / earlier_total
     share, both = total / (total + earlier_total), counts + earlier_counts + _UNSEEN
     surprise = counts * np.log(counts / (both * share))
     surprise += (earlier_counts + _UNSEEN) * np.log((earlier_counts + _UNSEEN) / (both * (1 - share)))
     usual = earlier_counts * length_in_days / len(earlier)
-    is_rising = (counts >= _LEAST_USES) & (counts >= _LEAST_FACTOR * np.maximum(expected, usual))
+    is_rising = counts >= _LEAST_FACTOR * np.maximum(expected, usual)
     # The log-likelihood ratio must pass what the luckiest of so many words would reach by chance.
-    rising = np.flatnonzero(is_rising & (surprise >= np.log(len(keys)) + _MARGIN))
+    rising = np.flatnonzero(is_rising & (surprise >= np.log(word_count) + _MARGIN))
     best = rising[np.argsort(-surprise[rising], kind="stable")[:MAX_TERMS]]
 
     spellings, ends = b"".join(day.spellings for day in period), np.cumsum(rows["spelling"], dtype=np.intp)
@@ -49,6 +53,10 @@ def rising_terms(period: Sequence[Day], earlier: Sequence[Day], length_in_days: 
 
 
 def _uses(keys: NDArray[np.uint32], rows: NDArray[np.void]) -> NDArray[np.float64]:
-    its_keys = rows["key"].copy()
+    # Most rows have none of the keys, and a table of their low halves says so sooner than a search.
+    is_near = np.zeros(1 << 16, np.bool_)
+    is_near[keys.astype(np.uint16)] = True
+    near = np.flatnonzero(is_near.take(rows["key"].astype(np.uint16)))
+    its_keys, uses = rows["key"][near], rows["uses"][near]
     places = np.minimum(keys.searchsorted(its_keys), len(keys) - 1)
-    return np.bincount(places, rows["uses"] * (keys[places] == its_keys), len(keys)).astype(np.float64)
+    return np.bincount(places, uses * (keys[places] == its_keys), len(keys)).astype(np.float64)

@@ -83,7 +83,8 @@ class Summariser:
         usual, complaints = Usual(period, first_whole_day), posts.at[posts.flags & COMPLAINS > 0]
         known = [day for day in period.earlier_days if day >= first_whole_day]
         starts = [period.since, *map(period.start, period.days[1:]), period.until]
-        authors = posts.author[first:]
+        authors, word_days = posts.author[first:], period.word_days
+        words_until = min(period.until, period.start(word_days[-1] + timedelta(1)))
         return BoardSummary(
             board=self._board,
             since=utc(period.since),
@@ -97,9 +98,9 @@ class Summariser:
                 if _shown_post(pick) in heads
             ],
             terms=rising_terms(
-                [self._days[day] for day in period.days],
+                [self._days[day] for day in word_days],
                 [self._days[day] for day in known],
-                (period.until - period.start(period.first_day)) / DAY,
+                (words_until - period.start(period.first_day)) / DAY,
             ),
             mentions=sorted(
                 (found for found in self._mentions if found.created_at.timestamp() >= period.since),

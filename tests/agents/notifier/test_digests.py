@@ -123,6 +123,13 @@ def test_a_failure_of_the_store_loses_no_digest():
     assert len(site.at(NINE + 5)) == 1
 
 
+def test_a_word_rises_in_one_digest():
+    early = [using("wombat", NINE - HOUR - n, author=f"{n}") for n in range(12)]
+    site = Site(*hourly("b", NINE - 16 * DAY, NINE), *early)
+    texts = [site.at(NINE + days * DAY)[0].text for days in range(3)]
+    assert sum("wombat 12 (usually 0)" in text for text in texts) == 1
+
+
 def test_a_weekly_digest_covers_the_week():
     site = Site(*hourly("b", NINE - 30 * DAY, NINE + 3 * DAY), digest_on=["monday"])
     assert site.at(NINE + DAY) == []
