@@ -12,15 +12,20 @@ from agents.notifier.courier import Courier
 from agents.notifier.gathering import AT_ONCE, GATHER_SECONDS, MOST_OF_A_WORD
 from agents.notifier.mentions import GATHERED, MentionProcessor
 from agents.notifier.outbox import Outbox
+from agents.notifier.processor import add_notifier
 from agents.notifier.settings import NotifySettings
+from agents.pipeline import Pipeline
+from burstwatch.running import prepare
+from burstwatch.settings import Settings
 from detection.messages import Mention, utc
-from detection.records import DAY, HOUR, Mute
+from detection.records import DAY, HOUR, Forget, Mute, Post
 from state.live_from import write_live_from
 from state.mutes import MUTES
 from state.store import StoreUnavailable
 from streams.broker import Batch
+from streams.local import LocalBroker
 from streams.sinks.services import open_sink
-from streams.topics import Forgotten
+from streams.topics import POSTS, Forgotten
 from tests.agents.shaky import ShakyStore
 
 URL = "https://chat.example.org/hook"
@@ -165,3 +170,21 @@ async def test_a_strangers_words_stay_words(store, count):
     await site.take(*(mention(n, words, url="javascript:alert(1)", **fields) for n in range(count)))
     [sent] = await site.sent()
     assert not re.search(r"[@<>\[\]\x1b]|://|javascript", sent.title + sent.text)
+
+
+async def test_forgetting_an_author_reaches_their_mention_from_the_log_of_posts(store):
+    settings, now = Settings(follow=("quokka",)), time.time()
+    broker = LocalBroker()
+    pipeline = Pipeline(broker, store, settings.of, prepare(settings), live=False)
+    add_notifier(pipeline, NotifySettings(to=(URL,)), "UTC")
+    await Site(store).use_up_the_first_messages()
+    kept = []
+
+    async def play():
+        for record in Post("1", "help", now, "A quokka, xyzzy", author="mallory"), Forget("help", "mallory"):
+            await broker.publish({POSTS: [record]})
+            await broker.drain()
+            kept.append(b"xyzzy" in b"".join((await store.read(GATHERED)).values()))
+
+    await pipeline.run(play)
+    assert kept == [True, False]
