@@ -64,6 +64,9 @@ class Digests:
             if active_since:
                 with suppress(StoreUnavailable):
                     await self.step(now, active_since)
+            else:
+                # Another worker makes the digests, and only the store will know how far it has got.
+                self._done = 0.0
             await asyncio.sleep(LOOK_SECONDS)
 
     async def step(self, now: float, active_since: float = 0.0) -> None:
@@ -85,10 +88,10 @@ class Digests:
         self._done = due
 
     async def _covered(self, courier: Courier, due: float) -> Covered:
-        """A destination that is new, or whose memory was lost, waits for the next digest."""
+        """A new destination waits for the next digest. If the store was lost, this process may know."""
 
         def begin(memory: Memory) -> list[Parcel]:
-            memory.covered = memory.covered or Covered(due)
+            memory.covered = memory.covered or Covered(self._done or due)
             return []
 
         return (await courier.outbox.decide(MEMORIES, Memory, begin)).covered or Covered(due)

@@ -1,20 +1,14 @@
-"""The notifier agent: events in, notifications into each destination's outbox.
+"""The notifier agent: events in, notifications into each destination's outbox."""
 
-What it decides depends on the wall clock, so a replay might decide otherwise. It therefore does not wait
-for a checkpoint: each decision is stored at once, in one guarded write with the notifications that it makes.
-"""
-
-import asyncio
-import time
+from collections.abc import Sequence
 from contextlib import suppress
 from functools import partial
-from typing import NamedTuple
 
 from msgspec import msgpack
 from msgspec.structs import replace
 
-from agents import wall_clock
 from agents.notifier.courier import Courier
+from agents.notifier.deciding import DecidingProcessor, Undecided
 from agents.notifier.digests import Digests
 from agents.notifier.freshness import Freshness, freshness
 from agents.notifier.mentions import MentionProcessor
@@ -23,79 +17,38 @@ from agents.notifier.rules import MEMORIES, Desk, Memory
 from agents.notifier.settings import NotifySettings
 from agents.notifier.story import Story
 from agents.pipeline import Job, Pipeline
-from agents.processor import PendingChanges, Processor
+from agents.wall_clock import Present
 from detection.messages import Event
 from detection.records import Mute
 from state.live_from import read_live_from
 from state.mutes import read_mutes
-from state.store import Changes, Conflict, Guard, Store, StoreUnavailable
-from streams import broker
+from state.store import Changes, Conflict, Guard, Store
 from streams.topics import EVENTS, MENTIONS
 
 # A destination that is sent nothing. The metrics show what it was paged for, so that Prometheus agrees.
 METRICS = "metrics"
 
 
-class Undecided(NamedTuple):
-    """An event that the stored memories do not cover yet."""
+class NotifierProcessor(DecidingProcessor[Event]):
+    # What a destination that takes everything has been paged for.
+    stories: Sequence[Story] = ()
 
-    event: Event
-    arrived: float
-    # It only rebuilds them.
-    rebuilding: bool
-
-
-class NotifierProcessor(Processor[Event]):
-    def __init__(self, store: Store, settings: NotifySettings, couriers: dict[str, Courier]) -> None:
-        # What a destination that takes everything has been paged for.
-        self.stories: list[Story] = []
-        self._store = store
-        self._settings = settings
-        self._couriers = couriers
-        self._undecided: list[Undecided] = []
-        self._next_due = 0.0
-        self._deciding = asyncio.Lock()
-
-    async def load(self) -> None:
-        """Each decision reads the memory that it needs."""
-
-    async def process(self, batch: broker.Batch[Event]) -> broker.Outbox:
-        self._undecided += [
-            Undecided(event, arrived, batch.rebuilding)
-            for event, arrived in zip(batch.records, batch.arrivals, strict=True)
+    async def _decide(self, undecided: list[Undecided[Event]], present: Present) -> float:
+        live_from = await read_live_from(self._store, {one.record.board for one in undecided})
+        events = [
+            (
+                one.record,
+                freshness(one.record, present, one.arrived, live_from.get(one.record.board)),
+                one.rebuilding,
+            )
+            for one in undecided
         ]
-        with suppress(StoreUnavailable):
-            await self._decide(time.time())
-        return {}
-
-    async def caught_up(self, now: float) -> broker.Outbox:
-        if self._undecided or self._next_due <= wall_clock.present(now).earliest:
-            await self._decide(now)
-        return {}
-
-    def snapshot(self) -> PendingChanges:
-        async def changes() -> Changes:
-            # The offset must not pass an event that has not been decided.
-            await self.caught_up(time.time())
-            return {}
-
-        return changes
-
-    async def _decide(self, now: float) -> None:
-        present = wall_clock.present(now)
-        async with self._deciding:
-            undecided = list(self._undecided)
-            live_from = await read_live_from(self._store, {one.event.board for one in undecided})
-            events = [
-                (event, freshness(event, present, arrived, live_from.get(event.board)), rebuilding)
-                for event, arrived, rebuilding in undecided
-            ]
-            # What is forgotten or sent too early cannot be taken back, so timers go by the earlier time.
-            now = present.earliest
-            mutes = await read_mutes(self._store, now)
-            desks = [await self._decide_for(url, events, mutes, now) for url in (*self._couriers, METRICS)]
-            self._next_due, self.stories = min(desk.next_due for desk in desks), desks[-1].memory.stories
-            del self._undecided[: len(events)]
+        # What is forgotten or sent too early cannot be taken back, so timers go by the earlier time.
+        now = present.earliest
+        mutes = await read_mutes(self._store, now)
+        desks = [await self._decide_for(url, events, mutes, now) for url in (*self._couriers, METRICS)]
+        self.stories = desks[-1].memory.stories
+        return min(desk.next_due for desk in desks)
 
     async def _decide_for(
         self, destination: str, events: list[tuple[Event, Freshness, bool]], mutes: list[Mute], now: float

@@ -26,7 +26,8 @@ def rising_terms(period: Sequence[Day], earlier: Sequence[Day], length_in_days: 
         return []
     keys, firsts = np.unique(rows["key"][spelt], return_index=True)
     counts, word_count = _uses(keys, rows), len(keys)
-    keys, firsts, counts = (column[counts >= _LEAST_USES] for column in (keys, firsts, counts))
+    is_used = counts >= _LEAST_USES
+    keys, firsts, counts = keys[is_used], firsts[is_used], counts[is_used]
     if not len(keys):
         return []
     earlier_counts = _uses(keys, before)

@@ -12,6 +12,7 @@ from agents.notifier.courier import Courier
 from agents.notifier.digests import CATCH_UP_SECONDS, SOURCES_SECONDS, Digests
 from agents.notifier.outbox import Outbox
 from agents.notifier.processor import NotifierProcessor
+from agents.notifier.rules import MEMORIES
 from agents.notifier.schedule import last_due
 from agents.notifier.settings import NotifySettings
 from detection.records import DAY, HOUR, Forget, Mute, Post
@@ -121,6 +122,15 @@ def test_a_failure_of_the_store_loses_no_digest():
         site.at(NINE)
     site.store.writes_left = 99
     assert len(site.at(NINE + 5)) == 1
+
+
+def test_a_lost_memory_does_not_cost_the_next_digest():
+    site = Site(*hourly("b", NINE - DAY, NINE))
+    worker = site.worker()
+    asyncio.run(worker.step(NOON))
+    asyncio.run(site.store.write({MEMORIES: {site.courier.outbox.key: None}}))
+    asyncio.run(worker.step(NINE))
+    assert len(site.at(NINE)) == 1
 
 
 def test_a_word_rises_in_one_digest():

@@ -1,0 +1,73 @@
+"""What the notifier's two agents share.
+
+What they decide depends on the wall clock, so a replay might decide otherwise. They therefore do not wait
+for a checkpoint: each decision is stored at once, in one guarded write with the notifications that it makes.
+"""
+
+import asyncio
+import time
+from abc import abstractmethod
+from collections.abc import Mapping
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import Generic
+
+from agents import wall_clock
+from agents.notifier.courier import Courier
+from agents.notifier.settings import NotifySettings
+from agents.processor import PendingChanges, Processor
+from state.store import Changes, Store, StoreUnavailable
+from streams.broker import Batch, Outbox
+from streams.topics import T
+
+
+@dataclass
+class Undecided(Generic[T]):
+    """A record that what is stored does not cover yet."""
+
+    record: T
+    arrived: float
+    # It was dealt with before the store was lost.
+    rebuilding: bool
+
+
+class DecidingProcessor(Processor[T]):
+    def __init__(self, store: Store, settings: NotifySettings, couriers: Mapping[str, Courier]) -> None:
+        self._store = store
+        self._settings = settings
+        self._couriers = couriers
+        self._undecided: list[Undecided[T]] = []
+        self._next_due = 0.0
+        self._deciding = asyncio.Lock()
+
+    async def load(self) -> None:
+        """Each decision reads what it needs."""
+
+    async def process(self, batch: Batch[T]) -> Outbox:
+        self._undecided += [
+            Undecided(record, arrived, batch.rebuilding)
+            for record, arrived in zip(batch.records, batch.arrivals, strict=True)
+        ]
+        with suppress(StoreUnavailable):
+            await self.caught_up(time.time())
+        return {}
+
+    async def caught_up(self, now: float) -> Outbox:
+        present = wall_clock.present(now)
+        async with self._deciding:
+            if (undecided := list(self._undecided)) or self._next_due <= present.earliest:
+                self._next_due = await self._decide(undecided, present)
+                del self._undecided[: len(undecided)]
+        return {}
+
+    def snapshot(self) -> PendingChanges:
+        async def changes() -> Changes:
+            # The offset must not pass a record that has not been decided.
+            await self.caught_up(time.time())
+            return {}
+
+        return changes
+
+    @abstractmethod
+    async def _decide(self, undecided: list[Undecided[T]], present: wall_clock.Present) -> float:
+        """Returns the next time at which something is due."""
