@@ -2,28 +2,30 @@
 
 import asyncio
 from collections import defaultdict
-from collections.abc import Callable, Collection
-from datetime import date, timedelta
+from collections.abc import Callable, Collection, Mapping
+from datetime import date
 
 from msgspec import msgpack
 
 from detection.activity.days import Head
 from detection.errors import BurstwatchError
-from detection.following.follower import FOLLOWED
-from detection.following.phrases import finder_for
 from detection.journal import Journal, by_day, posts_in_order
+from detection.mentions.follower import FOLLOWED
+from detection.mentions.phrases import finder_for
 from detection.messages import Event, Mention, utc
 from detection.settings import BoardSettings
 from detection.summary.model import BoardSummary, ranked
 from detection.summary.period import Period, days_from
 from detection.summary.posts import Posts
 from detection.summary.summarising import Summariser, parts_wanted, title_posts
-from state.activity import MENTIONS, day_of, read_days, read_mentions
+from state.activity import MENTIONS, day_of, mentions_between, read_days
 from state.boards import board_names, board_table, read_parts
 from state.events import events_between
 from state.store import Store
 
 SHOWN_NAMES = 20
+# They wait for Redis together. SQLite never waits, so more would keep the agents from the event loop.
+BOARDS_AT_ONCE = 5
 
 
 async def summarise(
@@ -42,23 +44,30 @@ async def summarise(
     if unknown := sorted(set(boards or ()) - set(known)):
         others = f"; there are: {', '.join(map(repr, known[:SHOWN_NAMES]))}" if known else ""
         raise BurstwatchError(f"there is no board {unknown[0]!r}{others}")
-    settings = {board: settings_of(board) for board in (known if boards is None else boards)}
-    periods = {board: Period.before(its.timezone, days, until, now) for board, its in settings.items()}
+    periods = {
+        board: Period.before(settings_of(board).timezone, days, until, now)
+        for board in (known if boards is None else boards)
+    }
+    return ranked(await summarise_periods(store, settings_of, periods))
+
+
+async def summarise_periods(
+    store: Store, settings_of: Callable[[str], BoardSettings], periods: Mapping[str, Period]
+) -> list[BoardSummary]:
+    """Of each board in its own period."""
     if not periods:
         return []
-    first, end = (
-        min(period.since for period in periods.values()),
-        max(period.until for period in periods.values()),
-    )
+    first, end = min(its.since for its in periods.values()), max(its.until for its in periods.values())
     events = defaultdict(list)
-    for event in await events_between(store, utc(first), utc(end), settings):
+    for event in await events_between(store, utc(first), utc(end), periods):
         events[event.board].append(event)
-    summaries = []
-    for board, its in settings.items():
-        summaries.append(await _summary(store, board, its, periods[board], events[board]))
-        # SQLite never waits, and the agents share the event loop.
-        await asyncio.sleep(0)
-    return ranked(summaries)
+    boards, summaries = list(periods), list[BoardSummary]()
+    for start in range(0, len(boards), BOARDS_AT_ONCE):
+        some = boards[start : start + BOARDS_AT_ONCE]
+        summaries += await asyncio.gather(
+            *(_summary(store, board, settings_of(board), periods[board], events[board]) for board in some)
+        )
+    return summaries
 
 
 async def _summary(
@@ -94,11 +103,9 @@ async def _mentions(
     stored = await store.get(board_table(board, "facts"), FOLLOWED)
     since: dict[str, float] = msgpack.decode(stored) if stored else {}
     new = tuple(word for word in settings.follow if since.get(word, period.since) >= period.since)
-    first, last = period.earlier_days[0] - timedelta(1), period.last_day + timedelta(1)
-    days = [day_of(field) for field in fields if field.startswith(MENTIONS)]
-    told = await read_mentions(
-        store, board_table(board, "activity"), [day for day in days if first <= day <= last]
-    )
+    first = period.start(period.earlier_days[0])
+    table, has_any = board_table(board, "activity"), any(field.startswith(MENTIONS) for field in fields)
+    told = await mentions_between(store, table, first, period.until) if has_any else []
     followed = set(settings.follow) - set(new)
     return [found for found in told if found.term in followed] + (
         await _sought(store, board, new, period) if new else []

@@ -7,9 +7,9 @@ from detection.activity.days import condensed
 from detection.activity.notes import write_notes
 from detection.calendar import date_of
 from detection.ledger import Ledger
-from detection.records import HOUR, Post
+from detection.records import HOUR
 from detection.snapshot import DayActivity
-from detection.text import Batch, Splitter, pack
+from detection.text import Batch
 
 
 class Recorder:
@@ -40,9 +40,9 @@ class Recorder:
             self._stored_until = self._today
         # At once, or a rebuild would hold the notes of all its days.
         for day in [day for day in self._notes if self._stored_until < day < self._today]:
-            notes = b"".join(self._notes.pop(day))
-            self._ended.append(DayActivity(date_of(day), condensed=condensed(notes)))
-            self.size -= len(notes)
+            whole_day = b"".join(self._notes.pop(day))
+            self._ended.append(DayActivity(date_of(day), condensed=condensed(whole_day)))
+            self.size -= len(whole_day)
 
     def take(self) -> list[DayActivity]:
         days = self._ended + [
@@ -53,9 +53,3 @@ class Recorder:
         if self._stored_until is not None:
             self._stored_until = self._today
         return days
-
-
-def warm_up() -> None:
-    batch = Splitter().split(pack([Post("1", "", 0.0, "garden")]))
-    batch.posts["is_taken"] = 1
-    condensed(write_notes(batch, 0, 1, 0.0, inf)[0].tobytes())

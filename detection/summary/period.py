@@ -1,11 +1,11 @@
-"""The days that a summary covers, in a board's own time."""
+"""The time that a summary covers, in a board's own time."""
 
 from datetime import date, timedelta
 from typing import NamedTuple
 
 from detection.calendar import Calendar, date_of
 
-# The usual is taken from so many weeks before the period, and threads that were opened in them may still wait.
+# The usual is taken from so many weeks before the period. Threads that were opened in them may still wait.
 USUAL_WEEKS = 4
 LOOK_BACK_DAYS = 7 * USUAL_WEEKS
 
@@ -14,25 +14,34 @@ class Period(NamedTuple):
     calendar: Calendar
     first_day: date
     last_day: date
-    # Unix seconds. It lies within the last day if that is today.
+    # Unix seconds, within those days or at their edges.
+    since: float
     until: float
 
     @classmethod
     def before(cls, timezone: str, days: int, until: date | None, now: float) -> "Period":
         """So many days before `until` begins. With no `until`: those before today, and today so far."""
         calendar = Calendar(timezone)
-        today = date_of(calendar.day(now))
-        if until is None:
-            return cls(calendar, today - timedelta(days), today, float(int(now) + 1))
-        return cls(calendar, until - timedelta(days), until - timedelta(1), _start(calendar, until))
+        since = _start(calendar, (until or date_of(calendar.day(now))) - timedelta(days))
+        return cls.between(timezone, since, _start(calendar, until) if until else int(now) + 1.0)
 
-    @property
-    def since(self) -> float:
-        return self.start(self.first_day)
+    @classmethod
+    def between(cls, timezone: str, since: float, until: float) -> "Period":
+        """Both are whole seconds."""
+        calendar = Calendar(timezone)
+        return cls(calendar, date_of(calendar.day(since)), date_of(calendar.day(until - 1)), since, until)
 
     @property
     def days(self) -> list[date]:
         return days_from(self.first_day, self.last_day)
+
+    @property
+    def word_days(self) -> list[date]:
+        """Words are counted by the day. Of periods from morning to morning, only one may have each day."""
+        is_cut = self.since > self.start(self.first_day) and self.until < self.start(
+            self.last_day + timedelta(1)
+        )
+        return (is_cut and self.days[:-1]) or self.days
 
     @property
     def earlier_days(self) -> list[date]:

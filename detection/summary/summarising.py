@@ -48,12 +48,11 @@ class Summariser:
         first_kept: date | None,
         mentions: Sequence[Mention],
     ) -> None:
-        """`days` are those of `parts_wanted`, and `mentions` cover at least them."""
+        """`days` are those of `parts_wanted`, and `mentions` are of those days."""
         self._board, self._period, self._days, self._first_kept = board, period, days, first_kept
         self._posts = posts = Posts(days, period.until)
         self._first = posts.first_at(period.since)
-        first, until = utc(period.start(period.earlier_days[0])), utc(period.until)
-        self._mentions = [found for found in mentions if first <= found.created_at < until]
+        self._mentions = mentions
         self._followed: defaultdict[int, list[str]] = defaultdict(list)
         for found in self._mentions:
             self._followed[name_key(found.thread_id or found.post_id)].append(found.term)
@@ -83,8 +82,9 @@ class Summariser:
         first_whole_day = (self._first_kept or period.first_day) + timedelta(1)
         usual, complaints = Usual(period, first_whole_day), posts.at[posts.flags & COMPLAINS > 0]
         known = [day for day in period.earlier_days if day >= first_whole_day]
-        starts = [*map(period.start, period.days), period.until]
-        authors = posts.author[first:]
+        starts = [period.since, *map(period.start, period.days[1:]), period.until]
+        authors, word_days = posts.author[first:], period.word_days
+        words_until = min(period.until, period.start(word_days[-1] + timedelta(1)))
         return BoardSummary(
             board=self._board,
             since=utc(period.since),
@@ -98,9 +98,9 @@ class Summariser:
                 if _shown_post(pick) in heads
             ],
             terms=rising_terms(
-                [self._days[day] for day in period.days],
+                [self._days[day] for day in word_days],
                 [self._days[day] for day in known],
-                (period.until - period.since) / DAY,
+                (words_until - period.start(period.first_day)) / DAY,
             ),
             mentions=sorted(
                 (found for found in self._mentions if found.created_at.timestamp() >= period.since),
@@ -165,7 +165,7 @@ def _shown_post(pick: Pick) -> int:
 
 
 def _topics(events: Sequence[Event], period: Period) -> list[Event]:
-    """Incidents, then other topics. Of either, those that began in the period lead, and the stronger in it."""
+    """Incidents, then other topics. Of either, those that began in the period lead, strongest first."""
     since, until = utc(period.since), utc(period.until)
 
     def powers(event: Event) -> list[float]:

@@ -12,7 +12,7 @@ from detection.summary.period import USUAL_WEEKS, Period
 class Usual:
     """Counts the same weekdays and hours in each of the weeks before, and takes the median.
 
-    So neither a weekend nor last week's outage sets the standard. In a board's first week all days count alike.
+    So neither a weekend nor an outage sets the standard. In a board's first week all days count alike.
     """
 
     def __init__(self, period: Period, first_whole_day: date) -> None:
@@ -28,6 +28,8 @@ class Usual:
         )
         if len(spans) and period.until < period.start(period.last_day + timedelta(1)):
             spans[:, -1, 1] = spans[:, -1, 0] + int(period.until - period.start(period.last_day))
+        if len(spans):
+            spans[:, 0, 0] += int(period.since - starts[period.first_day])
         self._spans = spans
 
     def count(self, times: NDArray[np.int64]) -> float | None:
