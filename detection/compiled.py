@@ -8,11 +8,12 @@ from collections.abc import Callable
 from contextlib import suppress
 from functools import cache, wraps
 from pathlib import Path
+from types import SimpleNamespace
 from typing import Any, TypeVar, cast
 
 import numba
 from numba._dispatcher import compute_fingerprint
-from numba.core import caching
+from numba.core import caching, codegen, compiler
 from numba.core.runtime import rtsys
 from numba.extending import register_jitable
 from platformdirs import user_cache_path
@@ -21,6 +22,33 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 Kind = TypeVar("Kind", bound=type)
 
 _OPTIONS = {"error_model": "numpy", "no_cfunc_wrapper": True, "no_rewrites": True}
+
+
+class _LinkedLibrary(codegen.JITCodeLibrary):  # type: ignore[misc]
+    """Code that only goes into its callers, and needs no machine code of its own."""
+
+    def _optimize_final_module(self) -> None:
+        pass
+
+    def _finalize_final_module(self) -> None:
+        self._finalized = True
+
+    def get_pointer_to_function(self, name: str) -> int:
+        self._ensure_finalized()
+        return 0
+
+    @property
+    def codegen(self) -> Any:
+        return SimpleNamespace(set_env=lambda *_: None) if self._finalized else self._codegen
+
+
+class _LinkingCompiler(compiler.Compiler):  # type: ignore[misc]
+    def compile_extra(self, function: Any) -> Any:
+        self.state.library = _LinkedLibrary(self.state.targetctx.codegen(), function.__qualname__)
+        return super().compile_extra(function)
+
+
+_INNER_OPTIONS = {"_nrt": False, "pipeline_class": _LinkingCompiler, **_OPTIONS}
 _FIXED: set[type] = set()
 _ROOT = Path(__file__).parent.parent
 _IMPORT = re.compile(r"^from (detection[\w.]*) import", re.MULTILINE)
@@ -55,12 +83,12 @@ def fixed(kind: Kind) -> Kind:
 
 def inner(function: Function) -> Function:
     """Marks a function that compiled code calls. It may not allocate, which spares all reference counting."""
-    return cast(Function, register_jitable(_nrt=False, **_OPTIONS)(function))
+    return cast(Function, register_jitable(**_INNER_OPTIONS)(function))
 
 
 def inlined(function: Function) -> Function:
     """Like `inner`, for a step of a hot loop, where passing the arrays would cost more than the work."""
-    return cast(Function, register_jitable(_nrt=False, forceinline=True, **_OPTIONS)(function))
+    return cast(Function, register_jitable(forceinline=True, **_INNER_OPTIONS)(function))
 
 
 def is_cold() -> bool:
