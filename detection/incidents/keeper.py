@@ -1,7 +1,7 @@
 """Leads a board's incidents through their `life`, by what people decide and by what their topics' posts say.
 
-An incident is reviewed with each message of its topic, and at a time that the last review has set. It takes
-one step at most until the tracker has told that step.
+An incident is reviewed when its all-clear would be due, and a while after its topic has sent a message. It
+takes one step at most until the tracker has told that step.
 """
 
 from math import inf
@@ -27,12 +27,16 @@ from detection.tuning import TUNING
 
 # Every log holds this much, whenever it was last swept.
 _HEARD_WITHIN = 3 * DAY
+# New posts may wait for a review for this share of the incident's age, so a long one costs little.
+_REVIEW_SHARE = 0.1
 
 
 class Keeper:
     def __init__(self, ledger: Ledger, register: Register, membership: Membership) -> None:
         self._ledger, self._register, self._membership = ledger, register, membership
         self._life = TUNING.life
+        # The paper's topics gain posts only as a day closes, and are reviewed then.
+        self._is_timed = ledger.settings.method == "live"
         self._schedule()
 
     def open(self, topic: Tracked, at: float) -> None:
@@ -43,9 +47,12 @@ class Keeper:
 
     def tell(self, topic: Tracked, is_last: bool) -> Incident | None:
         """For the topic's next message."""
-        if topic.course:
+        if topic.course and (is_last or not self._is_timed):
             self.review(topic, is_last)
-        elif topic.is_troubled and not is_last:
+        elif topic.course and topic.course.incident.state != "resolved":
+            topic.course.review_at = min(topic.course.review_at, self._soon(topic.course))
+            self.review_at = min(self.review_at, topic.course.review_at)
+        elif topic.is_troubled and not topic.course and not is_last:
             self.open(topic, self._ledger.clock)
         if not topic.course:
             return None
@@ -61,15 +68,15 @@ class Keeper:
         """Says whether it has a step to tell."""
         course, now = topic.course, self._ledger.clock
         assert course
-        review_at, finding = inf, None
+        review_at = inf
+        finding: Finding | None = None
         if is_last:
             finding = "closed"
         elif course.incident.state != "resolved":
             review_at, finding = self._examine(topic, course)
         if finding and not _is_untold(course):
             self._step(topic, course, after(course.incident, finding, utc(now)), now)
-        # The paper's topics gain posts only as a day closes.
-        is_timed = course.incident.is_ongoing and self._ledger.settings.method == "live"
+        is_timed = self._is_timed and course.incident.state != "resolved"
         course.review_at = review_at if is_timed else inf
         self._schedule()
         return _is_untold(course)
@@ -78,6 +85,9 @@ class Keeper:
         """Says whether that is a step."""
         if not (course := topic.course):
             return False
+        if course.incident.is_ongoing:
+            # Its peaks must be whole, if this ends it.
+            self._examine(topic, course)
         until = None if decision.until is None else utc(decision.until)
         incident = after(
             course.incident, decision.action, utc(decision.at), decision.by, decision.note, until
@@ -131,14 +141,19 @@ class Keeper:
         peaks = peaks_of(heard.reports, time, life)
         course.peaks = list(map(max, peaks, course.peaks)) if len(peaks) == len(course.peaks) else peaks
         end = all_clear(heard, course.peaks, course.changed_at, time, life)
-        if state != "dismissed" and end.at <= now:
+        end_at = inf if state == "dismissed" else end.at
+        if end_at <= now:
             return now, end.cause
         may_speak = state == "dismissed" or (state == "open" and not course.has_escalated)
         has_grown = self._voices(heard) >= max(life.escalation * course.known_voices, life.least_escalation)
         is_due = may_speak and has_grown and now >= course.changed_at + life.grace
         # Posts that come soon after a message cause no other, and one of them may say that it is fixed.
-        soon = topic.reported_at + TUNING.policy.emergency_pause
-        return min(end.at, soon if soon > now else inf), "grown" if is_due else None
+        may_miss_posts = now < topic.reported_at + TUNING.policy.emergency_pause
+        return min(end_at, self._soon(course) if may_miss_posts else inf), "grown" if is_due else None
+
+    def _soon(self, course: Course) -> float:
+        now = self._ledger.clock
+        return now + max(self._life.grace, round(_REVIEW_SHARE * (now - course.changed_at)))
 
     def _step(self, topic: Tracked, course: Course, incident: Incident | None, at: float) -> bool:
         if not incident:
@@ -164,10 +179,11 @@ class Keeper:
         log, life = self._ledger.memory.posts.rows, self._life
         since = max(course.counted_from, self._ledger.clock - _HEARD_WITHIN)
         rows = np.sort(self._membership.rows(topic))
-        posts = log[rows[log["at"][rows].searchsorted(since) :]]
-        is_fix = (posts["scores"][:, FIX] >= life.fix) & (posts["flags"] & ERASED == 0)
-        is_report = (posts["weight"] > 0) & (posts["alarm"] >= life.report) & ~is_fix
-        return Heard(*(_latest(posts["voice"][its], posts["at"][its]) for its in (is_report, is_fix)))
+        rows = rows[log["at"][rows].searchsorted(since) :]
+        is_fix = (log["scores"][rows, FIX] >= life.fix) & (log["flags"][rows] & ERASED == 0)
+        is_report = (log["weight"][rows] > 0) & (log["alarm"][rows] >= life.report) & ~is_fix
+        voices, times = log["voice"][rows], log["at"][rows]
+        return Heard(*(_latest(voices[its], times[its]) for its in (is_report, is_fix)))
 
     def _voices(self, heard: Heard) -> int:
         """The people who have reported it within a day."""
