@@ -37,6 +37,8 @@ class Keeper:
         self._life = TUNING.life
         # The paper's topics gain posts only as a day closes, and are reviewed then.
         self._is_timed = ledger.settings.method == "live"
+        # The earliest of its incidents' times.
+        self.review_at = inf
         self._schedule()
 
     def open(self, topic: Tracked, at: float) -> None:
