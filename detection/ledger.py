@@ -38,6 +38,7 @@ class Ledger:
         self.state: Any = memory.state[0]
         # A row's field takes ten times as long to read as such a view.
         self._clock, self._today = memory.state["clock"], memory.state["today"]
+        self._born_at, self._swept_posts = memory.state["born_at"], memory.state["swept_posts"]
         self._fit_scratch()
 
     @property
@@ -50,7 +51,7 @@ class Ledger:
 
     @property
     def is_warming_up(self) -> bool:
-        return self.clock - float(self.state["born_at"]) < WARM_UP
+        return self.clock - self._born_at.item() < WARM_UP  # type: ignore[no-any-return]
 
     @property
     def size(self) -> int:
@@ -60,7 +61,7 @@ class Ledger:
     @property
     def first_serial(self) -> int:
         """A post's serial is this plus its row. Sweeps change rows, but not serials."""
-        return int(self.state["swept_posts"])
+        return self._swept_posts.item()  # type: ignore[no-any-return]
 
     def make_room(self, rows: Mapping[str, int]) -> None:
         """Makes room for so many more rows in each named table."""

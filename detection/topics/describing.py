@@ -13,6 +13,7 @@ from detection.tables import used
 from detection.topics.headline import headline
 from detection.topics.phrases import MOST_PARTS, Term, phrases
 from detection.topics.portrait import MAX_EVIDENCE, choose_evidence, choose_terms, common_terms, count_uses
+from detection.topics.sets import is_among, union
 from detection.topics.tracked import Tracked
 from detection.topics.vectors import Numbers, Packed, centre_of, packed
 
@@ -26,7 +27,7 @@ _PHRASE_RARITY = 10
 def describe_by(ledger: Ledger, topic: Tracked, posts: Numbers, own: Numbers) -> None:
     """By these rows, which have just raised it. `own` are all its rows."""
     cited = choose_evidence(ledger.memory, ledger.scratch, posts, packed(topic.centre))
-    _describe(ledger, topic, cited.compress(np.isin(cited, own)), packed(topic.centre), ledger.clock)
+    _describe(ledger, topic, cited.compress(is_among(cited, own)), packed(topic.centre), ledger.clock)
 
 
 def describe_day(ledger: Ledger, topic: Tracked, own: Numbers, until: float) -> bool:
@@ -43,7 +44,7 @@ def describe_day(ledger: Ledger, topic: Tracked, own: Numbers, until: float) -> 
     opens = memory.posts.rows["flags"][rows] & OPENS > 0
     openings = choose_evidence(memory, scratch, rows[opens], centre)[: min(_OPENINGS_CITED, opens.sum())]
     others = choose_evidence(memory, scratch, rows, centre)
-    cited = np.array(list(dict.fromkeys([*openings, *others[np.isin(others, rows)]])), np.int64)
+    cited = np.array(list(dict.fromkeys([*openings, *others[is_among(others, rows)]])), np.int64)
     _describe(ledger, topic, cited[:MAX_EVIDENCE], centre, until)
     return True
 
@@ -58,7 +59,7 @@ def _sample(ledger: Ledger, own: Numbers, since: float, until: float) -> Numbers
     rows = np.sort(rows[np.unique(log["voice"][rows], return_index=True)[1]])
     rows = rows[:: len(rows) // _MOST_POSTS + 1]
     openings = own.compress((log["flags"][own] & OPENS > 0) & (dates >= since))
-    return np.union1d(rows, openings[np.isin(log["thread"][openings], log["thread"][rows])])
+    return union(rows, openings[is_among(log["thread"][openings], log["thread"][rows])])
 
 
 def _describe(ledger: Ledger, topic: Tracked, cited: Numbers, centre: Packed, until: float) -> None:

@@ -6,6 +6,7 @@ at most one topic: one that has only followed can be chosen for another, and a c
 
 from collections.abc import Callable, Iterable
 from math import exp, inf
+from struct import Struct
 from typing import NamedTuple
 
 import numpy as np
@@ -29,13 +30,16 @@ from detection.topics.following import (
     thread_posts,
     usual_shares,
 )
-from detection.topics.series import is_dormant
+from detection.topics.series import Extent, extent_of, is_dormant
+from detection.topics.sets import is_among, union
 from detection.topics.tracked import MEMBER, Register, Tracked
 from detection.topics.vectors import Numbers, centre_of, unpacked
 from detection.tuning import TUNING
 
 # The latest chosen posts that make a topic's centre, and the terms of it that other posts are matched by.
 _CENTRE_POSTS, _MATCHED_TERMS = 60, 15
+# A row of TOPIC. numpy would take five times as long.
+_pack_topic = Struct(f"=qqd{DIMENSIONS}s").pack
 NOTHING_FOLLOWED = Following(
     np.zeros(0, TOPIC), np.zeros(0, TERM), keyed(THREAD), np.zeros(0, np.int32), np.zeros(1, np.int64)
 )
@@ -70,6 +74,7 @@ class Membership:
         self._following: Following | None = None
         self._terms: dict[int, Rows] = {}
         self._chosen: dict[int, Chosen] = {}
+        self._extents: dict[int, tuple[bytes, Extent]] = {}
         if self._is_exclusive and (register.open or register.closed_posts):
             self._make_room()
             self._owners[self._logged(np.fromiter(register.closed_posts.values(), np.int64))] = CLOSED
@@ -109,6 +114,13 @@ class Membership:
     def rows(self, topic: Tracked) -> Numbers:
         """Of its posts that the log still holds, in the order of their joining."""
         return self._logged(topic.posts["serial"])
+
+    def extent(self, topic: Tracked) -> Extent:
+        """Most daily updates find the same posts as the last."""
+        known = self._extents.get(topic.number)
+        if not known or known[0] is not topic.packed_posts:
+            known = self._extents[topic.number] = topic.packed_posts, extent_of(topic.posts)
+        return known[1]
 
     def chosen(self, topic: Tracked) -> Numbers:
         """The rows of its latest chosen posts."""
@@ -153,10 +165,10 @@ class Membership:
             if thread not in whole and key not in keys:
                 fresh.append(row)
                 whole.update([thread] * opens)
-        losers = self._take(topic, np.union1d(rows, self._replies(found)))
+        losers = self._take(topic, union(rows, self._replies(found)))
         if fresh:
             posts = topic.posts.copy()
-            is_fresh = np.isin(posts["key"], memory.posts.rows["key"][fresh])
+            is_fresh = is_among(posts["key"], memory.posts.rows["key"][fresh])
             posts["is_chosen"] |= is_fresh
             topic.packed_posts = posts.tobytes()
             del self._chosen[topic.number]
@@ -174,12 +186,12 @@ class Membership:
         rows = close_posts(
             memory, self._ledger.scratch, self._rows_of([topic]), self._terms_of(topic), earliest, self._bars
         )
-        rows = rows.compress((log["at"][rows] >= since) | np.isin(rows, openings))
+        rows = rows.compress((log["at"][rows] >= since) | is_among(rows, openings))
         if self._is_exclusive:
             rows = rows.compress(self._owners[rows] == NOBODY)
         else:
-            rows = np.append(rows, thread_posts(memory, np.unique(posts["thread"][posts["opens"]]), since))
-        rows = np.union1d(rows, self._replies(members_at(self._ledger, rows)))
+            rows = np.append(rows, thread_posts(memory, union(posts["thread"][posts["opens"]]), since))
+        rows = union(rows, self._replies(members_at(self._ledger, rows)))
         self._take(topic, rows.compress(self._owners[rows] == NOBODY) if self._is_exclusive else rows)
 
     def centre_on(self, topic: Tracked, rows: Numbers) -> None:
@@ -218,7 +230,7 @@ class Membership:
             logged = posts[posts["serial"] >= first]
             self._register.closed_posts |= dict(logged[["key", "serial"]].tolist())
             self._owners[logged["serial"] - first] = CLOSED
-        for known in self._terms, self._chosen, self._ids or {}:
+        for known in self._terms, self._chosen, self._extents, self._ids or {}:
             known.pop(topic.number, None)
 
     def take_ids(self, topic: Tracked) -> list[str]:
@@ -241,12 +253,12 @@ class Membership:
     def _take(self, topic: Tracked, rows: Numbers) -> list[Tracked]:
         """Of the replies among the rows, one that another topic has chosen stays there."""
         first, losers = self._ledger.first_serial, []
-        rows = rows.compress(~np.isin(rows + first, topic.posts["serial"]))
+        rows = rows.compress(~is_among(rows + first, topic.posts["serial"]))
         if self._is_exclusive:
             rows = self.available(rows, topic)
             for number in sorted(set(self._owners[rows].tolist()) - {NOBODY}):
                 other = self._register.open[number]
-                is_gone = np.isin(other.posts["serial"], rows + first)
+                is_gone = is_among(other.posts["serial"], rows + first)
                 losers += [other] * bool(is_gone[: other.reported_size].any())
                 self.remove(other, is_gone)
         if len(rows):
@@ -272,7 +284,7 @@ class Membership:
 
     def _replies(self, posts: Rows) -> Numbers:
         """All rows of the threads that these posts open."""
-        return thread_posts(self._ledger.memory, np.unique(posts["thread"][posts["opens"]]), -inf)
+        return thread_posts(self._ledger.memory, union(posts["thread"][posts["opens"]]), -inf)
 
     def _logged(self, serials: Numbers) -> Numbers:
         """The log of a board that waits for its rebuild is empty."""
@@ -280,12 +292,11 @@ class Membership:
         return rows.compress((rows >= 0) & (rows < self._ledger.memory.posts.size[0]))
 
     def _rows_of(self, topics: Iterable[Tracked]) -> Rows:
-        rows = []
+        rows = bytearray()
         for topic in topics:
             size, at = self._due(topic)
-            meaning = np.frombuffer(topic.meaning or bytes(DIMENSIONS), np.int8)
-            rows.append((topic.number, min(size - topic.size, 2**62), at, meaning))
-        return np.array(rows, TOPIC)
+            rows += _pack_topic(topic.number, min(size - topic.size, 2**62), at, topic.meaning)
+        return np.frombuffer(rows, TOPIC)
 
     def _terms_of(self, topic: Tracked) -> Rows:
         if topic.number not in self._terms:

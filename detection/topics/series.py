@@ -2,13 +2,14 @@
 
 from bisect import bisect_left
 from math import inf
+from typing import NamedTuple
 
 import numpy as np
 
 from detection.ledger import Ledger
 from detection.messages import DAYS_BEFORE, Hours, utc
 from detection.records import DAY, HOUR
-from detection.tables import used
+from detection.tables import Rows, used
 from detection.topics.power import levels, power_of
 from detection.topics.tracked import Tracked
 from detection.topics.vectors import packed
@@ -19,19 +20,34 @@ DORMANT_AFTER_DAYS = 2
 _HOURS_BEFORE, _MOST_HOURS = 6, 96
 
 
-def measure(ledger: Ledger, topic: Tracked) -> float:
+class Extent(NamedTuple):
+    """The first and last date of a topic's posts, and the number of their threads and authors."""
+
+    first: float
+    last: float
+    threads: int
+    authors: int
+
+
+def extent_of(posts: Rows) -> Extent:
+    dates = posts["created_at"].tolist()
+    threads, authors = (len(set(posts[key].tolist()) - {0}) for key in ("thread", "author"))
+    return Extent(min(dates), max(dates), threads, authors)
+
+
+def measure(ledger: Ledger, topic: Tracked, extent: Extent) -> float:
     """Brings the power of its closed days up to date, and returns today's."""
-    calendar, today, posts = ledger.calendar, ledger.today, topic.posts
-    dates, rows = posts["created_at"], posts["serial"] - ledger.first_serial
-    first_day = min(calendar.day(dates.min()), today)
+    calendar, today = ledger.calendar, ledger.today
+    first_day = min(calendar.day(extent.first), today)
     if earlier := topic.first_day - first_day:
         topic.first_day, topic.before = first_day, []
         topic.values = [0.0] * earlier + topic.values[max(0, -earlier) :]
-    values, latest = topic.values, dates.max()
+    values = topic.values
     changed = calendar.day(min(topic.changed_from, ledger.clock)) - first_day
     for place in range(max(0, min(changed, len(values))), today - first_day + 1):
         day, power = first_day + place, 0.0
-        if latest >= (since := calendar.start(day)):
+        if extent.last >= (since := calendar.start(day)):
+            dates, rows = topic.posts["created_at"], topic.posts["serial"] - ledger.first_serial
             its = rows[(dates >= since) & (dates < (calendar.start(day + 1) if day < today else inf))]
             # A day that the log no longer holds whole keeps the power that it had.
             if place < len(values) and its.min(initial=0) < 0:
@@ -57,13 +73,14 @@ def quiet_days(topic: Tracked) -> int:
 
 
 def is_dormant(topic: Tracked) -> bool:
-    return quiet_days(topic) >= DORMANT_AFTER_DAYS
+    last = topic.values[-DORMANT_AFTER_DAYS:]
+    return len(last) == DORMANT_AFTER_DAYS and max(last) <= QUIET * max(topic.values)
 
 
-def hours(ledger: Ledger, topic: Tracked) -> Hours:
+def hours(ledger: Ledger, topic: Tracked, extent: Extent) -> Hours:
     """Around the start of its trouble."""
     dates = topic.posts["created_at"]
-    began = max(topic.shown_from, dates.min().item())
+    began = max(topic.shown_from, extent.first)
     topic.usual_hours = topic.usual_hours or _usual_hours(ledger, began)
     first = max(0, int(began // HOUR) - _HOURS_BEFORE)
     count = max(1, min(int(ledger.clock // HOUR) + 1 - first, _MOST_HOURS))

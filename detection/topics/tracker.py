@@ -9,7 +9,6 @@ followed, and as each day closes. Every figure of a report is worked out from th
 from hashlib import sha256
 from math import ceil, inf
 
-import numpy as np
 from msgspec.structs import replace
 
 from detection.calendar import date_of
@@ -23,6 +22,7 @@ from detection.records import DAY, Decision
 from detection.topics import series
 from detection.topics.describing import describe_by, describe_day
 from detection.topics.membership import Membership
+from detection.topics.sets import is_among
 from detection.topics.tracked import Register, Tracked, Vector
 from detection.topics.vectors import Numbers, centre_of, unpacked
 from detection.tuning import TUNING
@@ -30,7 +30,6 @@ from detection.tuning import TUNING
 MAX_OPEN_TOPICS = 500
 MAX_DAYS = 40
 CLOSED_AFTER_DAYS = 7
-_LATEST_POSTS = 60
 
 
 class Tracker:
@@ -72,18 +71,16 @@ class Tracker:
     def expel(self, topic: Tracked, posts: Numbers) -> None:
         """These rows, and their threads, belong to it no longer."""
         its = topic.posts
-        is_gone = np.isin(its["serial"], posts + self.ledger.first_serial)
-        self.membership.remove(topic, is_gone | np.isin(its["thread"], its["thread"][is_gone & its["opens"]]))
+        is_gone = is_among(its["serial"], posts + self.ledger.first_serial)
+        self.membership.remove(
+            topic, is_gone | is_among(its["thread"], its["thread"][is_gone & its["opens"]])
+        )
         self.membership.centre_on(topic, self.membership.chosen(topic))
         topic.signature = topic.centre
         self._report_loss(topic)
 
     def centre_of(self, posts: Numbers) -> Vector:
         return unpacked(centre_of(self.ledger.memory, self.ledger.scratch, posts))
-
-    def members(self, topic: Tracked) -> Numbers:
-        """The rows of its latest posts that the log still holds, the oldest first."""
-        return np.sort(self.membership.rows(topic))[-_LATEST_POSTS:]
 
     def is_due(self, topic: Tracked) -> bool:
         size, at = next_report(topic)
@@ -113,8 +110,8 @@ class Tracker:
 
     def report(self, topic: Tracked, shown: Numbers | None = None, is_last: bool = False) -> None:
         """The rows `shown` describe it. Without them, its best day so far does."""
-        ledger, posts = self.ledger, topic.posts
-        power = series.measure(ledger, topic)
+        ledger, extent = self.ledger, self.membership.extent(topic)
+        power = series.measure(ledger, topic, extent)
         if shown is not None:
             describe_by(ledger, topic, shown, self.membership.rows(topic))
         elif topic.size != topic.described_size and self._is_at_its_best(topic, power):
@@ -138,14 +135,14 @@ class Tracker:
             if is_dormant
             else "updated",
             at=utc(ledger.clock),
-            started_at=utc(posts["created_at"].min()),
+            started_at=utc(extent.first),
             warming_up=ledger.is_warming_up,
             headline=topic.headline,
             terms=topic.terms,
             evidence=topic.evidence,
             post_count=topic.size,
-            thread_count=len(set(posts["thread"].tolist()) - {0}),
-            author_count=len(set(posts["author"].tolist()) - {0}),
+            thread_count=extent.threads,
+            author_count=extent.authors,
             series=Series(
                 date_of(topic.first_day), ledger.settings.timezone, [*topic.values, power], topic.before
             ),
@@ -155,7 +152,7 @@ class Tracker:
             trigger=topic.trigger,
             why=topic.why,
             described_at=utc(topic.described_at),
-            hours=series.hours(ledger, topic) if topic.is_troubled else None,
+            hours=series.hours(ledger, topic, extent) if topic.is_troubled else None,
             incident=self.incidents.tell(topic, is_last),
         )
         self.outbox.append(message)
@@ -176,7 +173,7 @@ class Tracker:
         for topic in list(self.register.open.values()):
             if topic.version and topic.reported_at == ledger.clock:
                 continue
-            series.measure(ledger, topic)
+            series.measure(ledger, topic, self.membership.extent(topic))
             topic.evidence = [post for post in topic.evidence if post.created_at >= oldest]
             if is_last or series.quiet_days(topic) >= CLOSED_AFTER_DAYS or len(topic.values) >= MAX_DAYS:
                 self.close(topic)

@@ -158,7 +158,9 @@ def test_a_crowd_of_two_incidents_gives_each_only_its_own_posts():
     stage.propose(interleaved(stage, DOWN, CHARGED), PAGE)
     stage.propose(interleaved(stage, DOWN, CHARGED, start=HOUR), PAGE)
     ledger = stage.tracker.ledger
-    kinds = [{ledger.text(row).id[0] for row in stage.tracker.members(topic)} for topic in stage.topics]
+    kinds = [
+        {ledger.text(row).id[0] for row in stage.tracker.membership.rows(topic)} for topic in stage.topics
+    ]
     assert sorted(map(sorted, kinds)) == [["a"], ["b"]]
 
 
