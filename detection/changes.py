@@ -42,7 +42,7 @@ class Changes:
         self._appended += len(changed)
         is_long = self._appended > max(_LEAST_MERGED, int(np.count_nonzero(today)))
         how: How = "first" if not self._is_day_stored else "merge" if is_closing or is_long else "append"
-        self._add(date_of(ledger.today), features[changed], added[changed], how)
+        self._add(date_of(ledger.today), features.take(changed), added[changed], how)
         self._appended *= how == "append"
         self._counted = today
         self._is_day_stored = (self._is_day_stored or len(changed) > 0) and not is_closing
@@ -77,6 +77,6 @@ class Changes:
         rows = np.empty(len(features), COUNT)
         rows["key"], rows["count"] = features["key"], counts
         for name, kind in _KINDS.items():
-            its_rows = rows[features["flags"] & kind > 0]
+            its_rows = rows.compress(features["flags"] & kind > 0)
             if len(its_rows) or how == "merge":
                 self.snapshot.days.append(DayCounts(name, day, its_rows.tobytes(), how))

@@ -40,6 +40,7 @@ from detection.tuning import TUNING
 _CENTRE_POSTS, _MATCHED_TERMS = 60, 15
 # A row of TOPIC. numpy would take five times as long.
 _pack_topic = Struct(f"=qqd{DIMENSIONS}s").pack
+_NO_ROWS = np.zeros(0, np.int64)
 NOTHING_FOLLOWED = Following(
     np.zeros(0, TOPIC), np.zeros(0, TERM), keyed(THREAD), np.zeros(0, np.int32), np.zeros(1, np.int64)
 )
@@ -91,7 +92,7 @@ class Membership:
             terms = [self._terms_of(topic) for topic in topics if not is_dormant(topic)]
             rows = np.frombuffer(b"".join([its.tobytes() for its in terms]), TERM)
             self._following = NOTHING_FOLLOWED._replace(
-                topics=self._rows_of(topics), terms=rows[rows["key"].argsort(kind="stable")]
+                topics=self._rows_of(topics), terms=rows.take(rows["key"].argsort(kind="stable"))
             )
         self._make_room()
         if self._following.owners is not self._owners or self._following.threads is not self._threads:
@@ -130,7 +131,7 @@ class Membership:
 
     def chosen_keys(self, topic: Tracked) -> Chosen:
         if topic.number not in self._chosen:
-            posts = topic.posts[topic.posts["is_chosen"]]
+            posts = topic.posts.compress(topic.posts["is_chosen"])
             self._chosen[topic.number] = Chosen(
                 set(posts["key"].tolist()), set(posts["thread"].tolist()) - {0}
             )
@@ -159,15 +160,13 @@ class Membership:
         posts, keys = topic.posts, self.chosen_keys(topic).posts
         whole = set(posts["thread"][posts["is_chosen"] & posts["opens"]].tolist())
         fresh = []
-        for row, (key, thread, opens) in zip(
-            rows.tolist(), found[["key", "thread", "opens"]].tolist(), strict=True
-        ):
+        for row, (key, _, thread, _, _, opens, _) in zip(rows.tolist(), found.tolist(), strict=True):
             if thread not in whole and key not in keys:
                 fresh.append(row)
                 whole.update([thread] * opens)
         losers = self._take(topic, union(rows, self._replies(found)))
         if fresh:
-            posts = topic.posts.copy()
+            posts = np.frombuffer(bytearray(topic.packed_posts), MEMBER)
             is_fresh = is_among(posts["key"], memory.posts.rows["key"][fresh])
             posts["is_chosen"] |= is_fresh
             topic.packed_posts = posts.tobytes()
@@ -227,7 +226,7 @@ class Membership:
         posts, first = topic.posts, self._ledger.first_serial
         self._own(posts, NOBODY)
         if self._is_exclusive and topic.version:
-            logged = posts[posts["serial"] >= first]
+            logged = posts.compress(posts["serial"] >= first)
             self._register.closed_posts |= dict(logged[["key", "serial"]].tolist())
             self._owners[logged["serial"] - first] = CLOSED
         for known in self._terms, self._chosen, self._extents, self._ids or {}:
@@ -254,7 +253,7 @@ class Membership:
         """Of the replies among the rows, one that another topic has chosen stays there."""
         first, losers = self._ledger.first_serial, []
         rows = rows.compress(~is_among(rows + first, topic.posts["serial"]))
-        if self._is_exclusive:
+        if self._is_exclusive and len(rows):
             rows = self.available(rows, topic)
             for number in sorted(set(self._owners[rows].tolist()) - {NOBODY}):
                 other = self._register.open[number]
@@ -284,7 +283,8 @@ class Membership:
 
     def _replies(self, posts: Rows) -> Numbers:
         """All rows of the threads that these posts open."""
-        return thread_posts(self._ledger.memory, union(posts["thread"][posts["opens"]]), -inf)
+        threads = posts["thread"][posts["opens"]]
+        return thread_posts(self._ledger.memory, union(threads), -inf) if len(threads) else _NO_ROWS
 
     def _logged(self, serials: Numbers) -> Numbers:
         """The log of a board that waits for its rebuild is empty."""
