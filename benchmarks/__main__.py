@@ -10,23 +10,32 @@ from pathlib import Path
 
 import click
 
-from benchmarks import cluster, embedded, summaries
+from benchmarks import cluster, embedded, scaling, summaries
 from benchmarks.figures import HEADER, Figure
 from benchmarks.inputs import SHAPES, repeated, written
 from detection.detector import warm_up
 from detection.errors import BurstwatchError
 from scripts.services import Unavailable
 
-PARTS = ("replay", "peers", "boards", "history", "latency", "summary", "start", "readers")
+PARTS = (
+    "replay",
+    "peers",
+    "boards",
+    "history",
+    "latency",
+    "scaling",
+    "summary",
+    "start",
+    "readers",
+    "compile",
+)
 
 
 @click.command()
 @click.argument("files", nargs=-1, type=click.Path(exists=True, resolve_path=True, path_type=Path))
 @click.option("--peer-python", type=Path, default="benchmarks/peers/.venv/bin/python", show_default=True)
 @click.option("--posts", type=click.IntRange(min=20_000), default=500_000, help="In each large input.")
-@click.option(
-    "--only", type=click.Choice([*PARTS, "compile"]), multiple=True, help="Run this part. May be repeated."
-)
+@click.option("--only", type=click.Choice(PARTS), multiple=True, help="Run this part. May be repeated.")
 def main(files: Sequence[Path], peer_python: Path, posts: int, only: Sequence[str]) -> None:
     """Time burstwatch and its peers, on generated posts or on FILES. Exits with 1 if a target is missed."""
     peer_python = peer_python.absolute()
@@ -55,13 +64,16 @@ def _figures(
     if {"peers", "boards", "history", "latency"} & set(parts):
         with cluster.servers() as servers:
             if "peers" in parts:
-                yield from cluster.against_peers(servers, inputs[0], peer_python)
+                yield from cluster.against_peers(servers, inputs[0])
             if "boards" in parts:
                 yield from cluster.many_boards(servers, posts * 2 // 5)
             if "history" in parts:
                 yield from cluster.with_history(servers, posts)
             if "latency" in parts:
                 yield from cluster.latency(servers, posts)
+    if "scaling" in parts:
+        yield from scaling.with_posts(posts)
+        yield scaling.with_topics()
     if "summary" in parts:
         yield from summaries.summaries(posts)
     if "start" in parts:

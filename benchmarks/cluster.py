@@ -1,10 +1,10 @@
-"""What needs Kafka and Redis: the worker against its peers, its memory, its latency and its page."""
+"""What needs Kafka and Redis: the worker against Kafka Streams, its memory, its latency and its page."""
 
 import asyncio
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
-from itertools import islice, takewhile
+from itertools import islice
 from pathlib import Path
 from urllib.request import ProxyHandler, build_opener
 
@@ -13,13 +13,13 @@ import numpy as np
 
 from benchmarks.deployment import Deployment, Worker
 from benchmarks.figures import Figure, ratio
-from benchmarks.inputs import START, Input, forum, written
+from benchmarks.inputs import START, Input, forum, until, written
 from benchmarks.processes import BURSTWATCH, PEERS, cpu_seconds, peak_megabytes, run
 from burstwatch.servers import open_kafka
 from burstwatch.settings import Settings
 from detection.messages import Event
 from detection.records import DAY, Post
-from scripts.services import Kafka, Redis
+from scripts.services import Kafka, Redis, kafka_jars
 from streams.topics import EVENTS, POSTS
 
 LIVE_POSTS_A_SECOND = 5000
@@ -38,19 +38,13 @@ def servers() -> Iterator[Servers]:
         yield kafka, redis
 
 
-def against_peers(servers: Servers, source: Input, peer_python: Path) -> Iterator[Figure]:
+def against_peers(servers: Servers, source: Input) -> Iterator[Figure]:
     deployment = Deployment(*servers, source)
     yield Figure("`ingest` of a file", source.posts / deployment.ingest.cpu_seconds, "{:,.0f} posts/s")
     ours = deployment.rate()
-    for name, script, place, at_least in (
-        ("Quix Streams", "quix.py", "quix-state", 10),
-        ("plain faust", "plain_faust.py", deployment.redis.url, 20),
-    ):
-        topic, before = f"{deployment.prefix}.posts", cpu_seconds(deployment.redis_pid)
-        cost = run(peer_python, PEERS / script, deployment.kafka.address, topic, source.posts // 40, place)
-        posts, seconds = map(float, cost.output.split())
-        theirs = posts / (seconds + cpu_seconds(deployment.redis_pid) - before)
-        yield ratio(f"`worker` against {name}: {source.name}", ours, theirs, at_least)
+    for name, store, at_least in ("in memory", "memory", 2), ("as it comes", "rocksdb", 10):
+        theirs = _kafka_streams_rate(deployment, store)
+        yield ratio(f"`worker` against Kafka Streams {name}: {source.name}", ours, theirs, at_least)
     two = Deployment(*servers, source).rate(workers=2)
     rates = f"{two:,.0f} against {ours:,.0f} posts/s"
     yield Figure("CPU per post, two workers against one", ours / two, "{:.2f}×", rates, at_most=1.15)
@@ -65,7 +59,7 @@ def many_boards(servers: Servers, posts: int) -> Iterator[Figure]:
 
 
 def with_history(servers: Servers, posts: int) -> Iterator[Figure]:
-    history = _until(START + 30 * DAY, forum(200, posts // 5000))
+    history = until(START + 30 * DAY, forum(200, posts // 5000))
     deployment = Deployment(*servers, written("200 boards and 30 days", history))
     with deployment.worked() as ([worker], _):
         yield _memory(deployment, worker, at_most=500)
@@ -86,7 +80,7 @@ def with_history(servers: Servers, posts: int) -> Iterator[Figure]:
 def latency(servers: Servers, posts: int) -> Iterator[Figure]:
     """A hundred warmed-up boards meet a day of ten times their usual posts, from its midnight on."""
     today = START + 6 * DAY
-    deployment = Deployment(*servers, written("history", _until(today, forum(100, 100))))
+    deployment = Deployment(*servers, written("history", until(today, forum(100, 100))))
     live = list(islice(forum(100, 1000, today, posts_a_story=250), posts // 5))
     with deployment.worked():
         delays = 1000 * np.array(asyncio.run(_delays(deployment, live)))
@@ -95,8 +89,12 @@ def latency(servers: Servers, posts: int) -> Iterator[Figure]:
     yield Figure(name, float(np.percentile(delays, 99)), "{:.0f} ms", spread, at_most=250)
 
 
-def _until(end: float, posts: Iterator[Post]) -> Iterator[Post]:
-    return takewhile(lambda post: post.created_at < end, posts)
+def _kafka_streams_rate(deployment: Deployment, store: str) -> float:
+    jars = kafka_jars(PEERS / "kafka-streams-pom.xml")
+    # The parallel collector takes less CPU than the default one.
+    java = "java", "-XX:+UseParallelGC", "-cp", jars / "*", PEERS / "DailyCounts.java"
+    topic, posts = f"{deployment.prefix}.{POSTS.name}", deployment.backlog.posts
+    return float(run(*java, deployment.kafka.address, topic, posts, store, "kafka-streams").output)
 
 
 def _memory(deployment: Deployment, worker: Worker, at_most: float | None = None) -> Figure:

@@ -8,7 +8,7 @@ from statistics import median
 
 from benchmarks.figures import Figure, ratio
 from benchmarks.formats import FORMATS
-from benchmarks.inputs import Input, forum, titles, written
+from benchmarks.inputs import Input, forum, written
 from benchmarks.processes import BURSTWATCH, PEERS, run
 from detection.records import Post
 from detection.text import Splitter, pack
@@ -29,13 +29,13 @@ def start_up() -> Iterator[Figure]:
 def first_run() -> Figure:
     small = written("small", forum(1, 100), 100).path
     cold = run(*BURSTWATCH, "replay", small, variables={"NUMBA_CACHE_DIR": str(Path("cold").resolve())})
-    return Figure("The first run on a machine, which compiles", cold.cpu_seconds, "{:.0f} s", "CPU time")
+    name = "The first run on a machine, which compiles"
+    return Figure(name, cold.cpu_seconds, "{:.0f} s", "CPU time", at_most=20)
 
 
 def replay(inputs: list[Input], peer_python: Path, posts: int) -> Iterator[Figure]:
     for source in inputs:
-        yield _against_loop(source, peer_python, at_least=1)
-    yield _against_loop(written("titles only", titles(), posts // 10), peer_python)
+        yield _against_loop(source, peer_python)
 
     small = written("small", forum(8, 100), posts // 10)
     plain, reported = (
@@ -45,13 +45,13 @@ def replay(inputs: list[Input], peer_python: Path, posts: int) -> Iterator[Figur
     yield ratio("`replay --report` against `replay`", small.posts / reported, small.posts / plain)
 
 
-def _against_loop(source: Input, peer_python: Path, at_least: float | None = None) -> Figure:
+def _against_loop(source: Input, peer_python: Path) -> Figure:
     ours = run(*BURSTWATCH, "replay", "--json", source.path)
-    theirs = run(peer_python, PEERS / "in_memory.py", source.path)
+    theirs = run(peer_python, PEERS / "count_only.py", source.path)
     assert int(theirs.output) == source.posts
     events = ours.output.count("\n")
-    name = f"`replay` against the in-memory loop: {source.name} ({source.posts:,} posts, {events:,} events)"
-    return ratio(name, source.posts / ours.cpu_seconds, source.posts / theirs.cpu_seconds, at_least)
+    name = f"`replay` against the count-only loop: {source.name} ({source.posts:,} posts, {events:,} events)"
+    return ratio(name, source.posts / ours.cpu_seconds, source.posts / theirs.cpu_seconds, at_least=0.8)
 
 
 def readers(count: int) -> Iterator[Figure]:

@@ -5,11 +5,12 @@ import zlib
 from collections import defaultdict, deque
 from collections.abc import Callable, Iterable, Iterator
 from functools import cache
-from itertools import count, islice
+from itertools import count, islice, takewhile
 from pathlib import Path
 from typing import NamedTuple
 
 import msgspec
+from msgspec.structs import replace
 
 from burstwatch.demo.chatter import BOARDS, REPLIES_PER_THREAD, SYLLABLES, chatter
 from detection.messages import utc
@@ -19,6 +20,8 @@ from streams.files import ReadOptions, read_batches
 
 START = 12_000 * DAY
 STORY_THREADS = 5
+FEATURES = "The login", "The search", "The upload", "The checkout", "The widget", "The backup"
+FAULTS = "is too slow", "fails for me", "keeps freezing", "shows an error", "is hard to find"
 
 
 class Input(NamedTuple):
@@ -43,11 +46,14 @@ def _with_stories(posts: Iterable[Post], chance: float) -> Iterator[Post]:
     for post in posts:
         if post.title:
             if not to_tell[post.board] and rng.random() < chance:
-                words = ("".join(rng.choices(SYLLABLES, k=4)) for _ in range(3))
-                to_tell[post.board] = [" ".join(words)] * STORY_THREADS
+                to_tell[post.board] = [_story_words(rng)] * STORY_THREADS
             if to_tell[post.board]:
                 post.title += f" {to_tell[post.board].pop()}"
         yield post
+
+
+def _story_words(rng: random.Random) -> str:
+    return " ".join("".join(rng.choices(SYLLABLES, k=4)) for _ in range(3))
 
 
 def long_html() -> Iterator[Post]:
@@ -85,16 +91,51 @@ def chinese() -> Iterator[Post]:
 def titles() -> Iterator[Post]:
     """Links on a news board: each opens a thread, and has no text."""
     for post in forum(4, 1000):
-        if post.title:
-            post.text = post.url
-            yield post
+        yield replace(post, title=_first_words(post, 7), text=post.url, thread_id=post.id)
+
+
+def reviews() -> Iterator[Post]:
+    """Apps in a store: no threads, a new author for each post, and a complaint in every fifth."""
+    rng = random.Random(0)
+    for number, post in enumerate(forum(10, 200)):
+        complaint = "" if number % 5 else f"{rng.choice(FEATURES)} {rng.choice(FAULTS)}. "
+        text = complaint + _first_words(post, 20)
+        yield replace(post, title="", text=text, thread_id="", author=f"user{number}")
+
+
+def chat() -> Iterator[Post]:
+    """Channels without threads, where a few people write short lines."""
+    for post in forum(5, 500):
+        yield replace(post, title="", text=_first_words(post, 12), thread_id="")
+
+
+def _first_words(post: Post, words: int) -> str:
+    """A title stays whole, since it may hold a planted story."""
+    return post.title or " ".join(post.text.split()[:words])
 
 
 SHAPES: dict[str, Callable[[], Iterator[Post]]] = {
     "comments": lambda: forum(40, 100),
     "Chinese": chinese,
     "long HTML": long_html,
+    "titles only": titles,
+    "reviews": reviews,
+    "chat": chat,
 }
+
+
+def running_stories(stories: int, start: float) -> Iterator[Post]:
+    """A day of one board, on which each of so many stories gets a new thread every half hour."""
+    rng = random.Random(1)
+    subjects = [_story_words(rng) for _ in range(stories)]
+    posts = stories * 48
+    for number, post in enumerate(islice(forum(1, 1000, start), posts)):
+        at, title = start + number * DAY // posts, subjects[number % stories]
+        yield replace(post, created_at=at, title=title, thread_id=post.id, author=f"user{number}")
+
+
+def until(end: float, posts: Iterator[Post]) -> Iterator[Post]:
+    return takewhile(lambda post: post.created_at < end, posts)
 
 
 def repeated(path: Path, at_least: int) -> Iterator[Post]:
@@ -103,7 +144,7 @@ def repeated(path: Path, at_least: int) -> Iterator[Post]:
     posts = [record for batch in batches for record in batch.records if isinstance(record, Post)]
     copies = max(1, round(at_least / len(posts)))
     for post in posts:
-        yield from (msgspec.structs.replace(post, board=f"{post.board}-{copy}") for copy in range(copies))
+        yield from (replace(post, board=f"{post.board}-{copy}") for copy in range(copies))
 
 
 def written(name: str, posts: Iterable[Post], limit: int | None = None) -> Input:
@@ -112,6 +153,6 @@ def written(name: str, posts: Iterable[Post], limit: int | None = None) -> Input
     encode, total = msgspec.json.Encoder().encode, 0
     with path.open("wb") as file:
         for post in islice(posts, limit):
-            file.write(encode(msgspec.structs.replace(post, created_at=utc(post.created_at))) + b"\n")
+            file.write(encode(replace(post, created_at=utc(post.created_at))) + b"\n")
             total += 1
     return Input(name, path, total)

@@ -250,8 +250,9 @@ class KafkaCluster:
         self.stop()
 
 
-def kafka_jars() -> Path:
-    jars = CACHE / f"kafka-{hashlib.sha256(POM.read_bytes()).hexdigest()[:12]}"
+def kafka_jars(pom: Path = POM) -> Path:
+    """The folder with the jars that the POM names, which Maven fetches the first time."""
+    jars = CACHE / f"kafka-{hashlib.sha256(pom.read_bytes()).hexdigest()[:12]}"
     if not jars.exists():
         CACHE.mkdir(parents=True, exist_ok=True)
         with tempfile.TemporaryDirectory(dir=CACHE) as scratch:
@@ -259,7 +260,7 @@ def kafka_jars() -> Path:
                 "-q",
                 "-B",
                 "-f",
-                str(POM),
+                str(pom),
                 "dependency:copy-dependencies",
                 f"-DoutputDirectory={scratch}/jars",
             ]
