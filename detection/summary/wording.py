@@ -30,6 +30,7 @@ class Entry(NamedTuple):
     label: str = ""
     is_urgent: bool = False
     quotation: str = ""
+    topic_id: str = ""
 
 
 class Section(NamedTuple):
@@ -175,7 +176,7 @@ def _topic(topic: Event, summary: BoardSummary) -> Entry:
     if terms := [its.term for its in topic.terms[:3] if its.term.casefold() not in topic.headline.casefold()]:
         detail += f"; {', '.join(terms)}"
     url = next((post.url for post in topic.evidence if post.url), None)
-    return Entry(topic.headline, detail, url, label, is_ongoing(topic))
+    return Entry(topic.headline, detail, url, label, is_ongoing(topic), topic_id=topic.topic_id)
 
 
 def in_turns(uses: Sequence[Use]) -> list[Use]:
