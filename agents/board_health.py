@@ -15,6 +15,7 @@ from agents.notifier.freshness import MAX_DELAY
 from agents.notifier.outbox import Outbox, Parcel
 from agents.notifier.settings import NotifySettings
 from agents.pipeline import Pipeline
+from agents.service import Service
 from detection.activity.silence import KNOWN_WEEKS, SHORTEST, WEEK, silent_from
 from detection.incidents.mutes import matches
 from detection.records import HOUR
@@ -46,10 +47,11 @@ LOOK_AGAIN_SECONDS = 6 * HOUR
 MAX_LOOKS_A_ROUND = 20
 
 
-class BoardWatch:
+class BoardWatch(Service):
     """A board's posts are read only when its silence could have become news."""
 
     def __init__(self, pipeline: Pipeline, notify: NotifySettings) -> None:
+        super().__init__()
         self._pipeline = pipeline
         self._store = pipeline.store
         self._notify = notify
@@ -59,12 +61,11 @@ class BoardWatch:
         self._unwatched: dict[str, float] = {}
         self._looks_left = 0
 
-    async def run(self) -> None:
-        while True:
-            await asyncio.sleep(ROUND_SECONDS)
-            if (present := wall_clock.present(time.time())).is_certain:
-                with suppress(StoreUnavailable):
-                    await self.look(present.latest)
+    @Service.timer(ROUND_SECONDS)
+    async def _look_at_boards(self) -> None:
+        if (present := wall_clock.present(time.time())).is_certain:
+            with suppress(StoreUnavailable):
+                await self.look(present.latest)
 
     async def look(self, now: float) -> None:
         stored, sources = await read_board_health(self._store), dict[str, list[SourceReport]]()

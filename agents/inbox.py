@@ -1,11 +1,11 @@
 """Records that a command leaves in the state file for `watch`, which alone may write to the logs there."""
 
-import asyncio
 import logging
 import secrets
 import time
 from collections.abc import Sequence
 
+from agents.service import Service
 from detection.records import Record
 from state.store import Store
 from streams.broker import Broker
@@ -23,13 +23,18 @@ async def leave(store: Store, records: Sequence[Record]) -> None:
     await store.write({INBOX: {f"{first}:{n:06}": encode_record(its) for n, its in enumerate(records)}})
 
 
-async def pass_on(store: Store, broker: Broker) -> None:
-    """Runs until cancelled. A kill may pass a record on twice, and a decision then counts once."""
-    while True:
-        for key, payload in sorted((await store.read(INBOX)).items()):
+class Inbox(Service):
+    def __init__(self, store: Store, broker: Broker) -> None:
+        super().__init__()
+        self._store = store
+        self._broker = broker
+
+    @Service.timer(LOOK_SECONDS, exec_first=True)
+    async def _pass_on(self) -> None:
+        """A kill may pass a record on twice, and a decision then counts once."""
+        for key, payload in sorted((await self._store.read(INBOX)).items()):
             try:
-                await broker.publish({POSTS: [decode_record(payload)]})
+                await self._broker.publish({POSTS: [decode_record(payload)]})
             except InvalidRecord as error:
                 log.warning("left out a record of the inbox: %s", error)
-            await store.write({INBOX: {key: None}})
-        await asyncio.sleep(LOOK_SECONDS)
+            await self._store.write({INBOX: {key: None}})

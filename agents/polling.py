@@ -8,6 +8,7 @@ from contextlib import suppress
 
 from agents import metrics, wall_clock
 from agents.notifier.outbox import Outbox, Parcel
+from agents.service import Service
 from detection.records import Post
 from state.boards import vouch
 from state.health import ONLY_POLLER, REPORTED_SECONDS, SourceReport, source_changes, take_over
@@ -17,7 +18,6 @@ from streams.sinks import wording
 from streams.sources.health import SourceHealth
 from streams.sources.runner import SourceRunner
 from streams.sources.settings import SourceSettings
-from streams.tasks import end
 
 CURSORS = "sources"
 REPORT_SECONDS = 1.0
@@ -28,7 +28,7 @@ DEAD_AFTER_SECONDS = 1800.0
 Publish = Callable[[list[Post]], Awaitable[None]]
 
 
-class Polling:
+class Polling(Service):
     """`destinations` hear of a source that has died. Polling goes on while the store is away."""
 
     def __init__(
@@ -39,6 +39,7 @@ class Polling:
         destinations: Sequence[str],
         name: str = ONLY_POLLER,
     ) -> None:
+        super().__init__()
         self._name = name
         self._reports: dict[str, SourceReport] = {}
         self._sources = sources
@@ -55,21 +56,22 @@ class Polling:
         self._loading: set[str] = set()
         self._counted: dict[tuple[object, str], int] = defaultdict(int)
 
-    async def run(self) -> None:
-        """Runs until cancelled, or until publishing fails."""
-        runner = SourceRunner(self._sources, self._deliver, await self._store.read(CURSORS))
-        self._health = {health.name: health for health in runner.health}
-        boards = {health.name: health.boards for health in runner.health}
+    async def on_start(self) -> None:
+        self._runner = SourceRunner(self._sources, self._deliver, await self._store.read(CURSORS))
+        self._health = {health.name: health for health in self._runner.health}
+        boards = {health.name: health.boards for health in self._runner.health}
         with suppress(StoreUnavailable):
             await take_over(self._store, self._name, boards, time.time())
-        polling = asyncio.create_task(runner.run())
-        try:
-            while not polling.done():
-                await self._report(runner, wall_clock.present(time.time()).earliest)
-                await asyncio.wait([polling], timeout=REPORT_SECONDS)
-            polling.result()
-        finally:
-            await end([polling])
+        await self._report()
+
+    @Service.task
+    async def _poll(self) -> None:
+        await self._runner.run()
+
+    @Service.task
+    async def _keep_reporting(self) -> None:
+        async for _ in self.itertimer(REPORT_SECONDS):
+            await self._report()
 
     async def _deliver(self, name: str, posts: list[Post], cursor: bytes) -> None:
         boards = {post.board for post in posts}
@@ -97,7 +99,8 @@ class Polling:
                 await self._store.write({CURSORS: cursors})
                 self._unsaved_cursors = dict(self._unsaved_cursors.items() - cursors.items())
 
-    async def _report(self, runner: SourceRunner, now: float) -> None:
+    async def _report(self) -> None:
+        runner, now = self._runner, wall_clock.present(time.time()).earliest
         for health in runner.health:
             self._measure(health)
         with suppress(StoreUnavailable):

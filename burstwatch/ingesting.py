@@ -1,13 +1,12 @@
 """Files and live sources to the posts topic."""
 
 import asyncio
-import logging
 import os
 import signal
 import socket
-from collections.abc import Callable, Coroutine, Sequence
-from contextlib import AsyncExitStack, aclosing, suppress
-from typing import Any
+from collections.abc import Sequence
+from contextlib import AsyncExitStack, aclosing
+from typing import TYPE_CHECKING
 
 from burstwatch import exiting, logs, terminal
 from burstwatch.backfill import Backfill
@@ -18,10 +17,10 @@ from detection.records import Post
 from streams.files import ReadOptions, read_batches
 from streams.files.input_file import STDIN
 from streams.sources.settings import SourceSettings
-from streams.tasks import keep_cancelling
 from streams.topics import DEAD_LETTERS, POSTS
 
-log = logging.getLogger(__name__)
+if TYPE_CHECKING:
+    from agents.app import App
 
 
 def ingest_files(files: Sequence[str], settings: Settings, options: ReadOptions) -> None:
@@ -63,22 +62,22 @@ def ingest_sources(sources: Sequence[SourceSettings], settings: Settings, addres
 
             # No two that run at once can have the same address on the same machine.
             name = f"{socket.gethostname()}:{address[1] or os.getpid()}"
-            polling = Polling(sources, store, publish, settings.notify.to, name)
-            await supply(polling.run, address, settings.token)
+            app = supplier(address, settings.token)
+            app.service(Polling(sources, store, publish, settings.notify.to, name))
+            await app.run()
 
     logs.log_to_stderr(settings)
     exiting.run(poll())
 
 
-async def supply(
-    job: Callable[[], Coroutine[Any, Any, None]], address: tuple[str, int], token: str | None
-) -> None:
-    """Runs a job that sends posts until SIGINT or SIGTERM, and serves its metrics meanwhile."""
-    from agents.endpoints import bare_endpoints, serving
+def supplier(address: tuple[str, int], token: str | None) -> "App":
+    """An app for sending posts, which serves its metrics and runs until SIGINT or SIGTERM."""
+    from agents.app import App
+    from agents.endpoints import add_bare_endpoints
+    from agents.web import listen
 
-    async with serving(bare_endpoints(token), *address) as url:
-        running = asyncio.create_task(job())
-        exiting.stop_on_signals(lambda: keep_cancelling(running))
-        log.info("listening on %s", url)
-        with suppress(asyncio.CancelledError):
-            await running
+    app = App()
+    add_bare_endpoints(app, token)
+    listen(app, address)
+    exiting.stop_on_signals(app.request_stop)
+    return app

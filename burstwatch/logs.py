@@ -42,6 +42,9 @@ def log_to_stderr(settings: "Settings") -> None:
         logging.getLogger(package).setLevel(level)
     # It logs each of its retries, ten a second. The agents say once what they are waiting for.
     logging.getLogger("aiokafka").setLevel(logging.INFO if level == logging.DEBUG else logging.CRITICAL)
+    # They log a crash with its traceback, which the command reports itself, and each timer that is late.
+    for library in "faust", "mode":
+        logging.getLogger(library).setLevel(logging.WARNING if level == logging.DEBUG else logging.CRITICAL)
     if settings.log_format == "json":
         handler.setFormatter(_Json())
         terminal.notes.addHandler(logging.NullHandler())

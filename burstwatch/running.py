@@ -10,9 +10,10 @@ from contextlib import aclosing, asynccontextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from agents.app import Job
 from agents.budget import map_large_blocks
 from agents.burst import OnOutput
-from agents.pipeline import Job, Pipeline
+from agents.pipeline import Pipeline
 from burstwatch import exiting, terminal
 from burstwatch.servers import open_kafka, open_store
 from burstwatch.settings import Settings
@@ -109,33 +110,29 @@ async def serve(
     routes: Iterable["RouteDef"] = (),
     on_listening: Callable[[str], None] = lambda _url: None,
 ) -> None:
-    """Runs the pipeline, the notifier and the jobs behind the web server, until a job or a signal ends it."""
+    """Adds the notifier, the page and the endpoints, and runs until a job or a signal ends it."""
     from agents.board_health import BoardWatch
-    from agents.endpoints import endpoints, serving
+    from agents.endpoints import add_endpoints
     from agents.notifier.processor import add_notifier
+    from agents.web import listen
     from burstwatch.deciding import Decisions
     from burstwatch.web.access import NEEDS_TOKEN, is_loopback
     from burstwatch.web.incident_routes import incident_routes
     from burstwatch.web.routes import Page
 
-    jobs += (
-        *add_notifier(pipeline, settings.notify, settings.timezone),
-        BoardWatch(pipeline, settings.notify).run,
-    )
-    app = endpoints(pipeline, settings.token)
+    add_notifier(pipeline, settings.notify, settings.timezone)
+    pipeline.service(BoardWatch(pipeline, settings.notify))
+    add_endpoints(pipeline, settings.token)
     decisions = Decisions(
         pipeline.store, lambda records: pipeline.broker.publish({POSTS: records}), settings.notify.mutes
     )
-    app.add_routes(incident_routes(decisions, settings))
-    app.add_routes([*Page(pipeline.store, settings).routes(), *routes])
+    routes = [*incident_routes(decisions, settings), *Page(pipeline.store, settings).routes(), *routes]
+    listen(pipeline, settings.address, on_listening).web_app.add_routes(routes)
     if not (settings.token or is_loopback(settings.address[0])):
         log.warning("serving only metrics and health: %s", NEEDS_TOKEN)
-    async with serving(app, *settings.address) as url:
-        exiting.stop_on_signals(pipeline.stop)
-        map_large_blocks()
-        log.info("listening on %s", url)
-        on_listening(url)
-        await pipeline.run(*jobs)
+    exiting.stop_on_signals(pipeline.request_stop)
+    map_large_blocks()
+    await pipeline.run(*jobs)
 
 
 def prepare(settings: Settings, is_stored: bool = True) -> Classifier:

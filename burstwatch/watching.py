@@ -4,7 +4,7 @@ import time
 from collections.abc import Sequence
 from functools import partial
 
-from agents.inbox import pass_on
+from agents.inbox import Inbox
 from agents.notifier.freshness import MAX_DELAY
 from agents.polling import Polling
 from burstwatch import exiting, logs, terminal
@@ -27,8 +27,9 @@ def watch_sources(sources: Sequence[SourceSettings], settings: Settings) -> None
                 await broker.drain()
                 await broker.publish({POSTS: posts})
 
-            polling = Polling(sources, pipeline.store, publish, settings.notify.to)
-            await serve(pipeline, settings, polling.run, partial(pass_on, pipeline.store, broker))
+            pipeline.service(Polling(sources, pipeline.store, publish, settings.notify.to))
+            pipeline.service(Inbox(pipeline.store, broker))
+            await serve(pipeline, settings)
 
     logs.log_to_stderr(settings)
     exiting.run(watch())

@@ -11,15 +11,15 @@ from typing import Any
 AGAIN_SECONDS = 0.5
 
 
-def keep_cancelling(task: asyncio.Task[Any]) -> None:
+def _keep_cancelling(task: asyncio.Task[Any]) -> None:
     if task.cancel():
-        task.get_loop().call_later(AGAIN_SECONDS, keep_cancelling, task)
+        task.get_loop().call_later(AGAIN_SECONDS, _keep_cancelling, task)
 
 
 async def end(tasks: Collection[asyncio.Task[Any]]) -> list[Exception]:
     """Returns once all have ended, with the errors of those that failed."""
     for task in tasks:
-        keep_cancelling(task)
+        _keep_cancelling(task)
     # Shielded, or it could not be given up on while a task holds out.
     results = await asyncio.shield(asyncio.gather(*tasks, return_exceptions=True))
     return [result for result in results if isinstance(result, Exception)]

@@ -2,7 +2,7 @@
 
 import asyncio
 import math
-from contextlib import aclosing
+from contextlib import aclosing, asynccontextmanager
 
 import msgspec
 
@@ -14,6 +14,24 @@ from state.sqlite import SqliteStore
 from streams.local import LocalBroker
 from streams.topics import DEAD_LETTERS, EVENTS, POSTS
 from tests.deployment import by_board, day_counts
+
+
+@asynccontextmanager
+async def in_background(app):
+    """Runs the app from when it has started until the block ends, and raises what crashed it."""
+    started = asyncio.get_running_loop().create_future()
+
+    @app.task
+    async def note_start():
+        started.set_result(None)
+
+    running = asyncio.create_task(app.run())
+    await asyncio.wait([started, running], return_when=asyncio.FIRST_COMPLETED)
+    try:
+        yield app
+    finally:
+        app.request_stop()
+        await running
 
 
 class FailingStore(SqliteStore):

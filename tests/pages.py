@@ -1,14 +1,15 @@
 """A pipeline behind its page, and a browser to look at it."""
 
-import asyncio
 import shutil
 from contextlib import asynccontextmanager
 from typing import NamedTuple
 
 import pytest
 
-from agents.endpoints import endpoints, serving
+from agents.app import App
+from agents.endpoints import add_endpoints
 from agents.pipeline import Pipeline
+from agents.web import listen
 from burstwatch.deciding import Decisions
 from burstwatch.running import embedded
 from burstwatch.settings import Settings
@@ -16,6 +17,7 @@ from burstwatch.web.incident_routes import incident_routes
 from burstwatch.web.routes import Page
 from streams.local import LocalBroker
 from streams.topics import POSTS
+from tests.embedded import in_background
 
 
 class Site(NamedTuple):
@@ -33,21 +35,22 @@ class Site(NamedTuple):
 async def running_site(folder, **settings):
     settings = Settings(state=str(folder / "state.sqlite"), **settings)
     async with embedded(settings) as (pipeline, broker):
-        app, started = endpoints(pipeline), asyncio.Event()
-        decisions = Decisions(pipeline.store, lambda records: site.send(records))
-        app.add_routes([*Page(pipeline.store, settings).routes(), *incident_routes(decisions, settings)])
-
-        async def stay():
-            started.set()
-            await asyncio.Future()
-
-        running = asyncio.create_task(pipeline.run(stay))
-        await started.wait()
-        async with serving(app, "127.0.0.1", 0) as url:
-            site = Site(url, pipeline, broker)
+        urls, decisions = [], Decisions(pipeline.store, lambda records: site.send(records))
+        add_endpoints(pipeline)
+        routes = [*Page(pipeline.store, settings).routes(), *incident_routes(decisions, settings)]
+        listen(pipeline, ("127.0.0.1", 0), urls.append).web_app.add_routes(routes)
+        async with in_background(pipeline):
+            site = Site(urls[0], pipeline, broker)
             yield site
-        pipeline.stop()
-        await running
+
+
+@asynccontextmanager
+async def serving(routes):
+    """Yields the URL of a server that has only these."""
+    app, urls = App(), []
+    listen(app, ("127.0.0.1", 0), urls.append).web_app.add_routes(routes)
+    async with in_background(app):
+        yield urls[0]
 
 
 def chromium():

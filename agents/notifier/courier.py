@@ -16,6 +16,7 @@ from agents import metrics, wall_clock
 from agents.notifier.outbox import Outbox, Parcel
 from agents.notifier.rules import PAGE_WITHIN
 from agents.notifier.story import REMEMBER_PAGED
+from agents.service import Service
 from detection.records import DAY
 from state.store import Conflict, StoreUnavailable
 from streams.sinks import wording
@@ -32,30 +33,39 @@ LOOK_SECONDS = 2.0
 WAKING = "emergency", "follow-up", "escalated"
 
 
-class Courier:
-    def __init__(self, outbox: Outbox, sink: Sink, takes_digests: bool = True) -> None:
+class Courier(Service):
+    def __init__(
+        self,
+        outbox: Outbox,
+        sink: Sink,
+        takes_digests: bool = True,
+        is_active: Callable[[], bool] = lambda: True,
+    ) -> None:
+        super().__init__()
         self.outbox = outbox
         self.woken = asyncio.Event()
         self.is_pager = sink.is_pager
         self._sink = sink
         self._takes_digests = takes_digests
+        self._is_active = is_active
+        self._sending = asyncio.Lock()
         # What was sent while the store was away. It is recorded, with what is left of it, before all else.
         self._unrecorded: tuple[Parcel, Parcel | None] | None = None
 
-    async def run(self, is_active: Callable[[], bool]) -> None:
-        """Runs until cancelled, but finishes an attempt that has begun."""
-        while True:
+    async def on_stop(self) -> None:
+        """An attempt that has begun is finished, or the next start would repeat it."""
+        async with self._sending:
+            await self.cancel_tasks()
+
+    @Service.task
+    async def _keep_sending(self) -> None:
+        while not self.should_stop:
             self.woken.clear()
             wait_seconds = LOOK_SECONDS
             with suppress(StoreUnavailable, Conflict):
-                if is_active() or self._unrecorded:
-                    step = asyncio.create_task(self.step(_now()))
-                    try:
-                        wait_seconds = await asyncio.shield(step)
-                    finally:
-                        while not step.done():
-                            with suppress(asyncio.CancelledError):
-                                await asyncio.wait([step])
+                if self._is_active() or self._unrecorded:
+                    async with self._sending:
+                        wait_seconds = await self.step(_now())
             with suppress(TimeoutError):
                 async with asyncio.timeout(min(wait_seconds, LOOK_SECONDS)):
                     await self.woken.wait()

@@ -4,7 +4,6 @@ It runs beside the notifier agent, so that no page waits for the summaries of ma
 note that it is done are one guarded write, so it is made once, whoever else tries.
 """
 
-import asyncio
 import time
 from collections.abc import Callable, Mapping
 from contextlib import suppress
@@ -19,6 +18,7 @@ from agents.notifier.outbox import Parcel
 from agents.notifier.rules import MEMORIES, Memory, rank
 from agents.notifier.schedule import ON_TIME, Covered, Span, last_due, span_of
 from agents.notifier.settings import NotifySettings
+from agents.service import Service
 from detection.messages import Mention, utc
 from detection.settings import BoardSettings
 from detection.summary.model import BoardSummary, ranked
@@ -38,7 +38,7 @@ CATCH_UP_SECONDS, SOURCES_SECONDS = 60.0, 900.0
 Summaries = dict[tuple[str, Span], BoardSummary]
 
 
-class Digests:
+class Digests(Service):
     def __init__(
         self,
         store: Store,
@@ -47,27 +47,28 @@ class Digests:
         settings_of: Callable[[str], BoardSettings],
         home: Callable[[str], int],
         couriers: Mapping[str, Courier],
+        is_active: Callable[[], bool] = lambda: True,
     ) -> None:
+        super().__init__()
         self._store = store
         self._settings = settings
         self._timezone = timezone
         self._settings_of = settings_of
         self._home = home
         self._couriers = {url: its for url, its in couriers.items() if settings.takes_digests(url)}
-        self._done = 0.0
+        self._is_active = is_active
+        self._done = self._active_since = 0.0
 
-    async def run(self, is_active: Callable[[], bool]) -> None:
-        active_since = None
-        while True:
-            now = wall_clock.present(time.time()).earliest
-            active_since = (active_since or now) if is_active() else None
-            if active_since:
-                with suppress(StoreUnavailable):
-                    await self.step(now, active_since)
-            else:
-                # Another worker makes the digests, and only the store will know how far it has got.
-                self._done = 0.0
-            await asyncio.sleep(LOOK_SECONDS)
+    @Service.timer(LOOK_SECONDS, exec_first=True)
+    async def _make_if_due(self) -> None:
+        if not self._is_active():
+            # Another worker makes the digests, and only the store will know how far it has got.
+            self._done = self._active_since = 0.0
+            return
+        now = wall_clock.present(time.time()).earliest
+        self._active_since = self._active_since or now
+        with suppress(StoreUnavailable):
+            await self.step(now, self._active_since)
 
     async def step(self, now: float, active_since: float = 0.0) -> None:
         """It asks the store nothing until the next digest is due."""

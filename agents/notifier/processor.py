@@ -1,8 +1,7 @@
 """The notifier agent: events in, notifications into each destination's outbox."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
-from functools import partial
 
 from msgspec import msgpack
 from msgspec.structs import replace
@@ -16,7 +15,7 @@ from agents.notifier.outbox import Outbox, Parcel
 from agents.notifier.rules import MEMORIES, Desk, Memory
 from agents.notifier.settings import NotifySettings
 from agents.notifier.story import Story
-from agents.pipeline import Job, Pipeline
+from agents.pipeline import Pipeline
 from agents.wall_clock import Present
 from detection.messages import Event
 from detection.records import Mute
@@ -76,26 +75,29 @@ class NotifierProcessor(DecidingProcessor[Event]):
                 return desk
 
 
-def add_notifier(pipeline: Pipeline, settings: NotifySettings, timezone: str) -> list[Job]:
-    """Returns the jobs that deliver. They do so only while this process holds the events' one partition."""
-    store = pipeline.store
-    couriers = {url: _courier(store, url, settings) for url in settings.destinations}
-    pipeline.add_agent("notifier", EVENTS, lambda _: NotifierProcessor(store, settings, couriers))
-    if couriers and settings.mentions == "at-once":
-        pipeline.add_agent("mentions", MENTIONS, lambda _: MentionProcessor(store, settings, couriers))
+def add_notifier(app: Pipeline, settings: NotifySettings, timezone: str, *, sending: bool = True) -> None:
+    """Adds its agents and, unless their notifications are to stay in the store, the services that send."""
 
     def is_active() -> bool:
-        return any(pipeline.processors(NotifierProcessor))
+        """Only the process that owns the events' one partition sends."""
+        return any(app.processors(NotifierProcessor))
 
-    jobs: list[Job] = [partial(courier.run, is_active) for courier in couriers.values()]
-    if couriers and settings.digest_at:
-        digests = Digests(store, settings, timezone, pipeline.settings_of, pipeline.broker.home, couriers)
-        jobs.append(partial(digests.run, is_active))
-    return jobs
+    store = app.store
+    couriers = {url: _courier(store, url, settings, is_active) for url in settings.destinations}
+    app.add_agent("notifier", EVENTS, lambda _: NotifierProcessor(store, settings, couriers))
+    if couriers and settings.mentions == "at-once":
+        app.add_agent("mentions", MENTIONS, lambda _: MentionProcessor(store, settings, couriers))
+    if sending:
+        for courier in couriers.values():
+            app.service(courier)
+        if couriers and settings.digest_at:
+            app.service(
+                Digests(store, settings, timezone, app.settings_of, app.broker.home, couriers, is_active)
+            )
 
 
-def _courier(store: Store, url: str, settings: NotifySettings) -> Courier:
+def _courier(store: Store, url: str, settings: NotifySettings, is_active: Callable[[], bool]) -> Courier:
     # Apprise is slow to load, and a worker without destinations needs none of it.
     from streams.sinks.services import open_sink
 
-    return Courier(Outbox(store, url), open_sink(url), settings.takes_digests(url))
+    return Courier(Outbox(store, url), open_sink(url), settings.takes_digests(url), is_active)

@@ -72,7 +72,7 @@ def forget(board: str, author: str | None, yes: bool, settings: "Settings") -> N
         async with embedded(settings) as (pipeline, broker):
             if settings.notify.destinations:
                 # Posts that a killed `watch` left may yield events now. The next `watch` delivers these.
-                add_notifier(pipeline, settings.notify, settings.timezone)
+                add_notifier(pipeline, settings.notify, settings.timezone, sending=False)
 
             async def erase() -> None:
                 await broker.drain()

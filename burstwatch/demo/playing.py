@@ -16,7 +16,7 @@ from burstwatch.demo.chatter import BOARDS
 from burstwatch.demo.site import Site
 from burstwatch.demo.stories import HISTORY_DAYS, forum
 from burstwatch.findings import Findings
-from burstwatch.ingesting import supply
+from burstwatch.ingesting import supplier
 from burstwatch.running import embedded, play, serve
 from burstwatch.servers import open_kafka
 from burstwatch.settings import Settings
@@ -84,11 +84,8 @@ async def play_with_page(seed: int, settings: Settings) -> None:
 
 async def feed_kafka(seed: int, settings: Settings, address: tuple[str, int]) -> None:
     async with open_kafka(settings) as broker:
-        await supply(
-            lambda: _play_live(seed, lambda posts: broker.publish({POSTS: _unlinked(posts)})),
-            address,
-            settings.token,
-        )
+        app = supplier(address, settings.token)
+        await app.run(lambda: _play_live(seed, lambda posts: broker.publish({POSTS: _unlinked(posts)})))
 
 
 async def _play_live(seed: int, send: Callable[[list[Post]], Awaitable[None]]) -> None:

@@ -54,7 +54,7 @@ async def watching(folder, **notify):
         task = asyncio.create_task(pipeline.run(stay))
         await started.wait()
         yield SimpleNamespace(send=send, notices=notices, store=store, told=Outbox(store, "chat").read)
-        pipeline.stop()
+        pipeline.request_stop()
         await task
 
 

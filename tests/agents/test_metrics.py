@@ -5,7 +5,8 @@ from prometheus_client import generate_latest
 from prometheus_client.parser import text_string_to_metric_families
 
 from agents import metrics
-from agents.endpoints import bare_endpoints
+from agents.app import App
+from agents.endpoints import add_bare_endpoints
 from detection.messages import utc
 from tests.agents.notifier.events import NOON, event
 from tests.agents.notifier.test_rules import desk
@@ -49,7 +50,8 @@ async def test_with_a_token_set_only_its_holder_sees_terms_and_names():
     shown([(topic, utc(0))])
     metrics.show_incidents(ours.memory.stories)
     metrics.source_fresh.labels("secret.example.org").set(1)
-    async with TestClient(TestServer(bare_endpoints("token"))) as client:
+    add_bare_endpoints(app := App(), "token")
+    async with TestClient(TestServer(app.web.web_app)) as client:
         public = await (await client.get("/metrics")).text()
         private = await (await client.get("/metrics", headers={"Authorization": "Bearer token"})).text()
         wrong = await client.get("/metrics", headers={"Authorization": "Bearer other"})

@@ -11,7 +11,7 @@ from aiohttp.test_utils import TestClient, TestServer
 
 from agents import budget
 from agents.burst import BurstProcessor
-from agents.endpoints import endpoints
+from agents.endpoints import add_endpoints
 from agents.pipeline import Pipeline
 from burstwatch.demo.stories import forum
 from burstwatch.settings import Settings
@@ -179,7 +179,7 @@ def test_an_error_at_any_step_of_an_agent_is_raised(watch, monkeypatch, step, er
         await watch.send([Post("1", "b", PRESENT, "words")])
         await asyncio.sleep(30)
 
-    monkeypatch.setattr("agents.agent.CHECKPOINT_SECONDS", 0.05)
+    monkeypatch.setattr("agents.consumer.CHECKPOINT_SECONDS", 0.05)
     monkeypatch.setattr(BurstProcessor, step, fail)
     with pytest.raises(error):
         watch.run(script)
@@ -207,9 +207,7 @@ def test_a_board_whose_source_stays_stale_is_ticked_once_its_retention_has_passe
     async def script(_):
         await vouch(watch.store, ["stale"], until=0)
         await watch.send([Post("1", "stale", PRESENT, "words")])
-        burst = next(agent for agent in watch.pipeline.agents if agent.name == "burst")
-        while not (burst.held and (processor := burst.held[0].processor).listed):  # noqa: ASYNC110
-            await asyncio.sleep(0.05)
+        [processor] = watch.pipeline.processors(BurstProcessor)
         return [(await processor.caught_up(time.time() + days * 24 * HOUR))[POSTS] for days in (69, 72)]
 
     early, late = watch.run(script, live=True)
@@ -328,7 +326,8 @@ def test_a_pipeline_is_ready_only_while_its_loop_turns_and_its_store_answers(wat
 
     async def script(_):
         nonlocal is_away
-        async with TestClient(TestServer(endpoints(watch.pipeline))) as client, asyncio.timeout(60):
+        add_endpoints(watch.pipeline)
+        async with TestClient(TestServer(watch.pipeline.web.web_app)) as client, asyncio.timeout(60):
 
             async def until(status):
                 while (reply := await client.get("/readyz")).status != status:  # noqa: ASYNC110

@@ -5,6 +5,7 @@ from contextlib import aclosing, asynccontextmanager
 import pytest
 
 from agents import polling
+from agents.app import App
 from agents.notifier.outbox import Outbox
 from agents.polling import Polling
 from burstwatch.web.status import read_live
@@ -14,6 +15,7 @@ from state.live_from import read_live_from, write_live_from
 from state.store import StoreUnavailable
 from streams.sources import health
 from tests.agents.shaky import ShakyStore
+from tests.embedded import in_background
 from tests.forums import FakeDiscourse
 from tests.streams.sources.polling import quick, until
 
@@ -40,13 +42,14 @@ async def running(forum, store, *others, name="watch"):
         published.extend(post.id for post in posts)
 
     sources = [quick(its.url) for its in (forum, *others)]
-    task = asyncio.create_task(Polling(sources, store, publish, ["chat"], name).run())
-    try:
+    async with in_background(polling_app(sources, store, publish, ["chat"], name)):
         yield published
-        assert not task.done()
-    finally:
-        task.cancel()
-        await asyncio.wait([task])
+
+
+def polling_app(*arguments):
+    app = App()
+    app.service(Polling(*arguments))
+    return app
 
 
 async def some_polls(forum):
@@ -74,7 +77,7 @@ async def test_a_board_is_stale_before_its_first_post_goes_out(forum, store):
 
     forum.write()
     with pytest.raises(StoreUnavailable, match="full"):
-        await Polling([quick(forum.url)], store, publish, []).run()
+        await polling_app([quick(forum.url)], store, publish, []).run()
     assert await store.read(polling.CURSORS) == {}
 
 

@@ -7,7 +7,7 @@ from contextvars import ContextVar
 
 from redis.asyncio.connection import AbstractConnection
 
-from agents.agent import Agent
+from agents.consumer import Consumer
 from burstwatch.cli import main
 from state.lease import Lease
 from streams.kafka.broker import KafkaBroker
@@ -32,7 +32,7 @@ def die():
 
 def arm(step, agent):
     def mark(name):
-        method = getattr(Agent, name)
+        method = getattr(Consumer, name)
 
         async def marked(self, *args):
             token = acting.set(self.name)
@@ -41,7 +41,7 @@ def arm(step, agent):
             finally:
                 acting.reset(token)
 
-        setattr(Agent, name, marked)
+        setattr(Consumer, name, marked)
 
     def trap(owner, name, before, after, applies=lambda *_: True):
         method = getattr(owner, name)

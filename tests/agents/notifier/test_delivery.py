@@ -21,7 +21,6 @@ from streams.broker import Batch
 from streams.sinks.lengths import split
 from streams.sinks.pagers import Alertmanager
 from streams.sinks.webhook import Webhook
-from streams.tasks import end
 from tests.agents.notifier.events import Life, event
 from tests.agents.shaky import ShakyStore
 from tests.forums import FakeWebhook
@@ -152,10 +151,11 @@ async def test_only_a_kill_between_sending_and_recording_repeats_a_message(store
 async def test_a_stop_lets_the_attempt_finish(store, hook, outage):
     notifier = Notifier(store, hook)
     await notifier.take(outage)
-    running = asyncio.create_task(notifier.courier.run(lambda: True))
-    hook.answer = lambda request: running.cancel() and web.Response()
-    await until(running.done)
-    assert (running.cancelled(), await notifier.courier.outbox.read()) == (True, [])
+    stopping = []
+    hook.answer = lambda _: stopping.append(asyncio.create_task(notifier.courier.stop())) or web.Response()
+    await notifier.courier.start()
+    await until(lambda: stopping and stopping[0].done())
+    assert (len(hook.received), await notifier.courier.outbox.read()) == (1, [])
 
 
 async def test_a_page_for_a_late_board_is_not_overdue(store, hook):
@@ -180,9 +180,8 @@ async def test_a_jump_of_the_wall_clock_loses_nothing_and_sends_nothing_early(st
     clocks.jump(days * DAY)
     await notifier.processor.caught_up(time.time())
     await notifier.take(event("meanwhile", at=now))
-    running = [asyncio.create_task(job.run(lambda: True)) for job in (notifier.digests, notifier.courier)]
-    await until(lambda: len(hook.received) == 2)
-    await end(running)
+    async with notifier.digests, notifier.courier:
+        await until(lambda: len(hook.received) == 2)
     clocks.jump(-days * DAY)
 
     await notifier.take(event("paged", at=now, version=3, was="popular"))

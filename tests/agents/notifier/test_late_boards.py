@@ -45,7 +45,8 @@ async def test_history_is_not_told_and_a_late_outage_three_seconds_after_it_is()
             await broker.publish({POSTS: outage(BOARD, now - 70 * 60)})
             await until(lambda: hook.received)
 
-        await pipeline.run(produce, *add_notifier(pipeline, NotifySettings(to=(hook.url,)), "UTC"))
+        add_notifier(pipeline, NotifySettings(to=(hook.url,)), "UTC")
+        await pipeline.run(produce)
 
     assert {event.board for event in events if event.type == "emergency"} == {"loaded", BOARD}
     (page,) = hook.received

@@ -176,7 +176,7 @@ async def test_forgetting_an_author_reaches_their_mention_from_the_log_of_posts(
     settings, now = Settings(follow=("quokka",)), time.time()
     broker = LocalBroker()
     pipeline = Pipeline(broker, store, settings.of, prepare(settings), live=False)
-    add_notifier(pipeline, NotifySettings(to=(URL,)), "UTC")
+    add_notifier(pipeline, NotifySettings(to=(URL,)), "UTC", sending=False)
     await Site(store).use_up_the_first_messages()
     kept = []
 

@@ -4,11 +4,9 @@ import html
 import re
 
 import pytest
-from aiohttp import web
 from msgspec.structs import replace
 from playwright.async_api import expect
 
-from agents.endpoints import serving
 from burstwatch.demo.chatter import Board, chatter
 from burstwatch.demo.playing import PRESENT
 from burstwatch.demo.stories import forum, stories
@@ -16,6 +14,7 @@ from burstwatch.settings import Settings
 from burstwatch.web.routes import Page
 from detection.records import DAY, HOUR
 from state.events import live_events
+from tests.pages import serving
 
 pytestmark = pytest.mark.asyncio(loop_scope="module")
 expect.set_options(timeout=30_000)
@@ -74,9 +73,7 @@ async def test_a_topic_that_is_gone_says_so(site, tab):
 
 
 async def test_the_token_serves_as_a_password(site, tab):
-    app = web.Application()
-    app.add_routes(Page(site.pipeline.store, Settings(token="s3cret")).routes())
-    async with serving(app, "127.0.0.1", 0) as url:
+    async with serving(Page(site.pipeline.store, Settings(token="s3cret")).routes()) as url:
         await tab.goto(url.replace("://", "://anyone:s3cret@"))
         await tab.get_by_label("Term").fill("marble")
         await expect(tab.locator(".card")).to_have_count(1)

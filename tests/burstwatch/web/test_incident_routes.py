@@ -4,7 +4,6 @@ import asyncio
 import json
 import time
 from contextlib import asynccontextmanager
-from functools import partial
 from types import SimpleNamespace
 
 import pytest
@@ -13,7 +12,7 @@ from aiohttp.test_utils import TestClient, TestServer
 from click.testing import CliRunner
 from msgspec.structs import replace
 
-from agents.inbox import pass_on
+from agents.inbox import Inbox
 from agents.notifier.processor import add_notifier
 from agents.notifier.settings import NotifySettings
 from burstwatch.cli import main
@@ -25,6 +24,7 @@ from burstwatch.web.incident_routes import incident_routes
 from detection.records import DAY, Forget
 from streams.topics import POSTS
 from tests.boards import MINUTE, by_time, usual
+from tests.embedded import in_background
 from tests.forums import FakeWebhook
 from tests.incidents import OUTAGE
 from tests.streams.sources.polling import until
@@ -33,25 +33,18 @@ from tests.streams.sources.polling import until
 @asynccontextmanager
 async def running(settings):
     async with embedded(settings) as (pipeline, broker):
-        started, app = asyncio.Event(), web.Application()
+        app = web.Application()
 
         async def send(records):
             await broker.publish({POSTS: records})
             await broker.drain()
             await pipeline.checkpoint()
 
-        async def stay():
-            started.set()
-            await asyncio.Future()
-
         app.add_routes(incident_routes(Decisions(pipeline.store, send), settings))
-        jobs = add_notifier(pipeline, settings.notify, "UTC")
-        task = asyncio.create_task(pipeline.run(stay, partial(pass_on, pipeline.store, broker), *jobs))
-        await started.wait()
-        async with TestClient(TestServer(app, host="127.0.0.1")) as client:
+        add_notifier(pipeline, settings.notify, "UTC")
+        pipeline.service(Inbox(pipeline.store, broker))
+        async with in_background(pipeline), TestClient(TestServer(app, host="127.0.0.1")) as client:
             yield SimpleNamespace(client=client, send=send, settings=settings)
-        pipeline.stop()
-        await task
 
 
 @pytest.fixture
@@ -62,7 +55,7 @@ async def hook():
 
 @pytest.fixture
 async def site(tmp_path, hook, monkeypatch):
-    monkeypatch.setattr("agents.agent.CHECKPOINT_SECONDS", 0.1)
+    monkeypatch.setattr("agents.consumer.CHECKPOINT_SECONDS", 0.1)
     monkeypatch.setattr("agents.notifier.rules.MUTES_SECONDS", 0.1)
     monkeypatch.setattr("burstwatch.deciding.FOUND_SECONDS", 0.1)
     notify = NotifySettings(to=(hook.url,), digest_at=())

@@ -4,12 +4,11 @@ from unittest.mock import AsyncMock, Mock
 
 import aiohttp
 import pytest
-from aiohttp import web
 
-from agents.endpoints import serving
 from burstwatch.settings import Settings
 from burstwatch.web.routes import Page
 from state.store import StoreUnavailable
+from tests.pages import serving
 
 pytestmark = pytest.mark.asyncio(loop_scope="module")
 
@@ -37,9 +36,7 @@ async def get_json(url):
 @asynccontextmanager
 async def page(store, **settings):
     """It always listens on loopback, whatever address the settings claim."""
-    app = web.Application()
-    app.add_routes(Page(store, Settings(**settings)).routes())
-    async with serving(app, "127.0.0.1", 0) as url:
+    async with serving(Page(store, Settings(**settings)).routes()) as url:
         yield url
 
 

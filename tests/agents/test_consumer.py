@@ -1,4 +1,4 @@
-"""One agent on a real broker, with a processor that passes each post on as it is."""
+"""One consumer on a real broker, with a processor that passes each post on as it is."""
 
 import asyncio
 from contextlib import aclosing
@@ -7,7 +7,7 @@ import pytest
 from aiokafka import AIOKafkaProducer
 from msgspec import msgpack
 
-from agents.agent import UNPUBLISHED, Agent
+from agents.consumer import UNPUBLISHED, Consumer
 from agents.processor import Processor
 from burstwatch.servers import open_kafka
 from burstwatch.settings import Settings
@@ -32,7 +32,8 @@ class Relay(Processor):
 class Outlet:
     """In place of the broker that is published to. It takes the board "slow" only once it is opened."""
 
-    def __init__(self):
+    def __init__(self, broker):
+        self.feed = broker.feed
         self.taken, self.opened = [], asyncio.Event()
 
     async def publish(self, outbox, caused_at):
@@ -42,10 +43,10 @@ class Outlet:
 
 
 class Scene:
-    def __init__(self, feed, store, producer, topic):
+    def __init__(self, broker, store, producer, topic):
         self.store, self.producer, self.topic = store, producer, topic
-        self.outlet = Outlet()
-        self.agent = Agent("relay", feed, self.outlet, store, lambda _: Relay())
+        self.outlet = Outlet(broker)
+        self.consumer = Consumer("relay", POSTS, self.outlet, store, lambda _: Relay(), storing=False)
 
     async def send(self, partition, board, name):
         payload = encode_record(Post(name, board, 0.0, "words"))
@@ -54,29 +55,31 @@ class Scene:
     async def work_until(self, condition):
         async with asyncio.timeout(60):
             while not condition():
-                await self.agent.handle(await self.agent.fetch())
+                await self.consumer.handle(await self.consumer.poll())
 
     async def checkpoint(self):
-        await self.agent.checkpoint()
+        await self.consumer.checkpoint()
         return [(await Lease.find(self.store, "relay", part)).cursor.offset for part in (0, 1)]
 
 
 @pytest.fixture
 async def scene(kafka_address, prefix, monkeypatch):
-    monkeypatch.setattr("agents.agent.PUBLISH_SECONDS", 0.1)
+    monkeypatch.setattr("agents.consumer.PUBLISH_SECONDS", 0.1)
     monkeypatch.setattr("streams.broker.STALL_SECONDS", 0)
     async with (
         open_kafka(Settings(kafka=kafka_address, prefix=prefix, partitions=2)) as broker,
         aclosing(SqliteStore()) as store,
         AIOKafkaProducer(bootstrap_servers=kafka_address) as producer,
     ):
-        yield Scene(await broker.feed(POSTS, "relay"), store, producer, f"{prefix}.posts")
+        scene = Scene(broker, store, producer, f"{prefix}.posts")
+        async with scene.consumer:
+            yield scene
 
 
 async def test_a_partition_whose_messages_wait_holds_up_no_other_and_is_not_checkpointed(scene):
     await scene.send(0, "slow", "first")
     await scene.work_until(
-        lambda: scene.agent.stalls.lasting == [f"relay is stalled on partition 0: {UNPUBLISHED}"]
+        lambda: scene.consumer.stalls.lasting == [f"relay is stalled on partition 0: {UNPUBLISHED}"]
     )
     await scene.send(0, "quick", "second")
     await scene.send(1, "quick", "other")
@@ -84,7 +87,7 @@ async def test_a_partition_whose_messages_wait_holds_up_no_other_and_is_not_chec
     assert await scene.checkpoint() == [0, 1]
 
     scene.outlet.opened.set()
-    await scene.work_until(lambda: len(scene.outlet.taken) == 3 and not scene.agent.stalls.lasting)
+    await scene.work_until(lambda: len(scene.outlet.taken) == 3 and not scene.consumer.stalls.lasting)
     assert scene.outlet.taken == ["other", "first", "second"]
     assert await scene.checkpoint() == [2, 1]
 
@@ -97,17 +100,18 @@ async def test_state_that_goes_while_it_is_read_makes_the_agent_start_again(scen
         raise KeyError("topics")
 
     sound, other = getattr(Relay, step), msgpack.encode(Cursor(owner="another"))
-    monkeypatch.setattr("agents.agent.CONFLICT_SECONDS", 0)
+    monkeypatch.setattr("agents.assignment.CONFLICT_SECONDS", 0)
     monkeypatch.setattr(Relay, step, (lambda _: emptied) if step == "snapshot" else emptied)
     await scene.send(0, "quick", "first")
     await scene.work_until(lambda: scene.outlet.taken)
     await scene.checkpoint()
-    await scene.work_until(lambda: 0 in scene.agent.held and scene.agent.held[0].place.offset)
+    partitions = scene.consumer.assignment.partitions
+    await scene.work_until(lambda: 0 in partitions and partitions[0].position.offset)
     assert getattr(Relay, step) is sound
     assert (await scene.checkpoint())[0] == 1
 
 
-async def test_an_error_in_the_checkpoint_before_a_handover_stops_the_agent(
+async def test_an_error_in_the_checkpoint_before_a_handover_crashes_the_consumer(
     scene, kafka_address, prefix, monkeypatch
 ):
     await scene.send(0, "quick", "first")
@@ -115,5 +119,5 @@ async def test_an_error_in_the_checkpoint_before_a_handover_stops_the_agent(
     monkeypatch.setattr(Relay, "snapshot", lambda _: 1 / 0)
     async with open_kafka(Settings(kafka=kafka_address, prefix=prefix)) as newcomer:
         await newcomer.feed(POSTS, "relay")
-        with pytest.raises(ZeroDivisionError):
-            await scene.work_until(lambda: False)
+        await scene.work_until(lambda: scene.consumer.crashed)
+    assert isinstance(scene.consumer.crash_reason, ZeroDivisionError)
