@@ -45,7 +45,6 @@ class App(faust.App, Service):
             env={},
         )
         self._stop_requested = asyncio.Event()
-        self.on_before_shutdown.connect(self._drain_in_time)
 
     async def run(self, *jobs: Job) -> None:
         """Runs until one of the jobs returns or `request_stop` is called.
@@ -54,6 +53,7 @@ class App(faust.App, Service):
         """
         for job in jobs:
             self._stop_after(job)
+        self.on_before_shutdown.connect(self._drain_in_time)
         seconds = END_SECONDS
         try:
             await self.start()
@@ -62,6 +62,8 @@ class App(faust.App, Service):
         except BaseException as error:
             await self.crash(error)
         await asyncio.wait([asyncio.create_task(self.stop())], timeout=seconds)
+        # faust keeps receivers in the class, where this one would keep all boards in memory for ever.
+        self.on_before_shutdown.disconnect(self._drain_in_time)
         if self.crash_reason:
             raise self.crash_reason
 

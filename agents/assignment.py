@@ -15,7 +15,7 @@ from agents.partition import Partition
 from agents.processor import Processor
 from state.lease import Lease
 from state.store import Conflict, Store, StoreUnavailable
-from streams.broker import Batch, Feed, Outbox
+from streams.broker import Messages, PolledBatch, Subscription
 from streams.topics import T
 
 log = logging.getLogger(__name__)
@@ -28,7 +28,7 @@ SEEK_SECONDS = 1.0
 
 class Assignment(Generic[T]):
     # It is set when the consumer starts.
-    feed: Feed[T]
+    subscription: Subscription[T]
 
     def __init__(self, agent: str, store: Store, processor_for: Callable[[int], Processor[T]]) -> None:
         # Those in memory, by number. The one that has gone longest without a batch comes first.
@@ -47,9 +47,9 @@ class Assignment(Generic[T]):
 
     async def update(self) -> None:
         """Drops the partitions that the group has taken away, and resumes those that are paused."""
-        for number in (self.partitions.keys() | self.waiting_for_store) - self.feed.partitions:
+        for number in (self.partitions.keys() | self.waiting_for_store) - self.subscription.partitions:
             self._drop(number)
-        paused = self.feed.unplaced - self.still_publishing()
+        paused = self.subscription.paused - self.still_publishing()
         if paused and time.monotonic() >= self._resume_after:
             with suppress(StoreUnavailable):
                 await self._resume(sorted(paused))
@@ -57,14 +57,14 @@ class Assignment(Generic[T]):
     def still_publishing(self) -> set[int]:
         return {number for number, partition in self.partitions.items() if partition.is_still_publishing()}
 
-    def needs_store(self, batch: Batch[T]) -> bool:
+    def needs_store(self, batch: PolledBatch[T]) -> bool:
         partition = self.partitions.get(batch.partition)
         return partition is not None and partition.processor.needs_store(batch)
 
-    async def process(self, batch: Batch[T]) -> Outbox | None:
+    async def process(self, batch: PolledBatch[T]) -> Messages | None:
         """None if the batch must be left. It comes again when its partition is resumed."""
         number = batch.partition
-        if (partition := self.partitions.get(number)) is None or number in self.feed.unplaced:
+        if (partition := self.partitions.get(number)) is None or number in self.subscription.paused:
             return None
         try:
             messages = await partition.process(batch)
@@ -97,10 +97,10 @@ class Assignment(Generic[T]):
     async def _resume(self, numbers: list[int]) -> None:
         for number in numbers:
             await self._load(number)
-        loaded = self.partitions.keys() & numbers & self.feed.partitions
+        loaded = self.partitions.keys() & numbers & self.subscription.partitions
         if positions := {number: self.partitions[number].position for number in loaded}:
-            await self.feed.seek(positions)
-        if loaded & self.feed.unplaced:
+            await self.subscription.seek(positions)
+        if loaded & self.subscription.paused:
             self._resume_after = max(self._resume_after, time.monotonic() + SEEK_SECONDS)
 
     async def _load(self, number: int) -> None:
@@ -141,7 +141,7 @@ class Assignment(Generic[T]):
         self._resume_after = time.monotonic() + CONFLICT_SECONDS
 
     def _drop(self, number: int, *, keep_waiting: bool = False) -> None:
-        self.feed.unplace(number)
+        self.subscription.pause(number)
         if not keep_waiting:
             self.waiting_for_store.discard(number)
         if partition := self.partitions.pop(number, None):

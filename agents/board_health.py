@@ -12,7 +12,7 @@ from msgspec.structs import replace
 from agents import metrics, wall_clock
 from agents.burst import BurstProcessor
 from agents.notifier.freshness import MAX_DELAY
-from agents.notifier.outbox import Outbox, Parcel
+from agents.notifier.outbox import Outbox, OutboxEntry
 from agents.notifier.settings import NotifySettings
 from agents.pipeline import Pipeline
 from agents.service import Service
@@ -20,7 +20,7 @@ from detection.activity.silence import KNOWN_WEEKS, SHORTEST, WEEK, silent_from
 from detection.incidents.mutes import matches
 from detection.records import HOUR
 from state.activity import post_times
-from state.boards import Listed, board_table
+from state.boards import BoardListing, board_table
 from state.health import (
     REPORTED_SECONDS,
     UNWATCHED,
@@ -32,7 +32,7 @@ from state.health import (
     read_unwatched,
 )
 from state.mutes import read_mutes
-from state.store import Changes, StoreUnavailable
+from state.store import StoreUnavailable, Writes
 from streams.sinks import wording
 
 log = logging.getLogger(__name__)
@@ -99,7 +99,7 @@ class BoardWatch(Service):
         )
 
     async def _health(
-        self, board: str, entry: Listed, old: BoardHealth, sources: Sequence[SourceReport], now: float
+        self, board: str, entry: BoardListing, old: BoardHealth, sources: Sequence[SourceReport], now: float
     ) -> BoardHealth:
         current = replace(old, state="current", last_post_at=None) if old.late_until > now else BoardHealth()
         # How late its posts may be. A source's last answer has brought all that there were.
@@ -159,19 +159,19 @@ class BoardWatch(Service):
             return BoardHealth(late_seconds=min(now - last, MAX_DELAY), late_until=now + KNOWN_WEEKS * WEEK)
         return replace(old, state="current", last_post_at=None)
 
-    async def _news(self, changed: dict[str, BoardHealth], now: float) -> Changes:
+    async def _news(self, changed: dict[str, BoardHealth], now: float) -> Writes:
         if not (silent := _silent(changed)):
             return {}
         mutes = [*self._notify.mutes, *await read_mutes(self._store, now)]
         muted = [mute.board for mute in mutes if not (mute.term or mute.topic_ids)]
-        parcels = []
+        notices = []
         for board, last in silent.items():
             log.warning(
                 "%r has had no post for %.0f hours, far beyond its usual gaps", board, (now - last) / HOUR
             )
             if not matches(board, *muted):
-                parcels.append(Parcel(wording.silent_board(board, last, now), now))
-        adding = [Outbox(self._store, destination).adding(*parcels) for destination in self._notify.to]
+                notices.append(OutboxEntry(wording.silent_board(board, last, now), now))
+        adding = [Outbox(self._store, destination).adding(*notices) for destination in self._notify.to]
         return {table: fields for changes in adding for table, fields in changes.items()}
 
 

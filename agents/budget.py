@@ -9,10 +9,10 @@ from typing import Any
 from agents.processor import Processor
 from state.store import StoreUnavailable
 
-# Only live traffic gets the whole budget for its quiet boards, because there each reload delays an event.
-# A backlog's batches need room of their own and are worth a reload, and an idle agent needs none.
-FRUGAL_SHARE = 0.25
-# Room to spare after shedding, or the very next batch would shed again.
+# The share of the budget that quiet boards get during a backlog, whose batches need room of their own, and
+# while the agent is idle. Live traffic gets all of it, because there each reload delays an event.
+REDUCED_SHARE = 0.25
+# Room to spare after evicting, or the very next batch would evict again.
 SLACK = 0.25
 
 Save = Callable[[int], Awaitable[object]]
@@ -21,26 +21,26 @@ Save = Callable[[int], Awaitable[object]]
 async def keep_within(
     budget_bytes: float, quiet_share: float, processors: Mapping[int, Processor[Any]], save: Save
 ) -> bool:
-    """Earlier processors give way first. Returns whether there was anything to drop.
+    """It evicts from the processors in their order. Returns whether there was anything to drop.
 
     The largest busy board is outside the budget, since it would be read back at once.
     """
     quiet = sum(processor.quiet_bytes for processor in processors.values())
     busy = sorted(size for processor in processors.values() for size in processor.busy_sizes)[:-1]
-    # Quiet boards make way for busy ones, down to the frugal share.
-    quiet_limit = min(quiet_share * budget_bytes, max(FRUGAL_SHARE * budget_bytes, budget_bytes - sum(busy)))
+    # Quiet boards make way for busy ones, down to the reduced share.
+    quiet_limit = min(quiet_share * budget_bytes, max(REDUCED_SHARE * budget_bytes, budget_bytes - sum(busy)))
     quiet_excess = quiet - (1 - SLACK) * quiet_limit if quiet > quiet_limit else 0
-    busy_excess = sum(busy) - (1 - FRUGAL_SHARE) * budget_bytes
+    busy_excess = sum(busy) - (1 - REDUCED_SHARE) * budget_bytes
     has_excess = quiet_excess > 0 or busy_excess > 0
     for partition, processor in processors.items():
-        quiet_excess -= processor.shed(quiet_excess, are_busy=False)
-        busy_excess -= processor.shed(busy_excess, are_busy=True)
+        quiet_excess -= processor.evict(quiet_excess, are_busy=False)
+        busy_excess -= processor.evict(busy_excess, are_busy=True)
         if processor.is_overdue:
-            await _insist(save, partition)
+            await _save_when_possible(save, partition)
     return has_excess
 
 
-async def _insist(save: Save, partition: int) -> None:
+async def _save_when_possible(save: Save, partition: int) -> None:
     """While the store is away it waits, since going on would fill the memory."""
     while True:
         try:

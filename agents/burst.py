@@ -10,20 +10,20 @@ from operator import attrgetter
 from msgspec import msgpack
 
 from agents import metrics, wall_clock
+from agents.board_cache import BoardCache
 from agents.catching_up import CatchingUp
-from agents.processor import PendingChanges, Processor
-from agents.residence import Residence
+from agents.processor import PendingWrites, Processor
 from detection.detector import Detector
 from detection.keys import name_key
 from detection.messages import BurstyTerm, Mention, Topic
 from detection.output import Output
 from detection.records import DAY, Decision, Forget, Mute, Post, Record, Tick
-from state.boards import BOARDS, FRESHNESS, Listed, listed_table, stale_boards, write_snapshot
-from state.draft import Draft
+from state.boards import BOARDS, FRESHNESS, BoardListing, listed_table, stale_boards, write_snapshot
 from state.health import BOARD_HEALTH, UNWATCHED
 from state.mutes import write_mutes
-from state.store import Changes, Store
-from streams.broker import Batch, Broker, Outbox
+from state.store import Store, Writes
+from state.write_buffer import WriteBuffer
+from streams.broker import Broker, Messages, PolledBatch
 from streams.codec import InvalidRecord, encode_record
 from streams.topics import MENTIONS, POSTS, TERMS, TOPICS, Forgotten
 
@@ -50,11 +50,11 @@ class BurstProcessor(Processor[Record]):
         ticks: bool,
         on_output: OnOutput | None = None,
     ) -> None:
-        self.listed: dict[str, Listed] = {}
+        self.listed: dict[str, BoardListing] = {}
         # By the monotonic clock.
         self.caught_up_at = -inf
         self._detector = detector
-        self._residence = Residence(detector, store)
+        self._cache = BoardCache(detector, store)
         self._partition = partition
         self._table = listed_table(partition)
         self._generations_table = f"burst:{partition}:erased"
@@ -67,34 +67,34 @@ class BurstProcessor(Processor[Record]):
 
     @property
     def quiet_bytes(self) -> int:
-        return self._residence.quiet_bytes
+        return self._cache.quiet_bytes
 
     @property
     def busy_sizes(self) -> Collection[int]:
-        return self._residence.busy.values()
+        return self._cache.busy.values()
 
     @property
     def is_overdue(self) -> bool:
-        return self._residence.is_overdue
+        return self._cache.is_overdue
 
     @property
     def reads(self) -> int:
-        return self._residence.reads
+        return self._cache.reads
 
     async def load(self) -> None:
         stored = await self._store.read(self._table)
-        self.listed = {board: msgpack.decode(entry, type=Listed) for board, entry in stored.items()}
+        self.listed = {board: msgpack.decode(entry, type=BoardListing) for board, entry in stored.items()}
         self._detector.released.update(self.listed)
         generations = await self._store.read(self._generations_table)
         self._detector.generations = {int(key): int(count) for key, count in generations.items()}
 
-    def needs_store(self, batch: Batch[Record]) -> bool:
+    def needs_store(self, batch: PolledBatch[Record]) -> bool:
         released = self._detector.released
         return bool(released) and not released.isdisjoint(map(_board, batch.records))
 
-    async def process(self, batch: Batch[Record]) -> Outbox:
+    async def process(self, batch: PolledBatch[Record]) -> Messages:
         arrivals = dict(zip(map(_board, batch.records), batch.arrivals, strict=True))
-        strays = _take_out(batch, {board for board in arrivals if self._home(board) != self._partition})
+        misplaced = _take_out(batch, {board for board in arrivals if self._home(board) != self._partition})
         kinds = list(map(type, batch.records))
         if Mute in kinds:
             self._mutes += [record for record in batch.records if isinstance(record, Mute)]
@@ -103,11 +103,11 @@ class BurstProcessor(Processor[Record]):
         mentions: list[Mention | Forgotten] = []
 
         def note(board: str) -> None:
-            self._note(board, time.time() if batch.arrivals_are_claims else arrivals[board])
+            self._note(board, time.time() if batch.has_producer_times else arrivals[board])
 
         for start, stop in _runs(kinds):
             records = batch.records[start:stop]
-            output = await self._residence.process(records, note)
+            output = await self._cache.process(records, note)
             if self._on_output:
                 refused = dict(output.rejected)
                 self._on_output([record for at, record in enumerate(records) if at not in refused], output)
@@ -132,10 +132,10 @@ class BurstProcessor(Processor[Record]):
                 metrics.evictions.inc(output.evicted)
         if not batch.rebuilding:
             metrics.posts.inc(kinds.count(Post))
-            metrics.forwarded_posts.inc(len(strays))
-        return {POSTS: strays, TERMS: terms, TOPICS: topics, MENTIONS: mentions}
+            metrics.forwarded_posts.inc(len(misplaced))
+        return {POSTS: misplaced, TERMS: terms, TOPICS: topics, MENTIONS: mentions}
 
-    async def caught_up(self, now: float) -> Outbox:
+    async def caught_up(self, now: float) -> Messages:
         present, self.caught_up_at = wall_clock.present(now), time.monotonic()
         if present.is_certain:
             for entry in self.listed.values():
@@ -160,34 +160,34 @@ class BurstProcessor(Processor[Record]):
         ]
         return {POSTS: ticks[:MAX_TICKS_A_SECOND]}
 
-    def snapshot(self) -> PendingChanges:
-        snapshots, generations = self._residence.snapshots(), self._detector.generations
+    def snapshot(self) -> PendingWrites:
+        snapshots, generations = self._cache.snapshots(), self._detector.generations
         mutes, self._mutes = self._mutes, []
         listed = {snapshot.board: self.listed.get(snapshot.board) for snapshot in snapshots}
         entries = {board: msgpack.encode(entry) if entry else None for board, entry in listed.items()}
         keys = {name_key(snapshot.board) for snapshot in snapshots if snapshot.erased} & generations.keys()
         erased = {board: None for board, entry in entries.items() if entry is None}
-        captured: Changes = {
+        captured: Writes = {
             self._table: entries,
             self._generations_table: {str(key): b"%d" % generations[key] for key in keys},
             BOARDS: {board: entry and b"" for board, entry in entries.items()},
             **dict.fromkeys((FRESHNESS, BOARD_HEALTH, UNWATCHED), erased),
         }
 
-        async def changes() -> Changes:
-            draft = Draft(self._store)
+        async def changes() -> Writes:
+            buffer = WriteBuffer(self._store)
             for snapshot in snapshots:
-                await write_snapshot(draft, snapshot)
-            await write_mutes(draft, mutes, lambda board: self._home(board) == self._partition)
-            return captured | draft.changes
+                await write_snapshot(buffer, snapshot)
+            await write_mutes(buffer, mutes, lambda board: self._home(board) == self._partition)
+            return captured | buffer.changes
 
         return changes
 
     def stored(self) -> None:
-        self._residence.snapshots_stored()
+        self._cache.snapshots_stored()
 
-    def shed(self, excess_bytes: float, are_busy: bool) -> int:
-        return self._residence.shed(excess_bytes, are_busy)
+    def evict(self, excess_bytes: float, are_busy: bool) -> int:
+        return self._cache.evict(excess_bytes, are_busy)
 
     def _has_expired(self, board: str, at: float) -> bool:
         """A source that never comes back must not keep its boards' posts for ever."""
@@ -198,7 +198,7 @@ class BurstProcessor(Processor[Record]):
         if (board := self._detector.boards.get(name)) is None:
             self.listed.pop(name, None)
             return
-        entry = self.listed.get(name) or self.listed.setdefault(name, Listed())
+        entry = self.listed.get(name) or self.listed.setdefault(name, BoardListing())
         if entry.clock != (clock := board.clock):
             entry.clock, entry.behind = clock, max(arrived - clock, 0.0)
         entry.due, entry.stored_bytes = board.next_due, board.size
@@ -223,7 +223,7 @@ def _log_ignored(decisions: list[Decision]) -> None:
         )
 
 
-def _take_out(batch: Batch[Record], boards: set[str]) -> list[Record]:
+def _take_out(batch: PolledBatch[Record], boards: set[str]) -> list[Record]:
     """Removes the records of these boards from the batch, and returns them in their order."""
     if not boards:
         return []

@@ -1,7 +1,7 @@
 """Notes when a board has caught up, so that the notifier can tell posts that arrive late from history.
 
 A board has caught up when no backlog waits, its clock has stopped racing, it is not too far behind, and its
-source, if it has one, vouches for it. This depends on the wall clock, so it goes to the store and into no
+source, if it has one, is up to date. This depends on the wall clock, so it goes to the store and into no
 message. Whoever sends history clears it, so a board is looked up again after it has had records.
 """
 
@@ -12,17 +12,17 @@ from dataclasses import dataclass
 from agents.notifier.freshness import MAX_DELAY
 from agents.wall_clock import Present
 from detection.board import Board
-from state.boards import Listed, stale_boards
+from state.boards import BoardListing, stale_boards
 from state.live_from import LIVE_FROM, clear_live_from, lower_live_from, read_live_from, write_live_from
 from state.store import Store
 
-# A clock has stopped racing once it has moved no further than the first in the time of the second.
+# History makes a board's clock race. It has stopped once it moves under RACING_SECONDS in SETTLE_SECONDS.
 RACING_SECONDS = 600.0
 SETTLE_SECONDS = 1.5
 
 
 @dataclass(slots=True)
-class Pace:
+class ClockMovement:
     """How a board's clock has moved. `now` is monotonic."""
 
     clock: float
@@ -48,7 +48,7 @@ class CatchingUp:
     def __init__(self, store: Store, is_ours: Callable[[str], bool]) -> None:
         self._store = store
         self._is_ours = is_ours
-        self._paces: dict[str, Pace] = {}
+        self._movements: dict[str, ClockMovement] = {}
         self._unchecked: set[str] = set()
         self._erased: set[str] = set()
         self._has_begun = False
@@ -56,38 +56,38 @@ class CatchingUp:
     def note(self, name: str, board: Board | None) -> None:
         """After a board's records. It is None if they erased it."""
         if board is None:
-            self._paces.pop(name, None)
+            self._movements.pop(name, None)
             self._unchecked.discard(name)
             self._erased.add(name)
         else:
             self._follow(name, board.clock)
 
-    async def record(self, listed: Mapping[str, Listed], present: Present) -> None:
+    async def record(self, listed: Mapping[str, BoardListing], present: Present) -> None:
         """Call it only while no backlog waits. It does not call the store while no records come."""
         if not self._has_begun:
             await self._begin(listed)
         await clear_live_from(self._store, self._erased)
         self._erased.clear()
-        paces, now = {name: self._paces[name] for name in self._unchecked}, time.monotonic()
-        for pace in paces.values():
-            pace.looks += 1
-        settled = {name for name, pace in paces.items() if pace.has_settled(now)}
-        went_back = {name for name, pace in paces.items() if pace.went_back}
+        movements, now = {name: self._movements[name] for name in self._unchecked}, time.monotonic()
+        for movement in movements.values():
+            movement.looks += 1
+        settled = {name for name, movement in movements.items() if movement.has_settled(now)}
+        went_back = {name for name, movement in movements.items() if movement.went_back}
         stored = await read_live_from(self._store, settled | went_back)
         too_late = {name for name in settled | went_back if listed[name].behind > MAX_DELAY}
-        ahead = {name for name, live_from in stored.items() if live_from > paces[name].clock}
+        ahead = {name for name, live_from in stored.items() if live_from > movements[name].clock}
         await clear_live_from(self._store, ahead & too_late)
         for name in ahead - too_late:
-            await lower_live_from(self._store, name, stored[name], paces[name].clock)
+            await lower_live_from(self._store, name, stored[name], movements[name].clock)
         ready = settled - stored.keys() - too_late
         stale = await stale_boards(self._store, ready, present.latest)
-        await write_live_from(self._store, {name: paces[name].clock for name in ready - stale})
+        await write_live_from(self._store, {name: movements[name].clock for name in ready - stale})
         for name in went_back:
-            paces[name].went_back = False
+            movements[name].went_back = False
         # A jump of the wall clock may be all that makes a board look too late.
         self._unchecked -= settled - stale - (set() if present.is_certain else too_late)
 
-    async def _begin(self, listed: Mapping[str, Listed]) -> None:
+    async def _begin(self, listed: Mapping[str, BoardListing]) -> None:
         """The last owner may have stopped before it could record a change, or was an older release."""
         stored = await self._store.fields(LIVE_FROM)
         self._erased.update(name for name in stored if name not in listed and self._is_ours(name))
@@ -96,8 +96,8 @@ class CatchingUp:
         self._has_begun = True
 
     def _follow(self, name: str, clock: float) -> None:
-        if pace := self._paces.get(name):
-            pace.move(clock, time.monotonic())
+        if movement := self._movements.get(name):
+            movement.move(clock, time.monotonic())
         else:
-            self._paces[name] = Pace(clock, clock, time.monotonic())
+            self._movements[name] = ClockMovement(clock, clock, time.monotonic())
         self._unchecked.add(name)

@@ -9,14 +9,14 @@ from msgspec import Struct, msgpack
 
 from agents import wall_clock
 from agents.history import History, without
-from agents.processor import PendingChanges, Processor
+from agents.processor import PendingWrites, Processor
 from detection.classifier import Classifier, Label
 from detection.messages import Event, Topic
 from detection.settings import BoardSettings
-from state.draft import Draft
-from state.events import Typed, Typing, event_changes, label_histories, live_events, note_type
-from state.store import Changes, Store
-from streams.broker import Batch, Outbox
+from state.events import TypeChange, TypedTopic, event_changes, label_histories, live_events, note_type
+from state.store import Store, Writes
+from state.write_buffer import WriteBuffer
+from streams.broker import Messages, PolledBatch
 from streams.topics import EVENTS, Forgotten
 
 # How many closed topics a partition remembers, to recognise their repeats.
@@ -25,7 +25,7 @@ MAX_CLOSED = 10_000
 ORPHANED_AFTER = timedelta(days=70)
 
 
-class Seen(Struct, gc=False):
+class LastMessage(Struct, gc=False):
     """A topic's last message, and its offset. There is no label once the board has been forgotten."""
 
     board: str
@@ -48,14 +48,14 @@ class ClassifierProcessor(Processor[Topic | Forgotten]):
         self._store = store
         self._classifier = classifier
         self._history = History(partition, store, settings_of)
-        self._seen: dict[str, Seen] = {}
-        self._histories: dict[str, list[Typing]] = {}
+        self._seen: dict[str, LastMessage] = {}
+        self._histories: dict[str, list[TypeChange]] = {}
         self._closed: OrderedDict[str, None] = OrderedDict()
         self._changed: dict[str, Event | None] = {}
 
     async def load(self) -> None:
         stored = await self._store.read(self._table)
-        self._seen = {topic_id: msgpack.decode(seen, type=Seen) for topic_id, seen in stored.items()}
+        self._seen = {topic_id: msgpack.decode(seen, type=LastMessage) for topic_id, seen in stored.items()}
         self._closed = OrderedDict.fromkeys(sorted(stored, key=lambda topic_id: self._seen[topic_id].offset))
         for event in await live_events(self._store, stored.keys()):
             self.live.setdefault(event.board, {})[event.topic_id] = event
@@ -63,7 +63,7 @@ class ClassifierProcessor(Processor[Topic | Forgotten]):
         self._histories = await label_histories(self._store, stored.keys() - self._closed.keys())
         await self._history.load()
 
-    async def process(self, batch: Batch[Topic | Forgotten]) -> Outbox:
+    async def process(self, batch: PolledBatch[Topic | Forgotten]) -> Messages:
         events = []
         for message, offset in zip(batch.records, batch.offsets, strict=True):
             if isinstance(message, Forgotten):
@@ -72,21 +72,21 @@ class ClassifierProcessor(Processor[Topic | Forgotten]):
                 events.append(event)
         return {EVENTS: events}
 
-    async def caught_up(self, now: float) -> Outbox:
+    async def caught_up(self, now: float) -> Messages:
         await self._history.expire(wall_clock.present(now).earliest)
         return {}
 
-    def snapshot(self) -> PendingChanges:
+    def snapshot(self) -> PendingWrites:
         changed, self._changed = self._changed, {}
         seen = {key: msgpack.encode(self._seen[key]) if key in self._seen else None for key in changed}
         captured = {self._table: seen, **event_changes(changed, self._histories)}
         edits = self._history.take_edits()
 
-        async def changes() -> Changes:
-            draft = Draft(self._store)
+        async def changes() -> Writes:
+            buffer = WriteBuffer(self._store)
             for edit in edits:
-                await edit(draft)
-            return captured | draft.changes
+                await edit(buffer)
+            return captured | buffer.changes
 
         return changes
 
@@ -98,12 +98,12 @@ class ClassifierProcessor(Processor[Topic | Forgotten]):
     def _classify(self, topic: Topic, offset: int) -> Event | None:
         """None for a message that the burst agent has repeated after a crash."""
         seen = self._seen.get(topic.topic_id)
-        # The posts of a forgotten board may be sent again, and then found the same topics anew.
-        reborn = seen and seen.label is None and topic.version == 1
-        if seen and topic.version <= seen.version and not reborn:
+        # The posts of a forgotten board may be sent again, and then give topics with the same ids.
+        is_found_again = seen and seen.label is None and topic.version == 1
+        if seen and topic.version <= seen.version and not is_found_again:
             return None
         event, label = self._classifier.label(topic, seen.label if seen else None)
-        self._seen[topic.topic_id] = Seen(topic.board, topic.version, label, offset)
+        self._seen[topic.topic_id] = LastMessage(topic.board, topic.version, label, offset)
         self._keep(event)
         note_type(self._histories.setdefault(topic.topic_id, []), event)
         if event.change == "closed":
@@ -132,7 +132,7 @@ class ClassifierProcessor(Processor[Topic | Forgotten]):
 
     def _close(self, event: Event) -> None:
         del self.live[event.board][event.topic_id]
-        self._history.add(Typed(event, self._histories.pop(event.topic_id, [])), time.time())
+        self._history.add(TypedTopic(event, self._histories.pop(event.topic_id, [])), time.time())
         if not self.live[event.board]:
             del self.live[event.board]
         self._closed[event.topic_id] = self._changed[event.topic_id] = None

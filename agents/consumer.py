@@ -24,7 +24,7 @@ from agents.processor import Processor
 from agents.service import Service
 from agents.stalls import Stalls
 from state.store import Store, StoreUnavailable
-from streams.broker import Batch, Broker, Outbox
+from streams.broker import Broker, Messages, PolledBatch
 from streams.topics import DEAD_LETTERS, Stream, T
 
 CHECKPOINT_SECONDS = 3.0
@@ -65,8 +65,10 @@ class Consumer(Service, Generic[T]):
         self._checked_at = 0.0
 
     async def on_start(self) -> None:
-        self.assignment.feed = self._feed = await self._broker.feed(self._stream, self.name)
-        self._feed.before_handover = self._before_rebalance
+        self.assignment.subscription = self._subscription = await self._broker.subscribe(
+            self._stream, self.name
+        )
+        self._subscription.before_rebalance = self._before_rebalance
 
     async def on_stop(self) -> None:
         # With both locks, no batch and no checkpoint is half done.
@@ -75,21 +77,21 @@ class Consumer(Service, Generic[T]):
         if self._is_storing and self.started and not self.crashed:
             await self.checkpoint()
 
-    async def poll(self) -> list[Batch[T]]:
+    async def poll(self) -> list[PolledBatch[T]]:
         """The next batches, perhaps none. Each result must be handled before the next call."""
         await self.assignment.update()
         # Not on a timer, which would find an agent healthy even while it is stuck.
         if time.monotonic() >= self._checked_at + 1:
             await self._check_progress()
-        if not (batches := await self._feed.poll()):
-            await self._keep_within_budget(budget.FRUGAL_SHARE)
+        if not (batches := await self._subscription.poll()):
+            await self._keep_within_budget(budget.REDUCED_SHARE)
             # Only when idle, since a busy agent would fill the same pages again at once.
             if self._has_evicted:
                 budget.return_freed_memory()
                 self._has_evicted = False
         return batches
 
-    async def handle(self, batches: list[Batch[T]]) -> None:
+    async def handle(self, batches: list[PolledBatch[T]]) -> None:
         if sum(len(batch.records) for batch in batches) <= BACKLOG_RECORDS:
             # What one batch loads may have to go before the next loads more.
             will_load = any(map(self.assignment.needs_store, batches))
@@ -99,7 +101,7 @@ class Consumer(Service, Generic[T]):
             return
         oldest = min(batch.arrivals[0] for batch in batches if batch.arrivals)
         # A short backlog keeps its boards in memory, since loading them again would make it a long one.
-        share = 1 if oldest > time.time() - CAUGHT_UP_SECONDS else budget.FRUGAL_SHARE
+        share = 1 if oldest > time.time() - CAUGHT_UP_SECONDS else budget.REDUCED_SHARE
         while batches:
             # A backlog leaves the event loop no idle time, so a checkpoint beside it would crawl.
             async with self.assignment.storing:
@@ -110,7 +112,9 @@ class Consumer(Service, Generic[T]):
         """A partition at a time, so that memory does not spike. Returns the CPU time that it took."""
         partitions = self.assignment.partitions
         cpu_seconds = sum([await self.assignment.save(number) for number in list(partitions)])
-        await self._feed.commit({number: its.lease.cursor.offset for number, its in partitions.items()})
+        await self._subscription.commit(
+            {number: its.lease.cursor.offset for number, its in partitions.items()}
+        )
         return cpu_seconds
 
     @Service.task
@@ -126,13 +130,14 @@ class Consumer(Service, Generic[T]):
         """Spares the next owner from repeating messages. Nothing is lost if the store is away."""
         try:
             with suppress(StoreUnavailable):
-                await self.checkpoint()
+                if not self.crashed:
+                    await self.checkpoint()
         except Exception as error:
             # aiokafka would swallow it, and a later checkpoint might store what this one left half done.
             self.assignment.partitions.clear()
             await self.crash(error)
 
-    async def _process_and_publish(self, batches: list[Batch[T]]) -> None:
+    async def _process_and_publish(self, batches: list[PolledBatch[T]]) -> None:
         async with self.assignment.processing:
             try:
                 if not self.should_stop:
@@ -142,7 +147,7 @@ class Consumer(Service, Generic[T]):
                 self.assignment.partitions.clear()
                 raise
 
-    async def _process(self, batches: list[Batch[T]]) -> tuple[Mapping[int, Outbox], float]:
+    async def _process(self, batches: list[PolledBatch[T]]) -> tuple[Mapping[int, Messages], float]:
         """Returns each partition's messages, and when the oldest record behind them arrived."""
         outputs: dict[int, dict[Stream[Any], list[Any]]] = defaultdict(lambda: defaultdict(list))
         caused_at = time.time()
@@ -155,7 +160,7 @@ class Consumer(Service, Generic[T]):
                     outputs[batch.partition][stream] += some
         return outputs, max(caused_at, 0)
 
-    async def _publish(self, outputs: Mapping[int, Outbox], caused_at: float) -> None:
+    async def _publish(self, outputs: Mapping[int, Messages], caused_at: float) -> None:
         """Call it while holding the lock for processing."""
         tasks = [
             partition.start_publishing(self._broker, messages, caused_at)
@@ -165,7 +170,7 @@ class Consumer(Service, Generic[T]):
         if tasks:
             await asyncio.wait(tasks, timeout=PUBLISH_SECONDS)
             for number in self.assignment.still_publishing():
-                self._feed.unplace(number)
+                self._subscription.pause(number)
 
     async def _keep_within_budget(self, share: float) -> None:
         processors = {number: its.processor for number, its in self.assignment.partitions.items()}
@@ -175,11 +180,15 @@ class Consumer(Service, Generic[T]):
     async def _check_progress(self) -> None:
         """Notes each partition's lag and what stalls it, and tells the processors that have caught up."""
         self._checked_at, assignment = time.monotonic(), self.assignment
-        working = self._feed.has_joined and not assignment.waiting_for_store and not self._feed.unplaced
+        working = (
+            self._subscription.has_joined
+            and not assignment.waiting_for_store
+            and not self._subscription.paused
+        )
         obstacles, outputs = {}, {}
         async with assignment.processing:
             for number, partition in list(assignment.partitions.items()):
-                (lag, obstacle), now = await self._feed.progress(number), time.time()
+                (lag, obstacle), now = await self._subscription.progress(number), time.time()
                 if obstacle or partition.publishing:
                     obstacles[number] = obstacle or UNPUBLISHED
                 if lag is None or number not in assignment.partitions:

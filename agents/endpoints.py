@@ -38,7 +38,7 @@ def add_endpoints(app: Pipeline, token: str | None = None) -> None:
         classifiers = app.processors(ClassifierProcessor)
         metrics.show_topics([topic for classifier in classifiers for topic in classifier.typed_topics()])
         notifiers = app.processors(NotifierProcessor)
-        metrics.show_incidents([story for notifier in notifiers for story in notifier.stories])
+        metrics.show_incidents([incident for notifier in notifiers for incident in notifier.incidents])
         return expose(request)
 
     @app.page("/healthz")
@@ -48,7 +48,7 @@ def add_endpoints(app: Pipeline, token: str | None = None) -> None:
 
     @app.page("/readyz")
     async def readiness(_view: View, _request: Any) -> Any:
-        # Only readiness counts stalls: their causes, such as a producer's open transaction, outlast a restart.
+        # Health leaves stalls out, since a restart would not end a cause such as a producer's transaction.
         return verdict(READY_SECONDS, [stall for its in app.consumers for stall in its.stalls.lasting])
 
 
@@ -83,7 +83,7 @@ def _offered_token(request: web.Request) -> str:
 
 def _exposition(token: str | None) -> Callable[[web.Request], web.Response]:
     """Without the token the metrics name nothing. A wrong one is refused, so that its owner finds out."""
-    public = metrics.Nameless(token) if token else REGISTRY
+    public = metrics.Anonymised(token) if token else REGISTRY
 
     def show(request: web.Request) -> web.Response:
         is_stranger = hdrs.AUTHORIZATION not in request.headers

@@ -11,20 +11,20 @@ from msgspec.structs import replace
 from detection.messages import Event
 from detection.records import DAY, HOUR
 from detection.settings import BoardSettings
-from state.draft import Draft
-from state.events import HISTORY, HISTORY_DAYS, Typed, active_days, day_table, packed, unpacked
+from state.events import HISTORY, HISTORY_DAYS, TypedTopic, active_days, day_table, packed, unpacked
 from state.store import Store
+from state.write_buffer import WriteBuffer
 
-# Past either bound the oldest go, and incidents last.
+# Past either bound the oldest are dropped, and incidents only after all other topics.
 MAX_OF_A_BOARD = 10_000
 MAX_OF_A_PARTITION = 100_000
 # The share that goes at once, so that they are seldom sorted.
 SLACK = 0.01
 
-Edit = Callable[[Draft], Awaitable[None]]
+Edit = Callable[[WriteBuffer], Awaitable[None]]
 
 
-class Entry(Struct, gc=False, array_like=True):
+class ClosedTopic(Struct, gc=False, array_like=True):
     board: str
     # By the wall clock, so that a board's past, when it is loaded, stays as long as its present.
     closed_at: float
@@ -39,22 +39,24 @@ class History:
         self._table = f"classifier:{partition}:history"
         self._store = store
         self._settings_of = settings_of
-        self._entries: dict[str, Entry] = {}
-        self._of_board: defaultdict[str, dict[str, Entry]] = defaultdict(dict)
+        self._entries: dict[str, ClosedTopic] = {}
+        self._of_board: defaultdict[str, dict[str, ClosedTopic]] = defaultdict(dict)
         self._edits: list[Edit] = []
         self._expired_at = 0.0
 
     async def load(self) -> None:
         for key, stored in (await self._store.read(self._table)).items():
-            self._list(key, msgpack.decode(stored, type=Entry))
+            self._list(key, msgpack.decode(stored, type=ClosedTopic))
 
-    def add(self, topic: Typed, now: float) -> None:
+    def add(self, topic: TypedTopic, now: float) -> None:
         event = topic.event
         if not self._settings_of(event.board).history_days:
             return
         if event.topic_id in self._entries:
             self._drop([event.topic_id])
-        entry = Entry(event.board, max(now, event.at.timestamp()), bool(event.incident), active_days(event))
+        entry = ClosedTopic(
+            event.board, max(now, event.at.timestamp()), bool(event.incident), active_days(event)
+        )
         self._list(event.topic_id, entry)
         self._edits.append(partial(self._put, event.topic_id, entry, packed(topic)))
         for entries, most in (
@@ -80,19 +82,19 @@ class History:
         """At once, since a partition that gets no message makes no checkpoint."""
         if abs(now - self._expired_at) < HOUR:
             return
-        expired: dict[str, Entry] = {}
+        expired: dict[str, ClosedTopic] = {}
         for board, entries in self._of_board.items():
             oldest = now - self._settings_of(board).history_days * DAY
             expired |= {key: entry for key, entry in entries.items() if entry.closed_at < oldest}
         if expired:
-            draft = Draft(self._store)
-            await self._remove(expired, draft)
-            await self._store.write(draft.changes)
+            buffer = WriteBuffer(self._store)
+            await self._remove(expired, buffer)
+            await self._store.write(buffer.changes)
             # Again with the next checkpoint, which may yet store one of them.
             self._drop(list(expired))
         self._expired_at = now
 
-    def _list(self, key: str, entry: Entry) -> None:
+    def _list(self, key: str, entry: ClosedTopic) -> None:
         self._entries[key] = self._of_board[entry.board][key] = entry
 
     def _drop(self, keys: list[str]) -> None:
@@ -103,24 +105,24 @@ class History:
                 del self._of_board[entry.board]
         self._edits.append(partial(self._remove, dropped))
 
-    async def _put(self, key: str, entry: Entry, topic: bytes, draft: Draft) -> None:
-        draft.put(self._table, {key: msgpack.encode(entry)})
-        draft.put(HISTORY, {key: topic})
+    async def _put(self, key: str, entry: ClosedTopic, topic: bytes, buffer: WriteBuffer) -> None:
+        buffer.put(self._table, {key: msgpack.encode(entry)})
+        buffer.put(HISTORY, {key: topic})
         for day in entry.days:
-            draft.put(HISTORY_DAYS, {str(day): b""})
-            draft.put(day_table(day), {key: msgpack.encode((entry.board, entry.is_incident))})
+            buffer.put(HISTORY_DAYS, {str(day): b""})
+            buffer.put(day_table(day), {key: msgpack.encode((entry.board, entry.is_incident))})
 
-    async def _remove(self, entries: dict[str, Entry], draft: Draft) -> None:
+    async def _remove(self, entries: dict[str, ClosedTopic], buffer: WriteBuffer) -> None:
         for key, entry in entries.items():
             for table in self._table, HISTORY, *map(day_table, entry.days):
-                draft.put(table, {key: None})
+                buffer.put(table, {key: None})
 
 
-async def _scrub(keys: list[str], author: str, draft: Draft) -> None:
-    for key, closed in (await draft.read(HISTORY, keys)).items():
+async def _scrub(keys: list[str], author: str, buffer: WriteBuffer) -> None:
+    for key, closed in (await buffer.read(HISTORY, keys)).items():
         topic = unpacked(closed)
         if (event := without(topic.event, author)) != topic.event:
-            draft.put(HISTORY, {key: packed(Typed(event, topic.labels))})
+            buffer.put(HISTORY, {key: packed(TypedTopic(event, topic.labels))})
 
 
 def without(event: Event, author: str) -> Event:

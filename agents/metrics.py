@@ -13,9 +13,9 @@ from typing import get_args
 from prometheus_client import REGISTRY, Counter, Gauge, Histogram, Metric, disable_created_metrics
 from prometheus_client.registry import Collector
 
-from agents.notifier.story import Story
+from agents.notifier.paged_incident import PagedIncident
 from detection.messages import EVENT_TYPES, Event, TopicTerm
-from streams.broker import Outbox
+from streams.broker import Messages
 from streams.sinks.notification import Kind
 from streams.topics import DEAD_LETTERS, EVENTS, TERMS
 
@@ -100,13 +100,15 @@ for labels in permutations(EVENT_TYPES, 2):
     relabels.labels(*labels)
 
 
-def count_published(outbox: Outbox, caused_at: float) -> None:
-    reasons = Tally(letter.reason.partition(":")[0] for letter in outbox.get(DEAD_LETTERS, ()))
+def count_published(outgoing: Messages, caused_at: float) -> None:
+    reasons = Tally(letter.reason.partition(":")[0] for letter in outgoing.get(DEAD_LETTERS, ()))
     for reason, count in reasons.items():
         dead_letters.labels(reason).inc(count)
-    for kind, count in Tally(term.kind for term in outbox.get(TERMS, ()) if term.change == "opened").items():
+    for kind, count in Tally(
+        term.kind for term in outgoing.get(TERMS, ()) if term.change == "opened"
+    ).items():
         bursty_terms.labels(kind).inc(count)
-    for event in outbox.get(EVENTS, ()):
+    for event in outgoing.get(EVENTS, ()):
         post_to_event_seconds.observe(time.time() - caused_at)
         events.labels(event.type, event.change).inc()
         if event.relabel:
@@ -142,13 +144,19 @@ def show_topics(live: Collection[tuple[Event, datetime]]) -> None:
         )
 
 
-def show_incidents(stories: Collection[Story]) -> None:
+def show_incidents(incidents: Collection[PagedIncident]) -> None:
     """Each keeps the terms that it opened with, so that its end replaces the very series that fired."""
     incident_ongoing.clear()
-    for story in nlargest(TOP_INCIDENTS, stories, key=lambda story: (story.is_ongoing, story.paged_at)):
-        if story.opening:
-            labels = story.first.board[:MAX_LABEL_LENGTH], story.first.topic_id, _terms(story.opening.terms)
-            incident_ongoing.labels(*labels).set(story.is_ongoing)
+    for incident in nlargest(
+        TOP_INCIDENTS, incidents, key=lambda incident: (incident.is_ongoing, incident.paged_at)
+    ):
+        if incident.opening:
+            labels = (
+                incident.first.board[:MAX_LABEL_LENGTH],
+                incident.first.topic_id,
+                _terms(incident.opening.terms),
+            )
+            incident_ongoing.labels(*labels).set(incident.is_ongoing)
 
 
 def show_silences(last_posts: Mapping[str, float]) -> None:
@@ -157,7 +165,7 @@ def show_silences(last_posts: Mapping[str, float]) -> None:
         board_silent.labels(board[:MAX_LABEL_LENGTH]).set(last_posts[board])
 
 
-class Nameless(Collector):
+class Anonymised(Collector):
     """All metrics, without terms and with codes for the names of boards and sources."""
 
     def __init__(self, secret: str) -> None:

@@ -6,16 +6,16 @@ from contextlib import asynccontextmanager
 from typing import Generic, NamedTuple
 
 from agents import metrics
-from agents.processor import PendingChanges, Processor
+from agents.processor import PendingWrites, Processor
 from state.lease import Lease
 from state.store import Conflict, StoreUnavailable
-from streams.broker import Batch, Broker, Outbox, Place
+from streams.broker import Broker, Messages, PolledBatch, ReadPosition
 from streams.topics import T
 
 
 class Checkpoint(NamedTuple):
-    changes: PendingChanges
-    position: Place
+    changes: PendingWrites
+    position: ReadPosition
 
 
 class Partition(Generic[T]):
@@ -25,7 +25,7 @@ class Partition(Generic[T]):
         self.processor = processor
         self.lease = lease
         # All before it is processed, and also published unless `publishing` is set.
-        self.position = Place(lease.cursor.offset, lease.cursor.arrived)
+        self.position = ReadPosition(lease.cursor.offset, lease.cursor.arrived)
         self.publishing: asyncio.Task[None] | None = None
         # It is kept until the store has taken it, since a snapshot holds only what has changed.
         self.unsaved: Checkpoint | None = None
@@ -37,17 +37,19 @@ class Partition(Generic[T]):
             await self.processor.load()
         await self.lease.take()
 
-    async def process(self, batch: Batch[T]) -> Outbox:
+    async def process(self, batch: PolledBatch[T]) -> Messages:
         reads = self.processor.reads
         async with self._suspecting_conflict():
             messages = await self.processor.process(batch)
         if self.processor.reads > reads:
             # What it has read may be another worker's state, or an older one.
             await self.check_lease()
-        self.position = Place(batch.end, batch.arrivals[-1] if batch.arrivals else self.position.arrived)
+        self.position = ReadPosition(
+            batch.end, batch.arrivals[-1] if batch.arrivals else self.position.arrived
+        )
         return messages
 
-    def start_publishing(self, broker: Broker, messages: Outbox, caused_at: float) -> asyncio.Task[None]:
+    def start_publishing(self, broker: Broker, messages: Messages, caused_at: float) -> asyncio.Task[None]:
         async def publish() -> None:
             await broker.publish(messages, caused_at)
             metrics.count_published(messages, caused_at)

@@ -18,7 +18,7 @@ from detection.classifier import Classifier
 from detection.detector import Detector
 from detection.settings import BoardSettings
 from state.store import Store
-from streams.broker import Batch, Broker
+from streams.broker import Broker, PolledBatch
 from streams.topics import POSTS, TOPICS, Stream, T
 
 log = logging.getLogger(__name__)
@@ -76,7 +76,7 @@ class Pipeline(App):
         self.consumers.append(consumer)
 
         @self.agent(ConsumerChannel(self, consumer), name=name)
-        async def agent(polls: faust.StreamT[list[Batch[T]]]) -> None:
+        async def agent(polls: faust.StreamT[list[PolledBatch[T]]]) -> None:
             async for batches in polls:
                 await consumer.handle(batches)
 

@@ -7,10 +7,10 @@ from collections.abc import Awaitable, Callable, Sequence
 from contextlib import suppress
 
 from agents import metrics, wall_clock
-from agents.notifier.outbox import Outbox, Parcel
+from agents.notifier.outbox import Outbox, OutboxEntry
 from agents.service import Service
 from detection.records import Post
-from state.boards import vouch
+from state.boards import mark_current
 from state.health import ONLY_POLLER, REPORTED_SECONDS, SourceReport, source_changes, take_over
 from state.live_from import clear_live_from
 from state.store import Store, StoreUnavailable
@@ -49,7 +49,7 @@ class Polling(Service):
         self._started_at = time.time()
         self._unsaved_cursors: dict[str, bytes] = {}
         self._saving = asyncio.Lock()
-        self._vouched: dict[str, float] = {}
+        self._current_until: dict[str, float] = {}
         self._announced: dict[str, float] = {}
         self._health: dict[str, SourceHealth] = {}
         # The sources whose last delivery was history.
@@ -78,7 +78,7 @@ class Polling(Service):
         history = boards if self._is_history(self._health[name], time.time()) else set()
         with suppress(StoreUnavailable):
             # A board must neither get ticks nor count as caught up between two pages of its history.
-            await self._vouch(dict.fromkeys(history | (boards - self._vouched.keys()), 0.0))
+            await self._mark_current(dict.fromkeys(history | (boards - self._current_until.keys()), 0.0))
             await clear_live_from(self._store, history)
         await self._publish(posts)
         self._unsaved_cursors[name] = cursor
@@ -105,7 +105,7 @@ class Polling(Service):
             self._measure(health)
         with suppress(StoreUnavailable):
             await self._save_cursors()
-            await self._vouch(runner.current_until())
+            await self._mark_current(runner.current_until())
             await self._store_health(runner.health, time.time())
             for health in runner.health:
                 await self._announce_if_dead(health, now)
@@ -122,23 +122,25 @@ class Polling(Service):
             await self._store.write(source_changes(reports))
             self._reports = reports
 
-    async def _vouch(self, boards: dict[str, float]) -> None:
+    async def _mark_current(self, boards: dict[str, float]) -> None:
         changed = defaultdict(list)
         for board, until in boards.items():
-            # That a board is stale is said again and again, in case the store was emptied.
-            if not until or until != self._vouched.get(board):
+            # That a board is stale is written at every report, in case the store was emptied.
+            if not until or until != self._current_until.get(board):
                 changed[until].append(board)
         for until, some in changed.items():
-            await vouch(self._store, some, until)
-            self._vouched |= dict.fromkeys(some, until)
+            await mark_current(self._store, some, until)
+            self._current_until |= dict.fromkeys(some, until)
 
     async def _announce_if_dead(self, health: SourceHealth, now: float) -> None:
         since = health.last_success_at or self._started_at
         is_dead = now > health.stale_at and now - since > DEAD_AFTER_SECONDS
         if is_dead and self._announced.get(health.name) != since:
-            parcel = Parcel(wording.dead_source(health.name, since, (now - since) / 60, health.error), now)
+            notice = OutboxEntry(
+                wording.dead_source(health.name, since, (now - since) / 60, health.error), now
+            )
             for outbox in self._outboxes:
-                await self._store.write(outbox.adding(parcel))
+                await self._store.write(outbox.adding(notice))
             self._announced[health.name] = since
 
     def _measure(self, health: SourceHealth) -> None:

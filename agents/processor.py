@@ -4,11 +4,11 @@ from abc import ABC, abstractmethod
 from collections.abc import Awaitable, Callable, Collection
 from typing import Generic
 
-from state.store import Changes
-from streams.broker import Batch, Outbox
+from state.store import Writes
+from streams.broker import Messages, PolledBatch
 from streams.topics import T
 
-PendingChanges = Callable[[], Awaitable[Changes]]
+PendingWrites = Callable[[], Awaitable[Writes]]
 
 
 class Processor(ABC, Generic[T]):
@@ -19,28 +19,28 @@ class Processor(ABC, Generic[T]):
         """Reads the state of the last checkpoint."""
 
     @abstractmethod
-    async def process(self, batch: Batch[T]) -> Outbox:
+    async def process(self, batch: PolledBatch[T]) -> Messages:
         """The same records must give the same messages. Bad ones go to `batch.set_aside`.
 
         If it raises StoreUnavailable, the processor is dropped, and the records come again.
         """
 
     @abstractmethod
-    def snapshot(self) -> PendingChanges:
+    def snapshot(self) -> PendingWrites:
         """Captures what changed since the last call. The result may read the store, and may be retried."""
 
-    async def caught_up(self, now: float) -> Outbox:
+    async def caught_up(self, now: float) -> Messages:
         """Called about once a second while no backlog waits."""
         return {}
 
     @property
     def quiet_bytes(self) -> int:
-        """Of the small things in memory that `shed` could drop."""
+        """The total size of the small boards in memory, which `evict` can drop."""
         return 0
 
     @property
     def busy_sizes(self) -> Collection[int]:
-        """Of each of the large ones."""
+        """The size of each large board in memory."""
         return ()
 
     @property
@@ -53,13 +53,13 @@ class Processor(ABC, Generic[T]):
         """How often `process` has read state that another worker might have stored."""
         return 0
 
-    def needs_store(self, batch: Batch[T]) -> bool:
+    def needs_store(self, batch: PolledBatch[T]) -> bool:
         """Whether some of the state that the batch needs is not in memory."""
         return False
 
     def stored(self) -> None:
         """The last snapshot is safe in the store."""
 
-    def shed(self, excess_bytes: float, are_busy: bool) -> int:
+    def evict(self, excess_bytes: float, are_busy: bool) -> int:
         """Drops about so much from memory, and returns how much."""
         return 0

@@ -23,6 +23,7 @@ BATCH_POSTS = 2000
 
 class Run(NamedTuple):
     cpu_seconds: float
+    # Those that the timed posts opened, and that are still open after them.
     open_topics: int
 
 
@@ -65,5 +66,7 @@ def _run(posts: Iterable[Post], history: Sequence[Post] = ()) -> Run:
         cpu_seconds = time.process_time() - started
 
     play(timed(), Settings(), {EVENTS: events.extend})
-    last_changes = {event.topic_id: event.change for event in events}
-    return Run(cpu_seconds, sum(change != "closed" for change in last_changes.values()))
+    opened, closed = (
+        {its.topic_id for its in events if its.change == change} for change in ("opened", "closed")
+    )
+    return Run(cpu_seconds, len(opened - closed))

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable
 from msgspec.structs import replace
 
 from detection.messages import EVENT_TYPES, Event
-from state.events import Typing, note_type
+from state.events import TypeChange, note_type
 
 
 class Findings:
@@ -13,7 +13,7 @@ class Findings:
 
     def __init__(self, is_wanted: Callable[[Event], bool] = lambda _topic: True) -> None:
         self._is_wanted = is_wanted
-        self.labels: dict[str, list[Typing]] = {}
+        self.labels: dict[str, list[TypeChange]] = {}
         self._topics: dict[str, Event] = {}
 
     def add(self, events: Iterable[Event]) -> None:

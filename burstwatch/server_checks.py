@@ -12,12 +12,12 @@ from state.store import other_homes
 
 
 async def check_kafka(settings: Settings, warnings: list[str]) -> str:
-    from streams.kafka.provisioning import rehearse
+    from streams.kafka.provisioning import dry_run
     from streams.kafka.stalls import stalled_partitions
     from streams.topics import STREAMS
 
     cluster, stored_homes = kafka_cluster(settings), await _stored_homes(settings)
-    plan, faults = await rehearse(cluster, stored_homes)
+    plan, faults = await dry_run(cluster, stored_homes)
     warnings += faults
     if plan.present and (stalled := await stalled_partitions(cluster, plan.present)):
         raise BurstwatchError(f"Kafka at {settings.kafka}: {'. '.join(stalled)}")

@@ -13,8 +13,8 @@ from detection.activity.notes import POST
 from detection.messages import Mention, utc
 from detection.snapshot import DayActivity, Snapshot
 from detection.summary.period import days_from
-from state.draft import Draft
 from state.store import Store
+from state.write_buffer import WriteBuffer
 
 # The fields are `<part>:<day>` for the parts of a `Day`, `mentions:<day in UTC>` and `notes:<day>:<hour>`.
 # Redis copies a whole value to append to it, so each hour's notes lie apart.
@@ -24,25 +24,27 @@ _encode_mentions = json.Encoder().encode_lines
 _decode_mentions = json.Decoder(Mention).decode_lines
 
 
-async def write_activity(draft: Draft, table: str, snapshot: Snapshot) -> None:
+async def write_activity(buffer: WriteBuffer, table: str, snapshot: Snapshot) -> None:
     if snapshot.forgotten_authors:
-        await _forget(draft, table, snapshot.forgotten_authors)
+        await _forget(buffer, table, snapshot.forgotten_authors)
     added = [day for day in snapshot.days if isinstance(day, DayActivity)]
     # Most checkpoints only add notes, and need not ask what is stored.
     is_tidying = snapshot.oldest_day or snapshot.recounted_from or snapshot.open_day
-    fields = set(await draft.fields(table) if is_tidying or any(day.condensed.posts for day in added) else ())
+    fields = set(
+        await buffer.fields(table) if is_tidying or any(day.condensed.posts for day in added) else ()
+    )
     outdated = {field for field in fields if _is_outdated(field, snapshot)}
-    draft.put(table, dict.fromkeys(outdated))
+    buffer.put(table, dict.fromkeys(outdated))
     fields -= outdated
     for day in added:
-        _add(draft, table, fields, day.day, day.condensed)
+        _add(buffer, table, fields, day.day, day.condensed)
         if day.notes:
             fields.add(field := f"{NOTES}:{day.day}:{day.hour}")
-            draft.append(table, field, day.notes)
+            buffer.append(table, field, day.notes)
     if snapshot.open_day:
-        await _condense(draft, table, fields, snapshot.open_day)
+        await _condense(buffer, table, fields, snapshot.open_day)
     for found in snapshot.mentions:
-        draft.append(table, f"{MENTIONS}:{found.created_at.date()}", _encode_mentions([found]))
+        buffer.append(table, f"{MENTIONS}:{found.created_at.date()}", _encode_mentions([found]))
 
 
 def _is_outdated(field: str, snapshot: Snapshot) -> bool:
@@ -53,34 +55,36 @@ def _is_outdated(field: str, snapshot: Snapshot) -> bool:
     return not first <= day_of(field) < end
 
 
-async def _forget(draft: Draft, table: str, authors: Collection[str]) -> None:
-    await _condense(draft, table, set(await draft.fields(table)), date.max)
-    for day in set(map(day_of, await draft.fields(table))):
+async def _forget(buffer: WriteBuffer, table: str, authors: Collection[str]) -> None:
+    await _condense(buffer, table, set(await buffer.fields(table)), date.max)
+    for day in set(map(day_of, await buffer.fields(table))):
         posts, heads, mentions = fields = f"posts:{day}", f"heads:{day}", f"{MENTIONS}:{day}"
-        stored = await draft.read(table, fields)
+        stored = await buffer.read(table, fields)
         kept = without(Day(stored.get(posts, b""), stored.get(heads, b"")), authors)
         others = [
             found for found in _decode_mentions(stored.get(mentions, b"")) if found.author not in authors
         ]
         values = {posts: kept.posts, heads: kept.heads, mentions: _encode_mentions(others)}
-        draft.put(table, {field: values[field] or None for field in stored if values[field] != stored[field]})
+        buffer.put(
+            table, {field: values[field] or None for field in stored if values[field] != stored[field]}
+        )
 
 
-async def _condense(draft: Draft, table: str, fields: set[str], before: date) -> None:
+async def _condense(buffer: WriteBuffer, table: str, fields: set[str], before: date) -> None:
     for day, its in _notes_by_day(fields).items():
         if day < before:
-            notes = await draft.read(table, its)
-            draft.put(table, dict.fromkeys(its))
-            _add(draft, table, fields, day, condensed(b"".join(notes[field] for field in its)))
+            notes = await buffer.read(table, its)
+            buffer.put(table, dict.fromkeys(its))
+            _add(buffer, table, fields, day, condensed(b"".join(notes[field] for field in its)))
 
 
-def _add(draft: Draft, table: str, fields: set[str], day: date, added: Day) -> None:
-    """Only to those of the `fields` that exist is it appended, since that costs a question to the store."""
+def _add(buffer: WriteBuffer, table: str, fields: set[str], day: date, added: Day) -> None:
+    """Appending costs a read of the store, so a field that is not among `fields` is written whole instead."""
     for part, tail in added._asdict().items():
         if (field := f"{part}:{day}") in fields:
-            draft.append(table, field, tail)
+            buffer.append(table, field, tail)
         elif tail:
-            draft.put(table, {field: tail})
+            buffer.put(table, {field: tail})
             fields.add(field)
 
 

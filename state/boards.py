@@ -17,8 +17,8 @@ from detection.journal import by_day, scrubbed
 from detection.keys import name_key
 from detection.snapshot import COUNT, DayCounts, Snapshot, Stored
 from state.activity import write_activity
-from state.draft import Draft
 from state.store import Damaged, Store
+from state.write_buffer import WriteBuffer
 
 log = logging.getLogger(__name__)
 
@@ -34,13 +34,13 @@ PART_BYTES = 4_000_000
 MAX_ARCHIVE_BYTES = 150_000_000
 
 
-class Listed(Struct, gc=False):
+class BoardListing(Struct, gc=False):
     """What an agent knows of a board without loading it."""
 
     clock: float = -1.0
     # How far the clock was behind the wall clock when it last moved. Ticks keep that distance.
     behind: float = 0.0
-    # The earliest time at which a tick could release something.
+    # The earliest time at which a tick could yield a message.
     due: float = 0.0
     # The size of its derived state and its recent records.
     stored_bytes: int = 0
@@ -54,19 +54,21 @@ def listed_table(partition: int) -> str:
     return f"burst:{partition}"
 
 
-async def read_listed(store: Store, boards: Collection[str], home: Callable[[str], int]) -> dict[str, Listed]:
-    """As of the last checkpoint, whichever workers hold them."""
+async def read_listed(
+    store: Store, boards: Collection[str], home: Callable[[str], int]
+) -> dict[str, BoardListing]:
+    """As of the last checkpoint, whichever workers own them."""
     stored: dict[str, bytes] = {}
     for partition in set(map(home, boards)):
         stored |= await store.read(listed_table(partition))
-    return {board: msgpack.decode(stored[board], type=Listed) for board in boards if board in stored}
+    return {board: msgpack.decode(stored[board], type=BoardListing) for board in boards if board in stored}
 
 
 async def board_names(store: Store) -> list[str]:
     return sorted(await store.fields(BOARDS))
 
 
-async def read_board(store: Store | Draft, board: str) -> Stored | None:
+async def read_board(store: Store | WriteBuffer, board: str) -> Stored | None:
     """None if the board is unknown, or still in format 1."""
     if not (facts := await store.read(board_table(board, "facts"))):
         return None
@@ -78,12 +80,12 @@ async def read_board(store: Store | Draft, board: str) -> Stored | None:
     return Stored(facts, await read_parts(store, board, "recent"), b"".join(derived))
 
 
-async def read_parts(store: Store | Draft, board: str, part: Part) -> list[bytes]:
+async def read_parts(store: Store | WriteBuffer, board: str, part: Part) -> list[bytes]:
     parts = await store.read(board_table(board, part))
     return [parts[number] for number in sorted(parts, key=int)]
 
 
-async def read_archive(store: Store | Draft, board: str) -> tuple[dict[str, bytes], float]:
+async def read_archive(store: Store | WriteBuffer, board: str) -> tuple[dict[str, bytes], float]:
     """Its chunks, and the time after which none is left out."""
     table, chunks, size = board_table(board, "posts"), dict[str, bytes](), 0
     for fields in reversed(by_day(await store.fields(table))):
@@ -119,74 +121,74 @@ async def read_counts(
     return {_day_of(field): np.frombuffer(days[field], COUNT) for field in sorted(days)}
 
 
-async def write_snapshot(draft: Draft, snapshot: Snapshot, with_counts: bool = True) -> None:
-    """Without the counts, activity and mentions it can be drafted again on a store that already has it."""
+async def write_snapshot(buffer: WriteBuffer, snapshot: Snapshot, with_counts: bool = True) -> None:
+    """Without the counts, activity and mentions it can be applied again to a store that already has it."""
     tables = [board_table(snapshot.board, part) for part in get_args(Part)]
     days, facts, recent, posts, derived, working, activity = tables
     if snapshot.erased:
         for table in tables:
-            await draft.clear(table)
-    for fields in by_day(await draft.fields(posts)) if snapshot.forgotten_authors else ():
-        for field, chunk in (await draft.read(posts, fields)).items():
+            await buffer.clear(table)
+    for fields in by_day(await buffer.fields(posts)) if snapshot.forgotten_authors else ():
+        for field, chunk in (await buffer.read(posts, fields)).items():
             if kept := scrubbed(chunk, snapshot.forgotten_authors):
-                draft.put(posts, {field: kept})
+                buffer.put(posts, {field: kept})
     if with_counts:
-        await _write_counts(draft, days, snapshot)
-        await write_activity(draft, activity, snapshot)
-    draft.put(facts, snapshot.facts)
+        await _write_counts(buffer, days, snapshot)
+        await write_activity(buffer, activity, snapshot)
+    buffer.put(facts, snapshot.facts)
     if snapshot.derived is not None:
         for table in derived, recent, working:
-            await draft.clear(table)
+            await buffer.clear(table)
         whole, starts = memoryview(snapshot.derived), range(0, len(snapshot.derived), PART_BYTES)
-        draft.put(derived, {str(start // PART_BYTES): whole[start : start + PART_BYTES] for start in starts})
-    draft.put(posts, snapshot.chunks)
-    draft.put(recent, snapshot.recent)
+        buffer.put(derived, {str(start // PART_BYTES): whole[start : start + PART_BYTES] for start in starts})
+    buffer.put(posts, snapshot.chunks)
+    buffer.put(recent, snapshot.recent)
     if snapshot.oldest_day:
         # The archive's days are those of UTC.
         oldest = snapshot.oldest_day - timedelta(1)
-        draft.put(posts, {field: None for field in await draft.fields(posts) if _posts_day(field) < oldest})
+        buffer.put(posts, {field: None for field in await buffer.fields(posts) if _posts_day(field) < oldest})
 
 
-async def _write_counts(draft: Draft, table: str, snapshot: Snapshot) -> None:
+async def _write_counts(buffer: WriteBuffer, table: str, snapshot: Snapshot) -> None:
     if snapshot.oldest_day or snapshot.recounted_from:
         first, end = snapshot.oldest_day or date.min, snapshot.recounted_from or date.max
-        draft.put(
-            table, {field: None for field in await draft.fields(table) if not first <= _day_of(field) < end}
+        buffer.put(
+            table, {field: None for field in await buffer.fields(table) if not first <= _day_of(field) < end}
         )
     if snapshot.forgotten_authors:
         keys = np.array(list(map(name_key, snapshot.forgotten_authors)), np.uint64)
-        fields = [field for field in await draft.fields(table) if field.startswith("users")]
-        for field, rows in (await draft.read(table, fields)).items():
+        fields = [field for field in await buffer.fields(table) if field.startswith("users")]
+        for field, rows in (await buffer.read(table, fields)).items():
             counts = np.frombuffer(rows, COUNT)
-            draft.put(table, {field: counts[~np.isin(counts["key"], keys)].tobytes()})
+            buffer.put(table, {field: counts[~np.isin(counts["key"], keys)].tobytes()})
     for day in snapshot.days:
         if isinstance(day, DayCounts):
-            await _write_day(draft, table, day)
+            await _write_day(buffer, table, day)
 
 
-async def _write_day(draft: Draft, table: str, day: DayCounts) -> None:
+async def _write_day(buffer: WriteBuffer, table: str, day: DayCounts) -> None:
     field = f"{day.kind}:{day.day}"
     if day.how == "first":
-        draft.put(table, {field: day.rows})
+        buffer.put(table, {field: day.rows})
     elif day.how == "append":
-        draft.append(table, field, day.rows)
-    elif rows := (await draft.read(table, [field])).get(field, b"") + day.rows:
+        buffer.append(table, field, day.rows)
+    elif rows := (await buffer.read(table, [field])).get(field, b"") + day.rows:
         counts = np.frombuffer(rows, COUNT)
         keys, places = np.unique(counts["key"], return_inverse=True)
         merged = np.empty(len(keys), COUNT)
         merged["key"], merged["count"] = keys, np.bincount(places, counts["count"])
-        draft.put(table, {field: merged.tobytes()})
+        buffer.put(table, {field: merged.tobytes()})
 
 
-async def vouch(store: Store, boards: Collection[str], until: float) -> None:
-    """A source says that these boards are up to date. Past `until` they are stale, and get no ticks."""
+async def mark_current(store: Store, boards: Collection[str], until: float) -> None:
+    """Notes that a source has these boards up to date. Past `until` they are stale, and get no ticks."""
     await store.write({FRESHNESS: dict.fromkeys(boards, msgpack.encode(until))})
 
 
 async def stale_boards(store: Store, boards: Collection[str], now: float) -> set[str]:
-    """A board that no source has ever vouched for is not stale."""
-    vouched = await store.read(FRESHNESS, boards)
-    return {board for board, until in vouched.items() if msgpack.decode(until) < now}
+    """A board that no source has ever reported on is not stale."""
+    current_until = await store.read(FRESHNESS, boards)
+    return {board for board, until in current_until.items() if msgpack.decode(until) < now}
 
 
 def _day_of(field: str) -> date:

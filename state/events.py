@@ -11,7 +11,7 @@ from msgspec import Struct, json, msgpack
 
 from detection.calendar import Calendar, date_of
 from detection.messages import Event, EventType, utc
-from state.store import Changes, Store
+from state.store import Store, Writes
 
 EVENTS = "events"
 LABELS = "labels"
@@ -24,7 +24,7 @@ MAX_ACTIVE_DAYS = 70
 MAX_RELABELS = 50
 
 
-class Typing(Struct, gc=False):
+class TypeChange(Struct, gc=False):
     """A topic took this type at this time. Its first type has no reason."""
 
     at: datetime
@@ -32,22 +32,22 @@ class Typing(Struct, gc=False):
     reason: str | None
 
 
-class Typed(Struct, gc=False):
+class TypedTopic(Struct, gc=False):
     """A topic's last event, and its types, oldest first."""
 
     event: Event
-    labels: list[Typing]
+    labels: list[TypeChange]
 
 
-_decode_typed = json.Decoder(Typed).decode
+_decode_typed = json.Decoder(TypedTopic).decode
 _decode_event = json.Decoder(Event).decode
-_decode_history = json.Decoder(list[Typing]).decode
+_decode_history = json.Decoder(list[TypeChange]).decode
 
 
-def note_type(history: list[Typing], event: Event) -> None:
+def note_type(history: list[TypeChange], event: Event) -> None:
     """Adds the event's type to its topic's history, if it is the first or has changed."""
     if event.relabel or not history:
-        history.append(Typing(event.at, event.type, event.relabel.reason if event.relabel else None))
+        history.append(TypeChange(event.at, event.type, event.relabel.reason if event.relabel else None))
         del history[1:-MAX_RELABELS]
 
 
@@ -56,17 +56,19 @@ async def live_events(store: Store, topic_ids: Collection[str] | None = None) ->
     return [_decode_event(event) for event in (await store.read(EVENTS, topic_ids)).values()]
 
 
-async def label_histories(store: Store, topic_ids: Collection[str] | None = None) -> dict[str, list[Typing]]:
+async def label_histories(
+    store: Store, topic_ids: Collection[str] | None = None
+) -> dict[str, list[TypeChange]]:
     """By topic id, oldest first."""
     return {key: _decode_history(history) for key, history in (await store.read(LABELS, topic_ids)).items()}
 
 
-async def find_topic(store: Store, topic_id: str) -> Typed | None:
+async def find_topic(store: Store, topic_id: str) -> TypedTopic | None:
     """Live or closed."""
     events = await live_events(store, [topic_id])
     labels = (await label_histories(store, [topic_id])).get(topic_id)
     if events and labels:
-        return Typed(events[0], labels)
+        return TypedTopic(events[0], labels)
     closed = await store.get(HISTORY, topic_id)
     return unpacked(closed) if closed else None
 
@@ -126,15 +128,15 @@ def day_table(day: date | str) -> str:
     return f"{HISTORY}:{day}"
 
 
-def packed(topic: Typed) -> bytes:
+def packed(topic: TypedTopic) -> bytes:
     return bytes(cramjam.zstd.compress(json.encode(topic), level=3))
 
 
-def unpacked(closed: bytes) -> Typed:
+def unpacked(closed: bytes) -> TypedTopic:
     return _decode_typed(cramjam.zstd.decompress(closed))
 
 
-def event_changes(events: Mapping[str, Event | None], histories: Mapping[str, list[Typing]]) -> Changes:
+def event_changes(events: Mapping[str, Event | None], histories: Mapping[str, list[TypeChange]]) -> Writes:
     """None removes a topic."""
     return {
         EVENTS: {key: json.encode(event) if event else None for key, event in events.items()},

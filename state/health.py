@@ -1,4 +1,7 @@
-"""Why a board's quiet may mean nothing, or may be news. It follows the wall clock, so it is in no message."""
+"""The health of sources and boards, which tells a silent board from one whose posts are not getting through.
+
+It follows the wall clock, so it is in no message.
+"""
 
 from collections.abc import Collection, Mapping
 from typing import Literal
@@ -6,7 +9,7 @@ from typing import Literal
 from msgspec import Struct, msgpack
 
 from state.boards import FRESHNESS
-from state.store import Changes, Store
+from state.store import Store, Writes
 
 SOURCE_HEALTH = "health:sources"
 BOARD_HEALTH = "health:boards"
@@ -33,7 +36,7 @@ class BoardHealth(Struct, kw_only=True):
 
     state: Literal["current", "backlog", "behind", "silent"] = "current"
     last_post_at: float | None = None
-    # Its last silence lasted so long, and proved to be posts that came late. That is allowed for until then.
+    # How long its last silence lasted, if that proved to be late posts. It is allowed for until `late_until`.
     late_seconds: float = 0.0
     late_until: float = 0.0
 
@@ -43,7 +46,7 @@ async def read_source_reports(store: Store) -> dict[str, SourceReport]:
     return {name: msgpack.decode(report, type=SourceReport) for name, report in stored.items()}
 
 
-def source_changes(reports: Mapping[str, SourceReport]) -> Changes:
+def source_changes(reports: Mapping[str, SourceReport]) -> Writes:
     return {SOURCE_HEALTH: {name: msgpack.encode(report) for name, report in reports.items()}}
 
 
@@ -53,7 +56,7 @@ async def read_board_health(store: Store) -> dict[str, BoardHealth]:
     return {board: msgpack.decode(health, type=BoardHealth) for board, health in stored.items()}
 
 
-def board_changes(boards: Mapping[str, BoardHealth]) -> Changes:
+def board_changes(boards: Mapping[str, BoardHealth]) -> Writes:
     encoded = {board: msgpack.encode(its) if its != BoardHealth() else None for board, its in boards.items()}
     return {BOARD_HEALTH: encoded}
 

@@ -5,7 +5,7 @@ import secrets
 
 from msgspec import Struct, msgpack
 
-from state.store import ABOUT, HOMES, Changes, Guard, Store
+from state.store import ABOUT, HOMES, Guard, Store, Writes
 
 CURSOR = "cursor"
 
@@ -48,7 +48,7 @@ class Lease:
         async with self._writing:
             return await self._store.get(self._guard.table, CURSOR) == self._guard.value
 
-    async def save(self, changes: Changes, offset: int, arrived: float) -> None:
+    async def save(self, changes: Writes, offset: int, arrived: float) -> None:
         cursor = Cursor(offset, arrived, self._owner)
         stored = msgpack.encode(cursor)
         async with self._writing:

@@ -9,16 +9,16 @@ from detection.rebuilding import rebuild, restored
 from detection.settings import BoardSettings
 from detection.upgrade import upgraded
 from state.boards import read_archive, read_board, read_parts
-from state.draft import Draft
 from state.store import Store
+from state.write_buffer import WriteBuffer
 
 log = logging.getLogger(__name__)
 
-# A quicker rebuild is not worth a line.
+# A quicker rebuild is not logged.
 _NOTABLE_SECONDS = 1.0
 
 
-async def load_board(store: Store | Draft, name: str, settings: BoardSettings) -> Board | None:
+async def load_board(store: Store | WriteBuffer, name: str, settings: BoardSettings) -> Board | None:
     if stored := await read_board(store, name):
         board = restored(name, settings, stored)
     elif working := await read_parts(store, name, "working"):
@@ -30,7 +30,7 @@ async def load_board(store: Store | Draft, name: str, settings: BoardSettings) -
     return board
 
 
-async def rebuild_board(store: Store | Draft, board: Board) -> None:
+async def rebuild_board(store: Store | WriteBuffer, board: Board) -> None:
     started = time.monotonic()
     for _ in rebuild(board, *await read_archive(store, board.ledger.board)):
         # A busy board takes many seconds, and the heartbeats to Kafka cannot wait so long.

@@ -7,8 +7,8 @@ from msgspec import json
 
 from detection.incidents.mutes import mute_id
 from detection.records import Mute
-from state.draft import Draft
 from state.store import Store
+from state.write_buffer import WriteBuffer
 
 log = logging.getLogger(__name__)
 
@@ -24,15 +24,15 @@ async def read_mutes(store: Store, now: float) -> list[Mute]:
     return sorted((mute for mute in mutes if mute.until > now), key=lambda mute: (mute.until, mute_id(mute)))
 
 
-async def write_mutes(draft: Draft, mutes: Sequence[Mute], is_home: Callable[[str], bool]) -> None:
+async def write_mutes(buffer: WriteBuffer, mutes: Sequence[Mute], is_home: Callable[[str], bool]) -> None:
     """`mutes` are in the order of their log. Those of the same log that have ended by then go."""
     if not mutes:
         return
-    stored = {key: _decode(mute) for key, mute in (await draft.read(MUTES)).items()}
+    stored = {key: _decode(mute) for key, mute in (await buffer.read(MUTES)).items()}
     ours = {key: mute for key, mute in stored.items() if is_home(mute.board)}
     latest = ours | {mute_id(mute): mute for mute in mutes}
     holding = [key for key, mute in latest.items() if mute.until > max(mute.at, mutes[-1].at)]
     if len(holding) > MAX_MUTES:
         log.warning("left out %d mutes, since a partition holds %d", len(holding) - MAX_MUTES, MAX_MUTES)
-    draft.put(MUTES, dict.fromkeys(ours))
-    draft.put(MUTES, {key: json.encode(latest[key]) for key in holding[:MAX_MUTES]})
+    buffer.put(MUTES, dict.fromkeys(ours))
+    buffer.put(MUTES, {key: json.encode(latest[key]) for key in holding[:MAX_MUTES]})

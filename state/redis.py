@@ -11,10 +11,10 @@ from redis.exceptions import RedisClusterException
 
 from detection.errors import BurstwatchError
 from state.redis_transaction import transact
-from state.store import ABOUT, HEADER, Changes, Guard, Sealed, Store, StoreUnavailable
+from state.store import ABOUT, HEADER, Framed, Guard, Store, StoreUnavailable, Writes
 
 if TYPE_CHECKING:
-    from state.redis_cluster import Cluster
+    from state.redis_cluster import ClusterRouter
 
 TIMEOUT_SECONDS = 10
 # Redis has no command for a part of a hash's value.
@@ -43,7 +43,7 @@ class RedisStore(Store):
         self._prefix = f"{prefix}:"
         self._asking = asyncio.Lock()
         self._has_asked = False
-        self._cluster: Cluster | None = None
+        self._cluster: ClusterRouter | None = None
 
     async def check(self) -> None:
         await super().check()
@@ -60,7 +60,7 @@ class RedisStore(Store):
             with self._reaching():
                 await cluster.finish_writes(table)
 
-    async def write(self, changes: Changes, guard: Guard | None = None) -> None:
+    async def write(self, changes: Writes, guard: Guard | None = None) -> None:
         cluster = await self._find_cluster()
         with self._reaching():
             await (cluster.write if cluster else super().write)(changes, guard)
@@ -88,7 +88,7 @@ class RedisStore(Store):
         with self._reaching():
             return await client.eval(_HEADER, 1, key, field) or None
 
-    async def _write(self, changes: Sealed, guard: Guard | None) -> None:
+    async def _write(self, changes: Framed, guard: Guard | None) -> None:
         await transact(self._redis, lambda table: self._prefix + table, changes, [guard] if guard else [])
 
     async def _locate(self, table: str) -> tuple[Any, str]:
@@ -96,14 +96,14 @@ class RedisStore(Store):
             return cluster.client, await cluster.key(table)
         return self._redis, self._prefix + table
 
-    async def _find_cluster(self) -> "Cluster | None":
+    async def _find_cluster(self) -> "ClusterRouter | None":
         if not self._has_asked:
             async with self._asking:
                 with self._reaching():
                     if not self._has_asked and await _is_a_node(self._redis):
-                        from state.redis_cluster import Cluster
+                        from state.redis_cluster import ClusterRouter
 
-                        self._cluster = Cluster(self, self._url, self._prefix, self._options)
+                        self._cluster = ClusterRouter(self, self._url, self._prefix, self._options)
                         self.name += " (a cluster)"
                 self._has_asked = True
         return self._cluster

@@ -13,10 +13,10 @@ from redis.backoff import ConstantBackoff
 from detection.errors import BurstwatchError
 from state.redis_transaction import transact
 from state.slots import AcrossSlots, board_of, by_slot, slot_of
-from state.store import ABOUT, Changes, Guard, Store, StoreUnavailable
+from state.store import ABOUT, Guard, Store, StoreUnavailable, Writes
 
 
-class Cluster:
+class ClusterRouter:
     def __init__(self, store: Store, url: str, prefix: str, options: Mapping[str, Any]) -> None:
         self.client: Any = RedisCluster.from_url(
             url,
@@ -51,7 +51,7 @@ class Cluster:
     async def finish_writes(self, table: str) -> None:
         await self._across_slots.finish(slot_of(table, self._home))
 
-    async def write(self, changes: Changes, guard: Guard | None) -> None:
+    async def write(self, changes: Writes, guard: Guard | None) -> None:
         guards = [guard] if guard else []
         if not await self._knows_homes_of(*changes, *(one.table for one in guards)):
             raise StoreUnavailable(f"{self._store.name}: no worker has yet said where the boards go")
@@ -67,12 +67,12 @@ class Cluster:
         for client in self.client, *self._servers.values():
             await client.aclose()
 
-    async def _write_in_slot(self, changes: Changes, /, *guards: Guard) -> None:
+    async def _write_in_slot(self, changes: Writes, /, *guards: Guard) -> None:
         key = self._key(guards[0].table if guards else next(iter(changes)))
         # The client learns that a slot has moved, or has another primary, only from its own commands.
         await self.client.exists(key)
         server = self._server(self.client.get_node_from_key(key))
-        await transact(server, self._key, await self._store.sealed(changes), guards)
+        await transact(server, self._key, await self._store.framed(changes), guards)
 
     def _server(self, node: Any) -> Any:
         """A plain client, since the cluster's cannot stream a transaction."""
@@ -91,7 +91,7 @@ class Cluster:
         return bool(self._store.homes)
 
     def _home(self, board: str) -> int:
-        """As on Kafka. Before the first worker there are no boards, which any slot will say."""
+        """Its partition on Kafka. Before the first worker there are no boards, so any will do."""
         return _hash(board) % (self._store.homes or 1)
 
     def _key(self, table: str) -> str:

@@ -10,7 +10,7 @@ from typing import Any
 from redis import RedisError
 
 from detection.errors import BurstwatchError
-from state.store import HEADER, Conflict, Extension, Guard, Sealed
+from state.store import HEADER, Conflict, Extension, Framed, Guard
 
 SEND_BYTES = 256_000
 _EXTEND = (
@@ -20,7 +20,7 @@ _EXTEND = (
 
 
 async def transact(
-    server: Any, key_of: Callable[[str], str], changes: Sealed, guards: Sequence[Guard]
+    server: Any, key_of: Callable[[str], str], changes: Framed, guards: Sequence[Guard]
 ) -> None:
     """Raises Conflict, and redis-py's errors."""
     connection = await server.connection_pool.get_connection()
@@ -45,7 +45,7 @@ async def _watch(connection: Any, key: str, guard: Guard) -> None:
         raise Conflict
 
 
-async def _send(connection: Any, key_of: Callable[[str], str], changes: Sealed) -> None:
+async def _send(connection: Any, key_of: Callable[[str], str], changes: Framed) -> None:
     packed, size, queued = connection.pack_command("MULTI"), 0, 1
     for table, field, value in changes:
         key = key_of(table)

@@ -19,7 +19,7 @@ from urllib.parse import unquote
 
 from msgspec import Struct, msgpack
 
-from state.store import Appended, Changes, Conflict, Guard
+from state.store import Appended, Conflict, Guard, Writes
 
 SHARED = "shared"
 FIELD = "write"
@@ -31,7 +31,7 @@ Get = Callable[[str, str], Awaitable[bytes | None]]
 
 
 class WriteInSlot(Protocol):
-    async def __call__(self, changes: Changes, /, *guards: Guard) -> None: ...
+    async def __call__(self, changes: Writes, /, *guards: Guard) -> None: ...
 
 
 def board_of(table: str) -> str | None:
@@ -45,7 +45,7 @@ def slot_of(table: str, home: Callable[[str], int]) -> str:
     return match[1] if (match := _NUMBERED.match(table)) else SHARED
 
 
-class Part(Struct):
+class PendingPart(Struct):
     """What a write has to do in one other slot, as long as that slot's last write is `after`."""
 
     slot: str
@@ -56,7 +56,7 @@ class Part(Struct):
 
 class Pending(Struct):
     id: bytes
-    parts: list[Part] = []
+    parts: list[PendingPart] = []
 
 
 class AcrossSlots:
@@ -64,12 +64,12 @@ class AcrossSlots:
         self._get = get
         self._write = write
 
-    async def write(self, slot: str, changes: Mapping[str, Changes], *guards: Guard) -> None:
+    async def write(self, slot: str, changes: Mapping[str, Writes], *guards: Guard) -> None:
         """`changes` are by slot, and the guards are in `slot`."""
         while True:
             last = await self.finish(slot)
             parts = [
-                Part(other, await self._get(_applied(other, slot), FIELD), _packed(its))
+                PendingPart(other, await self._get(_applied(other, slot), FIELD), _packed(its))
                 for other, its in changes.items()
                 if other != slot
             ]
@@ -97,7 +97,7 @@ class AcrossSlots:
                 await self._write({**done}, Guard(_pending(slot), FIELD, stored))
         return stored
 
-    async def _apply(self, part: Part, applied: str, write_id: bytes) -> None:
+    async def _apply(self, part: PendingPart, applied: str, write_id: bytes) -> None:
         while await self._get(applied, FIELD) == part.after:
             with suppress(Conflict):
                 changes = _unpacked(part) | {applied: {FIELD: write_id}}
@@ -105,8 +105,8 @@ class AcrossSlots:
         return None
 
 
-def by_slot(changes: Changes, home: Callable[[str], int]) -> dict[str, Changes]:
-    slots = defaultdict[str, Changes](dict)
+def by_slot(changes: Writes, home: Callable[[str], int]) -> dict[str, Writes]:
+    slots = defaultdict[str, Writes](dict)
     for table, fields in changes.items():
         if fields:
             slots[slot_of(table, home)][table] = fields
@@ -121,7 +121,7 @@ def _applied(slot: str, origin: str) -> str:
     return f"slot:{slot}:applied:{origin}"
 
 
-def _packed(changes: Changes) -> dict[str, dict[str, bytes | list[bytes] | None]]:
+def _packed(changes: Writes) -> dict[str, dict[str, bytes | list[bytes] | None]]:
     return {
         table: {
             field: [value.tail] if isinstance(value, Appended) else None if value is None else bytes(value)
@@ -131,7 +131,7 @@ def _packed(changes: Changes) -> dict[str, dict[str, bytes | list[bytes] | None]
     }
 
 
-def _unpacked(part: Part) -> Changes:
+def _unpacked(part: PendingPart) -> Writes:
     return {
         table: {field: Appended(*one) if isinstance(one, list) else one for field, one in fields.items()}
         for table, fields in part.tables.items()

@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from detection.errors import BurstwatchError
-from state.store import HEADER, Conflict, Extension, Guard, Sealed, Store
+from state.store import HEADER, Conflict, Extension, Framed, Guard, Store
 
 SCHEMA = """
 PRAGMA page_size = 16384;
@@ -52,7 +52,7 @@ class SqliteStore(Store):
         with self._reaching():
             return next((header for (header,) in self._db.execute(query, [table, field])), None)
 
-    async def _write(self, changes: Sealed, guard: Guard | None) -> None:
+    async def _write(self, changes: Framed, guard: Guard | None) -> None:
         with self._reaching(), self._db:
             self._db.execute("BEGIN IMMEDIATE")
             if guard and not guard.holds(self._value(guard.table, guard.field)):

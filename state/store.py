@@ -14,6 +14,7 @@ from detection.errors import BurstwatchError
 FORMAT = 2
 # Its field "format" is written with every lease, so that an older release stops before it changes anything.
 ABOUT = "about"
+# A board's home is the one partition that counts it. This field holds the number of such partitions.
 HOMES = "homes"
 HEADER = struct.Struct("<HI")
 
@@ -33,9 +34,9 @@ class Extension(NamedTuple):
 
 Value = bytes | memoryview | Appended | None
 # Table, then field, then the new value. None deletes the field.
-Changes = dict[str, Mapping[str, Value]]
+Writes = dict[str, Mapping[str, Value]]
 # The same, one by one and with their headers. They are made as they are written, since they can be large.
-Sealed = Iterable[tuple[str, str, bytes | Extension | None]]
+Framed = Iterable[tuple[str, str, bytes | Extension | None]]
 
 
 class StoreUnavailable(BurstwatchError):
@@ -57,9 +58,9 @@ class Guard(NamedTuple):
     field: str
     value: bytes | None
 
-    def holds(self, sealed: bytes | None) -> bool:
+    def holds(self, framed: bytes | None) -> bool:
         """Whatever the format in its header, which is an earlier one after an upgrade."""
-        return (sealed and sealed[HEADER.size :]) == self.value
+        return (framed and framed[HEADER.size :]) == self.value
 
 
 class Store(ABC):
@@ -75,16 +76,16 @@ class Store(ABC):
     async def read(self, table: str, fields: Collection[str] | None = None) -> dict[str, bytes]:
         """Those of the fields that exist, or the whole table. Refuses damaged and newer values."""
         stored = await self._read(table, fields) if fields is None or fields else {}
-        return {field: self._unseal(table, field, value) for field, value in stored.items()}
+        return {field: self._unframe(table, field, value) for field, value in stored.items()}
 
     async def get(self, table: str, field: str) -> bytes | None:
         return (await self.read(table, [field])).get(field)
 
-    async def write(self, changes: Changes, guard: Guard | None = None) -> None:
+    async def write(self, changes: Writes, guard: Guard | None = None) -> None:
         """Makes all the changes or none. Raises Conflict if the guard does not hold."""
-        await self._write(await self.sealed(changes), guard)
+        await self._write(await self.framed(changes), guard)
 
-    async def sealed(self, changes: Changes) -> Sealed:
+    async def framed(self, changes: Writes) -> Framed:
         headers = {
             (table, field): await self._header(table, field)
             for table, fields in changes.items()
@@ -92,7 +93,7 @@ class Store(ABC):
             if isinstance(value, Appended)
         }
         return (
-            (table, field, _seal(value, headers.get((table, field))))
+            (table, field, _frame(value, headers.get((table, field))))
             for table, fields in changes.items()
             for field, value in fields.items()
         )
@@ -123,13 +124,13 @@ class Store(ABC):
     async def _header(self, table: str, field: str) -> bytes | None: ...
 
     @abstractmethod
-    async def _write(self, changes: Sealed, guard: Guard | None) -> None: ...
+    async def _write(self, changes: Framed, guard: Guard | None) -> None: ...
 
-    def _unseal(self, table: str, field: str, sealed: bytes) -> bytes:
-        value = sealed[HEADER.size :]
-        if len(sealed) < HEADER.size or HEADER.unpack_from(sealed)[1] != zlib.crc32(value):
+    def _unframe(self, table: str, field: str, framed: bytes) -> bytes:
+        value = framed[HEADER.size :]
+        if len(framed) < HEADER.size or HEADER.unpack_from(framed)[1] != zlib.crc32(value):
             raise Damaged(f"{self.name}: {table} {field!r} is damaged; it was left as it is")
-        if (version := HEADER.unpack_from(sealed)[0]) > FORMAT:
+        if (version := HEADER.unpack_from(framed)[0]) > FORMAT:
             raise BurstwatchError(
                 f"{self.name}: {table} {field!r} has format {version} and this release reads up to format "
                 f"{FORMAT}; upgrade burstwatch"
@@ -144,7 +145,7 @@ def other_homes(stored: int, homes: int) -> BurstwatchError:
     )
 
 
-def _seal(value: Value, header: bytes | None) -> bytes | Extension | None:
+def _frame(value: Value, header: bytes | None) -> bytes | Extension | None:
     if isinstance(value, Appended):
         if header and len(header) == HEADER.size:
             return Extension(

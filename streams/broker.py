@@ -8,7 +8,7 @@ from detection.messages import DeadLetter
 from streams.codec import InvalidRecord
 from streams.topics import Stream, T
 
-Outbox = Mapping[Stream[Any], Sequence[Any]]
+Messages = Mapping[Stream[Any], Sequence[Any]]
 
 POLL_SECONDS = 1.0
 PART_RECORDS = 250
@@ -16,7 +16,7 @@ PART_RECORDS = 250
 STALL_SECONDS = 10
 
 
-class Place(NamedTuple):
+class ReadPosition(NamedTuple):
     """The next offset to read, and when the record before it arrived."""
 
     offset: int
@@ -31,7 +31,7 @@ class Progress(NamedTuple):
 
 
 @dataclass
-class Batch(Generic[T]):
+class PolledBatch(Generic[T]):
     """Consecutive records of a partition, each with its offset and the Unix time of its arrival."""
 
     source: str
@@ -44,13 +44,13 @@ class Batch(Generic[T]):
     dead_letters: list[DeadLetter] = field(default_factory=list)
     # What these records yield was published before: they only rebuild state that has been lost.
     rebuilding: bool = False
-    # Producers chose the arrivals, and may have given the posts' own dates.
-    arrivals_are_claims: bool = False
+    # The arrivals are the producers' timestamps, not the broker's, and may be the posts' own dates.
+    has_producer_times: bool = False
 
     def decode(
         self, stream: Stream[T], payloads: list[bytes], offsets: list[int], arrivals: list[float]
     ) -> None:
-        """In parts, so that a tick or a bad post keeps only its neighbours from the short cut."""
+        """In parts, so that a tick or a bad post sends only its own part down the slow path."""
         for start in range(0, len(payloads), PART_RECORDS):
             part = slice(start, start + PART_RECORDS)
             self._decode(stream, payloads[part], offsets[part], arrivals[part])
@@ -76,28 +76,28 @@ class Batch(Generic[T]):
         self.dead_letters.append(error.dead_letter(self.source, f"{self.partition}:{offset}", payload))
 
 
-class Feed(Protocol[T]):
-    """One agent's view of a stream. A partition yields nothing until `seek` has placed it."""
+class Subscription(Protocol[T]):
+    """One agent's view of a stream. A partition is paused until `seek` has given it a position."""
 
     # Whether it has been told its share of the partitions, which may be none.
     has_joined: bool
     partitions: set[int]
-    # Partitions that were just assigned, or whose offset has gone.
-    unplaced: set[int]
+    # Partitions that wait for `seek`: they were just assigned or paused, or their offset has gone.
+    paused: set[int]
     # Awaited before the partitions are shared out anew.
-    before_handover: Callable[[], Awaitable[None]] | None
+    before_rebalance: Callable[[], Awaitable[None]] | None
 
-    async def seek(self, places: Mapping[int, Place]) -> None:
-        """Go on at each partition's place.
+    async def seek(self, positions: Mapping[int, ReadPosition]) -> None:
+        """Go on at each partition's position.
 
         If one no longer exists, go to the oldest record and say so in a dead letter. A partition whose
-        broker cannot be reached stays unplaced.
+        broker cannot be reached stays paused.
         """
 
-    def unplace(self, partition: int) -> None:
-        """Stops reading the partition, if it is still this feed's, until the next `seek`."""
+    def pause(self, partition: int) -> None:
+        """Stops reading the partition, if it is still assigned, until the next `seek`."""
 
-    async def poll(self) -> list[Batch[T]]:
+    async def poll(self) -> list[PolledBatch[T]]:
         """Waits for up to POLL_SECONDS. Call it again only when the last batches have been dealt with."""
 
     async def progress(self, partition: int) -> Progress:
@@ -111,10 +111,10 @@ class Broker(Protocol):
     def home(self, board: str) -> int:
         """The one partition in which the board is counted."""
 
-    async def feed(self, stream: Stream[T], group: str) -> Feed[T]:
-        """The feeds of one group share the stream's partitions."""
+    async def subscribe(self, stream: Stream[T], group: str) -> Subscription[T]:
+        """The subscriptions of one group share the stream's partitions."""
 
-    async def publish(self, outbox: Outbox, caused_at: float | None = None) -> None:
+    async def publish(self, outgoing: Messages, caused_at: float | None = None) -> None:
         """Returns once the messages are safe, each board's in their order.
 
         `caused_at`, the arrival of the post behind them, counts as their own arrival.

@@ -112,7 +112,7 @@ def record_of(wire: _Wire, payload: bytes, arrived_at: float, zone: tzinfo) -> R
 
 
 def _forget(payload: bytes, board: str, author: str) -> Forget:
-    """A slip in a request for one author must not erase the board."""
+    """A mistake in a request for one author must not erase the board."""
     request = decode_json(payload, _decode_forget)
     checked_name("board", board)
     if request.author is not None and not request.whole_board:

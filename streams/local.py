@@ -8,13 +8,13 @@ from typing import Any, Generic, Protocol
 
 from msgspec import msgpack
 
-from streams.broker import POLL_SECONDS, Batch, Outbox, Place, Progress
+from streams.broker import POLL_SECONDS, Messages, PolledBatch, Progress, ReadPosition
 from streams.topics import Stream, T
 
 Listeners = Mapping[Stream[Any], Callable[[Sequence[Any]], None]]
 
 
-class Journal(Protocol):
+class BrokerJournal(Protocol):
     """Keeps messages across a restart."""
 
     async def append(self, stream: str, offset: int, entry: bytes) -> None: ...
@@ -26,19 +26,19 @@ class Journal(Protocol):
         """Drops the entries before `offset`."""
 
 
-class LocalFeed(Generic[T]):
+class LocalSubscription(Generic[T]):
     """An offset counts calls of `append`, not records."""
 
-    def __init__(self, stream: Stream[T], journal: Journal | None, end: int) -> None:
+    def __init__(self, stream: Stream[T], journal: BrokerJournal | None, end: int) -> None:
         self.has_joined = True
         self.partitions = {0}
-        self.unplaced = {0}
-        self.before_handover: Callable[[], Awaitable[None]] | None = None
+        self.paused = {0}
+        self.before_rebalance: Callable[[], Awaitable[None]] | None = None
         self.drained = asyncio.Event()
         self._stream = stream
         self._journal = journal
         self._end = end
-        self._waiting: list[Batch[T]] = []
+        self._waiting: list[PolledBatch[T]] = []
         self._appended = asyncio.Event()
 
     async def append(self, records: Sequence[T], arrived: float) -> None:
@@ -47,22 +47,24 @@ class LocalFeed(Generic[T]):
         if self._journal:
             entry = msgpack.encode((arrived, [self._stream.encode(record) for record in records]))
             await self._journal.append(self._stream.name, offset, entry)
-        batch = Batch(self._stream.name, 0, offset + 1, list(records), [offset] * count, [arrived] * count)
+        batch = PolledBatch(
+            self._stream.name, 0, offset + 1, list(records), [offset] * count, [arrived] * count
+        )
         self._waiting.append(batch)
         self.drained.clear()
         self._appended.set()
 
-    async def seek(self, places: Mapping[int, Place]) -> None:
+    async def seek(self, positions: Mapping[int, ReadPosition]) -> None:
         if self._journal:
             entries, _ = await self._journal.read(self._stream.name)
-            waiting = sorted(offset for offset in entries if offset >= places[0].offset)
+            waiting = sorted(offset for offset in entries if offset >= positions[0].offset)
             self._waiting = [self._decode(offset, entries[offset]) for offset in waiting]
-        self.unplaced.clear()
+        self.paused.clear()
 
-    def unplace(self, partition: int) -> None:
-        self.unplaced.add(partition)
+    def pause(self, partition: int) -> None:
+        self.paused.add(partition)
 
-    async def poll(self) -> list[Batch[T]]:
+    async def poll(self) -> list[PolledBatch[T]]:
         if not self._waiting:
             self.drained.set()
             self._appended.clear()
@@ -79,37 +81,39 @@ class LocalFeed(Generic[T]):
         if self._journal and offsets:
             await self._journal.trim(self._stream.name, offsets[0])
 
-    def _decode(self, offset: int, entry: bytes) -> Batch[T]:
+    def _decode(self, offset: int, entry: bytes) -> PolledBatch[T]:
         arrived, payloads = msgpack.decode(entry)
-        batch: Batch[T] = Batch(self._stream.name, 0, offset + 1)
+        batch: PolledBatch[T] = PolledBatch(self._stream.name, 0, offset + 1)
         batch.decode(self._stream, payloads, [offset] * len(payloads), [arrived] * len(payloads))
         return batch
 
 
 class LocalBroker:
-    """A stream has at most one feed and one listener. Messages that have neither are dropped."""
+    """A stream has at most one subscription and one listener. Messages that have neither are dropped."""
 
-    def __init__(self, journal: Journal | None = None, listeners: Listeners | None = None) -> None:
+    def __init__(self, journal: BrokerJournal | None = None, listeners: Listeners | None = None) -> None:
         self._journal = journal
         self._listeners = listeners or {}
-        self._feeds: dict[Stream[Any], LocalFeed[Any]] = {}
+        self._subscriptions: dict[Stream[Any], LocalSubscription[Any]] = {}
 
     def home(self, board: str) -> int:
         return 0
 
-    async def feed(self, stream: Stream[T], group: str) -> LocalFeed[T]:
+    async def subscribe(self, stream: Stream[T], group: str) -> LocalSubscription[T]:
         end = (await self._journal.read(stream.name))[1] if self._journal else 0
-        self._feeds[stream] = feed = LocalFeed(stream, self._journal, end)
-        return feed
+        self._subscriptions[stream] = subscription = LocalSubscription(stream, self._journal, end)
+        return subscription
 
-    async def publish(self, outbox: Outbox, caused_at: float | None = None) -> None:
-        for stream, messages in outbox.items():
-            if messages and stream in self._feeds:
-                await self._feeds[stream].append(messages, caused_at or time.time())
+    async def publish(self, outgoing: Messages, caused_at: float | None = None) -> None:
+        for stream, messages in outgoing.items():
+            if messages and stream in self._subscriptions:
+                await self._subscriptions[stream].append(messages, caused_at or time.time())
             if messages and stream in self._listeners:
                 self._listeners[stream](messages)
 
     async def drain(self) -> None:
         """Waits until the agents have dealt with all that was published. This is the only back-pressure."""
-        while busy := [feed for feed in self._feeds.values() if not feed.drained.is_set()]:
+        while busy := [
+            subscription for subscription in self._subscriptions.values() if not subscription.drained.is_set()
+        ]:
             await busy[0].drained.wait()

@@ -40,9 +40,9 @@ def save_model(model: Model, path: Path) -> None:
     indented = msgspec.json.format(msgspec.json.encode(model)).decode()
     # A list of numbers reads best on one line.
     text = re.sub(r"\[\n([-+.,e\d\s]+)\]", lambda numbers: f"[{' '.join(numbers[1].split())}]", indented)
-    draft = path.with_name(f"{path.name}.part")
+    temporary = path.with_name(f"{path.name}.part")
     try:
-        draft.write_text(text + "\n", encoding="utf-8")
-        draft.replace(path)
+        temporary.write_text(text + "\n", encoding="utf-8")
+        temporary.replace(path)
     except OSError as error:
         raise BurstwatchError(f"cannot write the model {path}: {error.strerror}") from None

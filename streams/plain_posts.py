@@ -1,6 +1,6 @@
-"""A short cut for the usual batch, which holds nothing but valid posts: the checks run in C.
+"""A fast path for the usual batch, which holds nothing but valid posts: the checks run in C.
 
-Whatever it returns, `decode_record` would have returned too. All that is unusual is left to the long way,
+Whatever it returns, `decode_record` would have returned too. All that is unusual is left to `decode_record`,
 and that includes keys that it has not been told to pass over, which may hold the author or the text.
 """
 

@@ -11,12 +11,12 @@ from typing import Any
 AGAIN_SECONDS = 0.5
 
 
-def _keep_cancelling(task: asyncio.Task[Any]) -> None:
+def _keep_cancelling(task: asyncio.Future[Any]) -> None:
     if task.cancel():
         task.get_loop().call_later(AGAIN_SECONDS, _keep_cancelling, task)
 
 
-async def end(tasks: Collection[asyncio.Task[Any]]) -> list[Exception]:
+async def end(tasks: Collection[asyncio.Future[Any]]) -> list[Exception]:
     """Returns once all have ended, with the errors of those that failed."""
     for task in tasks:
         _keep_cancelling(task)

@@ -27,7 +27,7 @@ class Forgotten(msgspec.Struct, kw_only=True):
 class Stream(Generic[T]):
     """`decode` takes a payload and the time of its arrival, and raises InvalidRecord.
 
-    `decode_all` is a short cut for a batch, given its earliest arrival; None sends it to `decode` after all.
+    `decode_all` is a fast path for a batch, given its earliest arrival; None sends it to `decode` after all.
     A stream that is not `sharded` has one partition: one order, and one active reader in a group.
     """
 

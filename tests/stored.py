@@ -3,12 +3,12 @@
 import asyncio
 from collections import Counter
 
-from agents.residence import Residence
+from agents.board_cache import BoardCache
 from detection.detector import Detector
 from detection.settings import BoardSettings
 from state.boards import board_table, read_counts, write_snapshot
-from state.draft import Draft
 from state.sqlite import SqliteStore
+from state.write_buffer import WriteBuffer
 
 
 class Stored:
@@ -19,17 +19,17 @@ class Stored:
 
     def process(self, records):
         self.names |= {record.board for record in records}
-        return asyncio.run(self.residence.process(records, lambda _: None))
+        return asyncio.run(self.cache.process(records, lambda _: None))
 
     def checkpoint(self):
         async def save():
-            draft = Draft(self.store)
-            for snapshot in self.residence.snapshots():
-                await write_snapshot(draft, snapshot)
+            buffer = WriteBuffer(self.store)
+            for snapshot in self.cache.snapshots():
+                await write_snapshot(buffer, snapshot)
                 if snapshot.erased and not snapshot.facts:
                     self.names.discard(snapshot.board)
-            await self.store.write(draft.changes)
-            self.residence.snapshots_stored()
+            await self.store.write(buffer.changes)
+            self.cache.snapshots_stored()
 
         asyncio.run(save())
 
@@ -56,4 +56,4 @@ class Stored:
         self.settings = settings
         self.detector = Detector(lambda _: BoardSettings(**settings), is_stored=True)
         self.detector.released, self.detector.generations = set(self.names), self.generations
-        self.residence = Residence(self.detector, self.store)
+        self.cache = BoardCache(self.detector, self.store)

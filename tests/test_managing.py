@@ -8,9 +8,9 @@ from pathlib import Path
 
 from click.testing import CliRunner
 
-from agents.notifier.courier import Courier
 from agents.notifier.digests import Digests
 from agents.notifier.outbox import Outbox
+from agents.notifier.sender import Sender
 from burstwatch.cli import main
 from burstwatch.demo.stories import forum as demo_forum
 from burstwatch.servers import open_store
@@ -63,11 +63,11 @@ async def next_digest(url):
     """What the state that `watch` left would give when it is due."""
     settings = load_settings()
     async with open_store(settings) as store:
-        courier = Courier(Outbox(store, url), Webhook(url))
-        digests = Digests(store, settings.notify, settings.timezone, settings.of, lambda _: 0, {url: courier})
+        sender = Sender(Outbox(store, url), Webhook(url))
+        digests = Digests(store, settings.notify, settings.timezone, settings.of, lambda _: 0, {url: sender})
         await digests.step(time.time() + 4 * DAY)
-        parcels = await courier.outbox.read()
-    return next(parcel.notification for parcel in parcels if parcel.notification.kind == "digest")
+        entries = await sender.outbox.read()
+    return next(entry.notification for entry in entries if entry.notification.kind == "digest")
 
 
 async def test_from_a_source_to_a_word_an_answered_incident_and_a_digest(tmp_path, monkeypatch):

@@ -15,7 +15,7 @@ from streams.sinks.notification import Brief
 
 @dataclass
 class _Word:
-    """A word on a board, in the shape that mutes are held against."""
+    """A word on a board, in the shape that mutes are matched against."""
 
     board: str
     terms: list[TopicTerm]

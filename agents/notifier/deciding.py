@@ -13,11 +13,11 @@ from dataclasses import dataclass
 from typing import Generic
 
 from agents import wall_clock
-from agents.notifier.courier import Courier
+from agents.notifier.sender import Sender
 from agents.notifier.settings import NotifySettings
-from agents.processor import PendingChanges, Processor
-from state.store import Changes, Store, StoreUnavailable
-from streams.broker import Batch, Outbox
+from agents.processor import PendingWrites, Processor
+from state.store import Store, StoreUnavailable, Writes
+from streams.broker import Messages, PolledBatch
 from streams.topics import T
 
 
@@ -32,10 +32,10 @@ class Undecided(Generic[T]):
 
 
 class DecidingProcessor(Processor[T]):
-    def __init__(self, store: Store, settings: NotifySettings, couriers: Mapping[str, Courier]) -> None:
+    def __init__(self, store: Store, settings: NotifySettings, senders: Mapping[str, Sender]) -> None:
         self._store = store
         self._settings = settings
-        self._couriers = couriers
+        self._senders = senders
         self._undecided: list[Undecided[T]] = []
         self._next_due = 0.0
         self._deciding = asyncio.Lock()
@@ -43,7 +43,7 @@ class DecidingProcessor(Processor[T]):
     async def load(self) -> None:
         """Each decision reads what it needs."""
 
-    async def process(self, batch: Batch[T]) -> Outbox:
+    async def process(self, batch: PolledBatch[T]) -> Messages:
         self._undecided += [
             Undecided(record, arrived, batch.rebuilding)
             for record, arrived in zip(batch.records, batch.arrivals, strict=True)
@@ -52,7 +52,7 @@ class DecidingProcessor(Processor[T]):
             await self.caught_up(time.time())
         return {}
 
-    async def caught_up(self, now: float) -> Outbox:
+    async def caught_up(self, now: float) -> Messages:
         present = wall_clock.present(now)
         async with self._deciding:
             if (undecided := list(self._undecided)) or self._next_due <= present.earliest:
@@ -60,8 +60,8 @@ class DecidingProcessor(Processor[T]):
                 del self._undecided[: len(undecided)]
         return {}
 
-    def snapshot(self) -> PendingChanges:
-        async def changes() -> Changes:
+    def snapshot(self) -> PendingWrites:
+        async def changes() -> Writes:
             # The offset must not pass a record that has not been decided.
             await self.caught_up(time.time())
             return {}

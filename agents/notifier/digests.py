@@ -13,10 +13,10 @@ from msgspec.structs import replace
 
 from agents import wall_clock
 from agents.notifier.choosing import Audience
-from agents.notifier.courier import Courier
-from agents.notifier.outbox import Parcel
-from agents.notifier.rules import MEMORIES, Memory, rank
+from agents.notifier.outbox import OutboxEntry
+from agents.notifier.rules import MEMORIES, DestinationMemory, rank
 from agents.notifier.schedule import ON_TIME, Covered, Span, last_due, span_of
+from agents.notifier.sender import Sender
 from agents.notifier.settings import NotifySettings
 from agents.service import Service
 from detection.messages import Mention, utc
@@ -24,7 +24,7 @@ from detection.settings import BoardSettings
 from detection.summary.model import BoardSummary, ranked
 from detection.summary.period import Period
 from state.activity import mentions_between
-from state.boards import Listed, board_names, board_table, read_listed, stale_boards
+from state.boards import BoardListing, board_names, board_table, read_listed, stale_boards
 from state.mutes import read_mutes
 from state.store import Store, StoreUnavailable
 from state.summaries import summarise_periods
@@ -46,7 +46,7 @@ class Digests(Service):
         timezone: str,
         settings_of: Callable[[str], BoardSettings],
         home: Callable[[str], int],
-        couriers: Mapping[str, Courier],
+        senders: Mapping[str, Sender],
         is_active: Callable[[], bool] = lambda: True,
     ) -> None:
         super().__init__()
@@ -55,7 +55,7 @@ class Digests(Service):
         self._timezone = timezone
         self._settings_of = settings_of
         self._home = home
-        self._couriers = {url: its for url, its in couriers.items() if settings.takes_digests(url)}
+        self._senders = {url: its for url, its in senders.items() if settings.takes_digests(url)}
         self._is_active = is_active
         self._done = self._active_since = 0.0
 
@@ -75,7 +75,7 @@ class Digests(Service):
         due = last_due(self._settings, self._timezone, now)
         if due == self._done:
             return
-        covered = {url: await self._covered(courier, due) for url, courier in self._couriers.items()}
+        covered = {url: await self._covered(sender, due) for url, sender in self._senders.items()}
         if waiting := {url: its for url, its in covered.items() if its.until < due}:
             boards = await board_names(self._store)
             stale = await stale_boards(self._store, boards, now)
@@ -84,18 +84,18 @@ class Digests(Service):
             listed = await read_listed(self._store, boards, self._home)
             mutes, shared = [*self._settings.mutes, *await read_mutes(self._store, now)], Summaries()
             for url, its in waiting.items():
-                audience = Audience(url, self._settings, mutes, self._couriers[url].is_pager)
+                audience = Audience(url, self._settings, mutes, self._senders[url].is_pager)
                 await self._make(audience, its, due, now, listed, stale, shared)
         self._done = due
 
-    async def _covered(self, courier: Courier, due: float) -> Covered:
+    async def _covered(self, sender: Sender, due: float) -> Covered:
         """A new destination waits for the next digest. If the store was lost, this process may know."""
 
-        def begin(memory: Memory) -> list[Parcel]:
+        def begin(memory: DestinationMemory) -> list[OutboxEntry]:
             memory.covered = memory.covered or Covered(self._done or due)
             return []
 
-        return (await courier.outbox.decide(MEMORIES, Memory, begin)).covered or Covered(due)
+        return (await sender.outbox.decide(MEMORIES, DestinationMemory, begin)).covered or Covered(due)
 
     async def _make(
         self,
@@ -103,7 +103,7 @@ class Digests(Service):
         covered: Covered,
         due: float,
         now: float,
-        listed: Mapping[str, Listed],
+        listed: Mapping[str, BoardListing],
         stale: set[str],
         shared: Summaries,
     ) -> None:
@@ -122,18 +122,20 @@ class Digests(Service):
         next_covered.mention_ids = told
         word = partial(digest, ranked(summaries), self._settings.page_url, stale=stale, occasion=due)
 
-        def send(memory: Memory) -> list[Parcel]:
+        def send(memory: DestinationMemory) -> list[OutboxEntry]:
             if memory.covered != covered:
                 return []
             topics = sorted(filter(audience.wants_topic, memory.digest.values()), key=rank)
             memory.covered, memory.digest = next_covered, {}
             return (
-                [Parcel(word(topics=topics), now)] if topics or (summaries and not audience.is_pager) else []
+                [OutboxEntry(word(topics=topics), now)]
+                if topics or (summaries and not audience.is_pager)
+                else []
             )
 
-        courier = self._couriers[audience.destination]
-        await courier.outbox.decide(MEMORIES, Memory, send)
-        courier.woken.set()
+        sender = self._senders[audience.destination]
+        await sender.outbox.decide(MEMORIES, DestinationMemory, send)
+        sender.woken.set()
 
     async def _summaries(self, spans: Mapping[str, Span], shared: Summaries) -> list[BoardSummary]:
         periods = {

@@ -20,7 +20,7 @@ AT_ONCE, GATHER_SECONDS = 3, 600.0
 MOST_OF_A_WORD = 20
 
 
-class Waiting(Struct, gc=False):
+class WaitingMention(Struct, gc=False):
     use: Use
     # The key of its author's name, by which `forget` finds it.
     author: int
@@ -31,10 +31,10 @@ class Gathered(Struct):
 
     # By mention id, when it became news. An id goes once that is too long ago for a repeat to be told.
     taken: dict[str, float] = {}
-    waiting: list[Waiting] = []
+    waiting: list[WaitingMention] = []
     # By word, the uses that are only counted.
     more: dict[str, int] = {}
-    # Each message moves it on by GATHER_SECONDS.
+    # A leaky bucket, which limits the rate: each message moves this time on by GATHER_SECONDS.
     busy_until: float = 0.0
 
     @property
@@ -49,7 +49,9 @@ class Gathered(Struct):
         if not audience.wants_mention(mention.board, mention.term):
             return
         if sum(one.use.term == mention.term for one in self.waiting) < MOST_OF_A_WORD:
-            self.waiting.append(Waiting(mention_wording.use_of(mention), name_key(mention.author or "")))
+            self.waiting.append(
+                WaitingMention(mention_wording.use_of(mention), name_key(mention.author or ""))
+            )
         else:
             self.more[mention.term] = self.more.get(mention.term, 0) + 1
 

@@ -6,14 +6,14 @@ from typing import TypeVar
 
 from msgspec import Struct, msgpack
 
-from state.store import Changes, Conflict, Guard, Store
+from state.store import Conflict, Guard, Store, Writes
 from streams.formats.names import digest
 from streams.sinks.notification import Notification
 
-Kept = TypeVar("Kept", bound=Struct)
+Stored = TypeVar("Stored", bound=Struct)
 
 
-class Parcel(Struct):
+class OutboxEntry(Struct):
     notification: Notification
     # When it became news.
     dated: float
@@ -32,33 +32,35 @@ class Outbox:
         self._table = f"notifier:outbox:{self.key}"
         self._stored: dict[str, bytes] = {}
 
-    def adding(self, *parcels: Parcel) -> Changes:
-        return {self._table: {parcel.notification.id: msgpack.encode(parcel) for parcel in parcels}}
+    def adding(self, *entries: OutboxEntry) -> Writes:
+        return {self._table: {entry.notification.id: msgpack.encode(entry) for entry in entries}}
 
-    async def decide(self, table: str, kind: type[Kept], rule: Callable[[Kept], list[Parcel]]) -> Kept:
-        """`rule` changes what the table keeps for the destination, which is stored with the rule's parcels.
+    async def decide(
+        self, table: str, kind: type[Stored], rule: Callable[[Stored], list[OutboxEntry]]
+    ) -> Stored:
+        """`rule` changes the destination's value in the table, which is stored with the entries it returns.
 
         It is called anew if another writer came between.
         """
         while True:
             stored = await self._store.get(table, self.key)
             kept = msgpack.decode(stored, type=kind) if stored else kind()
-            parcels = rule(kept)
+            entries = rule(kept)
             with suppress(Conflict):
                 if (decided := msgpack.encode(kept)) != stored:
-                    changes: Changes = {table: {self.key: decided}, **self.adding(*parcels)}
+                    changes: Writes = {table: {self.key: decided}, **self.adding(*entries)}
                     await self._store.write(changes, Guard(table, self.key, stored))
                 return kept
 
-    async def read(self) -> list[Parcel]:
+    async def read(self) -> list[OutboxEntry]:
         self._stored = await self._store.read(self._table)
-        return [msgpack.decode(stored, type=Parcel) for stored in self._stored.values()]
+        return [msgpack.decode(stored, type=OutboxEntry) for stored in self._stored.values()]
 
-    async def update(self, parcel: Parcel) -> None:
+    async def update(self, entry: OutboxEntry) -> None:
         """Raises Conflict if another process has changed or removed it since this one last saw it."""
-        key = parcel.notification.id
-        await self._store.write(self.adding(parcel), Guard(self._table, key, self._stored[key]))
-        self._stored[key] = msgpack.encode(parcel)
+        key = entry.notification.id
+        await self._store.write(self.adding(entry), Guard(self._table, key, self._stored[key]))
+        self._stored[key] = msgpack.encode(entry)
 
-    async def remove(self, parcel: Parcel) -> None:
-        await self._store.write({self._table: {parcel.notification.id: None}})
+    async def remove(self, entry: OutboxEntry) -> None:
+        await self._store.write({self._table: {entry.notification.id: None}})

@@ -6,22 +6,22 @@ from contextlib import suppress
 from msgspec import msgpack
 from msgspec.structs import replace
 
-from agents.notifier.courier import Courier
 from agents.notifier.deciding import DecidingProcessor, Undecided
 from agents.notifier.digests import Digests
 from agents.notifier.freshness import Freshness, freshness
 from agents.notifier.mentions import MentionProcessor
-from agents.notifier.outbox import Outbox, Parcel
-from agents.notifier.rules import MEMORIES, Desk, Memory
+from agents.notifier.outbox import Outbox, OutboxEntry
+from agents.notifier.paged_incident import PagedIncident
+from agents.notifier.rules import MEMORIES, DestinationMemory, Rules
+from agents.notifier.sender import Sender
 from agents.notifier.settings import NotifySettings
-from agents.notifier.story import Story
 from agents.pipeline import Pipeline
 from agents.wall_clock import Present
 from detection.messages import Event
 from detection.records import Mute
 from state.live_from import read_live_from
 from state.mutes import read_mutes
-from state.store import Changes, Conflict, Guard, Store
+from state.store import Conflict, Guard, Store, Writes
 from streams.topics import EVENTS, MENTIONS
 
 # A destination that is sent nothing. The metrics show what it was paged for, so that Prometheus agrees.
@@ -30,7 +30,7 @@ METRICS = "metrics"
 
 class NotifierProcessor(DecidingProcessor[Event]):
     # What a destination that takes everything has been paged for.
-    stories: Sequence[Story] = ()
+    incidents: Sequence[PagedIncident] = ()
 
     async def _decide(self, undecided: list[Undecided[Event]], present: Present) -> float:
         live_from = await read_live_from(self._store, {one.record.board for one in undecided})
@@ -45,34 +45,34 @@ class NotifierProcessor(DecidingProcessor[Event]):
         # What is forgotten or sent too early cannot be taken back, so timers go by the earlier time.
         now = present.earliest
         mutes = await read_mutes(self._store, now)
-        desks = [await self._decide_for(url, events, mutes, now) for url in (*self._couriers, METRICS)]
-        self.stories = desks[-1].memory.stories
-        return min(desk.next_due for desk in desks)
+        all_rules = [await self._decide_for(url, events, mutes, now) for url in (*self._senders, METRICS)]
+        self.incidents = all_rules[-1].memory.incidents
+        return min(rules.next_due for rules in all_rules)
 
     async def _decide_for(
         self, destination: str, events: list[tuple[Event, Freshness, bool]], mutes: list[Mute], now: float
-    ) -> Desk:
-        courier = self._couriers.get(destination)
-        key = courier.outbox.key if courier else METRICS
-        settings = self._settings if courier else replace(self._settings, to=(METRICS,), digest_at=())
+    ) -> Rules:
+        sender = self._senders.get(destination)
+        key = sender.outbox.key if sender else METRICS
+        settings = self._settings if sender else replace(self._settings, to=(METRICS,), digest_at=())
         while True:
             stored = await self._store.get(MEMORIES, key)
-            memory = msgpack.decode(stored, type=Memory) if stored else Memory()
-            desk = Desk(destination, settings, memory, mutes)
-            parcels = [
-                Parcel(page, fresh.since if page.incident and page.incident.number == 1 else now)
+            memory = msgpack.decode(stored, type=DestinationMemory) if stored else DestinationMemory()
+            rules = Rules(destination, settings, memory, mutes)
+            entries = [
+                OutboxEntry(page, fresh.since if page.incident and page.incident.number == 1 else now)
                 for event, fresh, rebuilding in events
-                if (page := desk.take(event, now, fresh, told_before=rebuilding))
+                if (page := rules.take(event, now, fresh, told_before=rebuilding))
             ]
-            parcels += [Parcel(notification, now) for notification in desk.release(now)]
+            entries += [OutboxEntry(notification, now) for notification in rules.release(now)]
             with suppress(Conflict):
                 if (decided := msgpack.encode(memory)) != stored:
-                    outgoing = courier.outbox.adding(*parcels) if courier else {}
-                    changes: Changes = {MEMORIES: {key: decided}, **outgoing}
+                    outgoing = sender.outbox.adding(*entries) if sender else {}
+                    changes: Writes = {MEMORIES: {key: decided}, **outgoing}
                     await self._store.write(changes, Guard(MEMORIES, key, stored))
-                    if courier:
-                        courier.woken.set()
-                return desk
+                    if sender:
+                        sender.woken.set()
+                return rules
 
 
 def add_notifier(app: Pipeline, settings: NotifySettings, timezone: str, *, sending: bool = True) -> None:
@@ -83,21 +83,21 @@ def add_notifier(app: Pipeline, settings: NotifySettings, timezone: str, *, send
         return any(app.processors(NotifierProcessor))
 
     store = app.store
-    couriers = {url: _courier(store, url, settings, is_active) for url in settings.destinations}
-    app.add_agent("notifier", EVENTS, lambda _: NotifierProcessor(store, settings, couriers))
-    if couriers and settings.mentions == "at-once":
-        app.add_agent("mentions", MENTIONS, lambda _: MentionProcessor(store, settings, couriers))
+    senders = {url: _sender(store, url, settings, is_active) for url in settings.destinations}
+    app.add_agent("notifier", EVENTS, lambda _: NotifierProcessor(store, settings, senders))
+    if senders and settings.mentions == "at-once":
+        app.add_agent("mentions", MENTIONS, lambda _: MentionProcessor(store, settings, senders))
     if sending:
-        for courier in couriers.values():
-            app.service(courier)
-        if couriers and settings.digest_at:
+        for sender in senders.values():
+            app.service(sender)
+        if senders and settings.digest_at:
             app.service(
-                Digests(store, settings, timezone, app.settings_of, app.broker.home, couriers, is_active)
+                Digests(store, settings, timezone, app.settings_of, app.broker.home, senders, is_active)
             )
 
 
-def _courier(store: Store, url: str, settings: NotifySettings, is_active: Callable[[], bool]) -> Courier:
+def _sender(store: Store, url: str, settings: NotifySettings, is_active: Callable[[], bool]) -> Sender:
     # Apprise is slow to load, and a worker without destinations needs none of it.
     from streams.sinks.services import open_sink
 
-    return Courier(Outbox(store, url), open_sink(url), settings.takes_digests(url), is_active)
+    return Sender(Outbox(store, url), open_sink(url), settings.takes_digests(url), is_active)

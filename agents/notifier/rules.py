@@ -1,20 +1,20 @@
 """What one destination is told, and when. Pure: events and the time go in, and notifications come out.
 
-A topic is news when it opens or changes its type. A fresh emergency pages, once; if its story has just
-paged, it waits for a follow-up instead, and if it is muted, for the mute's end. `story` tells what becomes of
-it. All other news waits for the digest. An event that is taken twice counts once.
+A topic is news when it opens or changes its type. A fresh emergency pages, once; if its incident has just
+paged, it waits for a follow-up instead, and if it is muted, for the mute's end. `paged_incident` tells what
+becomes of it. All other news waits for the digest. An event that is taken twice counts once.
 """
 
 import math
 from collections.abc import Sequence
 
-from msgspec import Struct
+from msgspec import Struct, field
 from msgspec.structs import replace
 
 from agents.notifier.freshness import Freshness
+from agents.notifier.paged_incident import REMEMBER_PAGED, Member, PagedIncident, member_of
 from agents.notifier.schedule import Covered
 from agents.notifier.settings import NotifySettings
-from agents.notifier.story import REMEMBER_PAGED, Member, Story, member_of
 from detection.incidents.grouping import is_one_incident
 from detection.incidents.mutes import covers
 from detection.messages import EVENT_TYPES, Event, EventType, utc
@@ -34,7 +34,7 @@ BRIEF_TERMS = 5
 BRIEF_LINKS = 3
 
 
-class Memory(Struct):
+class DestinationMemory(Struct):
     """What is stored for a destination. Each dictionary is by topic id."""
 
     paged: dict[str, float] = {}
@@ -44,17 +44,19 @@ class Memory(Struct):
     missed: dict[str, int] = {}
     # Open incidents that will page if their mutes end first.
     muted: dict[str, Member] = {}
-    stories: list[Story] = []
+    incidents: list[PagedIncident] = field(default_factory=list, name="stories")
     digest: dict[str, Brief] = {}
     covered: Covered | None = None
 
 
-class Desk:
+class Rules:
+    """Applies the rules for one destination, and changes its memory in place."""
+
     def __init__(
         self,
         destination: str,
         settings: NotifySettings,
-        memory: Memory,
+        memory: DestinationMemory,
         mutes: Sequence[Mute] = (),
     ) -> None:
         """`mutes` are those that hold now, beside the ones in the settings."""
@@ -67,9 +69,9 @@ class Desk:
     @property
     def next_due(self) -> float:
         memory = self.memory
-        is_waiting = memory.muted or any(story.is_held_back for story in memory.stories)
+        is_waiting = memory.muted or any(incident.is_suppressed for incident in memory.incidents)
         unmuted_at = self._released_at + MUTES_SECONDS if is_waiting else math.inf
-        return min([unmuted_at, *(story.due_at for story in memory.stories)])
+        return min([unmuted_at, *(incident.due_at for incident in memory.incidents)])
 
     def take(
         self, event: Event, now: float, fresh: Freshness | None = None, *, told_before: bool = False
@@ -82,8 +84,10 @@ class Desk:
         fresh = fresh or Freshness(at, now - at)
         member = member_of(event, brief(event, self._settings.page_url), fresh.age <= PAGE_WITHIN)
         self._refresh(member)
-        if story := next((story for story in memory.stories if event.topic_id in story.members), None):
-            sent = story.follow(member, self._is_muted)
+        if incident := next(
+            (incident for incident in memory.incidents if event.topic_id in incident.members), None
+        ):
+            sent = incident.follow(member, self._is_muted)
             return None if told_before else sent
         if event.version <= memory.noted.get(event.topic_id, (0, 0.0))[0]:
             return None
@@ -97,13 +101,13 @@ class Desk:
         memory, self._released_at = self.memory, now
         self._forget(now)
         due = [self._page(member, now) for member in list(memory.muted.values())]
-        for story in memory.stories:
-            due += story.release(now, self._is_muted)
-        self._drop_stories(now)
+        for incident in memory.incidents:
+            due += incident.release(now, self._is_muted)
+        self._drop_incidents(now)
         return [notification for notification in due if notification]
 
     def _take_news(self, event: Event, member: Member, now: float, fresh: Freshness) -> Notification | None:
-        """Of a topic that is in no story."""
+        """Of a topic that is in no incident that has paged."""
         memory, topic_id = self.memory, event.topic_id
         if member.state == "open" and _has_flared_up(event):
             return self._page(member, now, fresh.delay) if fresh.age <= PAGE_WITHIN else None
@@ -126,8 +130,8 @@ class Desk:
             self.memory.noted[event.topic_id] = event.version, fresh.since
             if event.type == "emergency" and event.topic_id not in self.memory.paged:
                 self._page(member, event.at.timestamp())
-                for story in self.memory.stories:
-                    story.others.pop(event.topic_id, None)
+                for incident in self.memory.incidents:
+                    incident.others.pop(event.topic_id, None)
 
     def _is_routed(self, board: str, kind: EventType) -> bool:
         return self._settings.is_routed(board, kind, self._destination)
@@ -156,11 +160,11 @@ class Desk:
             return None
         memory.paged[topic.topic_id] = now
         memory.digest.pop(topic.topic_id, None)
-        for story in memory.stories:
-            if story.opening and is_one_incident(story.opening, member.opening):
-                return story.join(member, now)
-        memory.stories.append(story := Story.of(member, now))
-        return replace(wording.emergency(topic, delay), incident=story.next_alert())
+        for incident in memory.incidents:
+            if incident.opening and is_one_incident(incident.opening, member.opening):
+                return incident.join(member, now)
+        memory.incidents.append(incident := PagedIncident.of(member, now))
+        return replace(wording.emergency(topic, delay), incident=incident.next_alert())
 
     def _keep_for_digest(self, topic: Brief) -> None:
         memory = self.memory
@@ -177,13 +181,13 @@ class Desk:
         oldest = utc(max(now - REMEMBER_PAGED, 0))
         memory.muted = {key: member for key, member in memory.muted.items() if member.topic.at >= oldest}
 
-    def _drop_stories(self, now: float) -> None:
+    def _drop_incidents(self, now: float) -> None:
         """They quote posts, so they go as soon as they are done. Their events may yet be read again."""
         memory = self.memory
-        for story in memory.stories:
-            if story.is_done(now) and now < story.ends_at:
-                memory.noted |= {key: (member.version, now) for key, member in story.members.items()}
-        memory.stories = [story for story in memory.stories if not story.is_done(now)]
+        for incident in memory.incidents:
+            if incident.is_done(now) and now < incident.ends_at:
+                memory.noted |= {key: (member.version, now) for key, member in incident.members.items()}
+        memory.incidents = [incident for incident in memory.incidents if not incident.is_done(now)]
 
 
 def _is_news(event: Event) -> bool:

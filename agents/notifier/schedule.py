@@ -9,7 +9,7 @@ from msgspec import Struct
 from agents.notifier.freshness import MAX_DELAY
 from agents.notifier.settings import WEEKDAYS, NotifySettings
 from detection.records import DAY, HOUR
-from state.boards import Listed
+from state.boards import BoardListing
 
 # After a longer stop, a digest leaves out the earliest days.
 LONGEST = 28 * DAY
@@ -46,7 +46,7 @@ def last_due(settings: NotifySettings, timezone: str, now: float) -> float:
     return max(at for at in times if at <= now)
 
 
-def span_of(board: str, listed: Listed, covered: Covered, due: float) -> tuple[Span, float]:
+def span_of(board: str, listed: BoardListing, covered: Covered, due: float) -> tuple[Span, float]:
     """What a digest covers of a board, and where the next one goes on.
 
     A late board is covered up to its own clock. Otherwise it would seem silent in every digest.

@@ -11,7 +11,7 @@ from burstwatch.web.document import document
 from burstwatch.web.reading import Reading
 from burstwatch.web.search import index
 from detection.errors import BurstwatchError
-from state.events import Typed
+from state.events import TypedTopic
 
 # A topic takes about 5 kB of the file.
 MAX_TOPICS = 5000
@@ -44,7 +44,9 @@ def _report(findings: Findings, reading: Reading) -> str:
             "left_out": len(ranked) - len(events),
             "boards": sorted({event.board for event in events}),
             "topics": cards,
-            "details": {event.topic_id: Typed(event, findings.labels[event.topic_id]) for event in events},
+            "details": {
+                event.topic_id: TypedTopic(event, findings.labels[event.topic_id]) for event in events
+            },
             "search": index({card.topic_id: card.text for card in cards}),
         }
     )

@@ -13,14 +13,14 @@ from aiokafka import AIOKafkaProducer
 from aiokafka.coordinator.assignors.roundrobin import RoundRobinPartitionAssignor
 from aiokafka.partitioner import murmur2
 
-from streams.broker import Outbox
+from streams.broker import Messages
 from streams.codec import MAX_RECORD_BYTES, InvalidRecord
 from streams.files.json_records import RecordReader
 from streams.kafka.clients import AllToOne, Consumer, pace_metadata
 from streams.kafka.cluster import Cluster
-from streams.kafka.feed import KafkaFeed
 from streams.kafka.provisioning import create_topics
 from streams.kafka.records import refusal
+from streams.kafka.subscription import KafkaSubscription
 from streams.topics import DEAD_LETTERS, POSTS, Stream, T
 
 log = logging.getLogger(__name__)
@@ -67,7 +67,7 @@ class KafkaBroker:
     def home(self, board: str) -> int:
         return _java_hash(board) % self.homes
 
-    async def feed(self, stream: Stream[T], group: str) -> KafkaFeed[T]:
+    async def subscribe(self, stream: Stream[T], group: str) -> KafkaSubscription[T]:
         consumer = await self._consumer(
             group_id=self._cluster.group(group),
             partition_assignment_strategy=[RoundRobinPartitionAssignor if stream.sharded else AllToOne],
@@ -82,7 +82,7 @@ class KafkaBroker:
         if stream is POSTS:
             reader: Any = RecordReader(self._cluster.fields)
             stream = replace(stream, decode=reader.decode, decode_all=reader.decode_all)
-        return KafkaFeed(consumer, stream, self._cluster.topic(stream))
+        return KafkaSubscription(consumer, stream, self._cluster.topic(stream))
 
     async def follow(self, stream: Stream[Any], *, from_start: bool) -> AsyncIterator[bytes]:
         """The messages of a stream as they come, outside any group."""
@@ -93,10 +93,10 @@ class KafkaBroker:
             else:
                 yield message.value
 
-    async def publish(self, outbox: Outbox, caused_at: float | None = None) -> None:
+    async def publish(self, outgoing: Messages, caused_at: float | None = None) -> None:
         timestamp_ms = int(caused_at * 1000) if caused_at else None
         sends, oversized = [], []
-        for stream, messages in outbox.items():
+        for stream, messages in outgoing.items():
             topic = self._cluster.topic(stream)
             partitions = defaultdict(list)
             for message in messages:

@@ -93,7 +93,7 @@ class Cluster:
             return str(error.args[0])
         except (OSError, KafkaConnectionError) as error:
             return f"{str(error) or 'no answer'}; check the address, and whether it needs TLS or a login"
-        # aiokafka takes a broker's objection to a token for a welcome. Such a broker then names no others.
+        # aiokafka treats a rejected token as accepted. The sign is that the broker then lists no brokers.
         with closing(connection), suppress(OSError, KafkaError):
             if not self.tokens or (await connection.send(MetadataRequest([]))).brokers:
                 return ""

@@ -45,7 +45,7 @@ async def create_topics(cluster: Cluster, stored_homes: int = 0) -> int:
         return plan.homes
 
 
-async def rehearse(cluster: Cluster, stored_homes: int = 0) -> tuple[Plan, list[str]]:
+async def dry_run(cluster: Cluster, stored_homes: int = 0) -> tuple[Plan, list[str]]:
     """Creates nothing. Raises what would stop a worker or lose posts, and returns the lesser faults."""
     async with cluster.admin() as admin:
         plan = await _plan(admin, cluster, stored_homes)

@@ -95,7 +95,7 @@ class Alertmanager(Sink):
     PATH = "/api/v2/alerts"
     is_pager = True
     repeat_seconds = 60.0
-    # An alert outlasts this long a failure of burstwatch, which must not pass for an all-clear.
+    # An alert stays this long without a repeat, so that a failure of burstwatch does not resolve it.
     LASTS_SECONDS = DAY
     # An end that lay ahead by Alertmanager's clock would not replace the later one that it holds.
     SKEW_SECONDS = 60.0

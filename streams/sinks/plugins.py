@@ -23,7 +23,7 @@ _URGENCY = {
 _KEYS = "dedup", "external_id", "entity_id"
 _CAUSE = re.compile(r"error=(\d{3})\b|connection error|timed out", re.IGNORECASE)
 
-# A thread cannot be stopped, so this many of a destination's may be left waiting for replies that drip.
+# A thread cannot be stopped, so this many of a destination's may be left waiting for very slow replies.
 MAX_THREADS = 20
 
 # Their messages quote addresses, tokens and all.

@@ -80,9 +80,9 @@ async def test_a_silent_board_is_told_once_though_its_source_answers_and_until_i
         await report(watch.store)
         assert await watch.notices() == [("silent", "a")]
         assert REGISTRY.get_sample_value(SILENT, {"board": "a"}) == past[-1].created_at
-        [parcel] = await watch.told()
-        assert parcel.notification.title.startswith("No post on a since")
-        await Outbox(watch.store, "chat").remove(parcel)
+        [entry] = await watch.told()
+        assert entry.notification.title.startswith("No post on a since")
+        await Outbox(watch.store, "chat").remove(entry)
         assert await watch.notices() == [("silent", "a")] and not await watch.told()
 
         await watch.send([Post("back", "a", now, "hello")])

@@ -10,10 +10,10 @@ from agents.burst import BurstProcessor
 from agents.catching_up import CatchingUp
 from agents.wall_clock import DOUBT_SECONDS, present
 from detection.records import DAY, HOUR, Forget, Post
-from state.boards import Listed, vouch
+from state.boards import BoardListing, mark_current
 from state.live_from import clear_live_from, read_live_from, write_live_from
 from state.sqlite import SqliteStore
-from streams.broker import Batch
+from streams.broker import PolledBatch
 from streams.local import LocalBroker
 from streams.topics import POSTS
 from tests.boards import detector
@@ -25,7 +25,7 @@ class Worker:
         self.processor = BurstProcessor(0, detector(), LocalBroker(), store, ticks=True)
 
     async def take(self, record):
-        await self.processor.process(Batch("posts", 0, 1, [record], [0], [time.time()]))
+        await self.processor.process(PolledBatch("posts", 0, 1, [record], [0], [time.time()]))
 
     async def post(self, age):
         """Returns its time."""
@@ -83,11 +83,11 @@ async def test_a_pause_in_old_history_is_not_its_end(worker):
 
 
 async def test_a_polled_board_waits_for_its_source(worker):
-    await vouch(worker.store, ["b"], until=0)
+    await mark_current(worker.store, ["b"], until=0)
     last = await worker.post(HOUR)
     await worker.idle(3)
     assert await worker.live_from() is None
-    await vouch(worker.store, ["b"], until=time.time() + 60)
+    await mark_current(worker.store, ["b"], until=time.time() + 60)
     await worker.idle(1)
     assert await worker.live_from() == last
 
@@ -123,7 +123,7 @@ async def test_a_new_owner_records_what_the_last_one_did_not(worker):
     await write_live_from(worker.store, {"erased": 1.0, "elsewhere": 2.0})
     catching_up = CatchingUp(worker.store, lambda board: board != "elsewhere")
     for _ in range(3):
-        await catching_up.record({"b": Listed(3.0)}, present(time.time()))
+        await catching_up.record({"b": BoardListing(3.0)}, present(time.time()))
         worker.clocks.wait(1)
     assert await read_live_from(worker.store, ["erased", "elsewhere", "b"]) == {"elsewhere": 2.0, "b": 3.0}
 
@@ -134,7 +134,7 @@ async def test_it_does_not_stay_ahead_of_a_clock_that_goes_back(worker, behind, 
     catching_up = CatchingUp(worker.store, lambda _: True)
     for clock in 9000.0, 1000.0:
         catching_up.note("b", SimpleNamespace(clock=clock))
-    await catching_up.record({"b": Listed(1000.0, behind)}, present(time.time()))
+    await catching_up.record({"b": BoardListing(1000.0, behind)}, present(time.time()))
     assert await read_live_from(worker.store, ["b"]) == expected
 
 

@@ -8,7 +8,7 @@ from detection.messages import Series, Topic, utc
 from detection.records import DAY
 from state.events import label_histories, live_events
 from state.sqlite import SqliteStore
-from streams.broker import Batch
+from streams.broker import PolledBatch
 from streams.models import load_model
 from streams.topics import EVENTS, Forgotten
 
@@ -48,7 +48,7 @@ def classify(store):
     async def classify(*messages):
         processor = ClassifierProcessor(0, store, Classifier(load_model(None)))
         await processor.load()
-        outbox = await processor.process(Batch("topics", 0, 1, list(messages), [0] * len(messages)))
+        outbox = await processor.process(PolledBatch("topics", 0, 1, list(messages), [0] * len(messages)))
         await store.write(await processor.snapshot()())
         return [(event.version, event.type) for event in outbox[EVENTS]]
 

@@ -33,13 +33,13 @@ class Outlet:
     """In place of the broker that is published to. It takes the board "slow" only once it is opened."""
 
     def __init__(self, broker):
-        self.feed = broker.feed
+        self.subscription = broker.subscribe
         self.taken, self.opened = [], asyncio.Event()
 
-    async def publish(self, outbox, caused_at):
-        if any(post.board == "slow" for post in outbox[POSTS]):
+    async def publish(self, outgoing, caused_at):
+        if any(post.board == "slow" for post in outgoing[POSTS]):
             await self.opened.wait()
-        self.taken += [post.id for post in outbox[POSTS]]
+        self.taken += [post.id for post in outgoing[POSTS]]
 
 
 class Scene:
@@ -118,6 +118,6 @@ async def test_an_error_in_the_checkpoint_before_a_handover_crashes_the_consumer
     await scene.work_until(lambda: scene.outlet.taken)
     monkeypatch.setattr(Relay, "snapshot", lambda _: 1 / 0)
     async with open_kafka(Settings(kafka=kafka_address, prefix=prefix)) as newcomer:
-        await newcomer.feed(POSTS, "relay")
+        await newcomer.subscribe(POSTS, "relay")
         await scene.work_until(lambda: scene.consumer.crashed)
     assert isinstance(scene.consumer.crash_reason, ZeroDivisionError)

@@ -15,7 +15,7 @@ from detection.records import DAY
 from detection.settings import BoardSettings
 from state.events import events_between, find_topic
 from state.sqlite import SqliteStore
-from streams.broker import Batch
+from streams.broker import PolledBatch
 from streams.models import load_model
 from streams.topics import Forgotten
 from tests.agents.test_classifier import topic
@@ -33,7 +33,7 @@ async def classify(store, *messages, **settings):
         0, store, Classifier(load_model(None)), lambda _: BoardSettings(**settings)
     )
     await processor.load()
-    await processor.process(Batch("topics", 0, 1, list(messages), [0] * len(messages)))
+    await processor.process(PolledBatch("topics", 0, 1, list(messages), [0] * len(messages)))
     await store.write(await processor.snapshot()())
     return processor
 

@@ -9,7 +9,7 @@ from agents.app import App
 from agents.endpoints import add_bare_endpoints
 from detection.messages import utc
 from tests.agents.notifier.events import NOON, event
-from tests.agents.notifier.test_rules import desk
+from tests.agents.notifier.test_rules import rules
 
 
 def shown(topics):
@@ -45,10 +45,10 @@ def test_a_term_cannot_forge_a_metric():
 
 
 async def test_with_a_token_set_only_its_holder_sees_terms_and_names():
-    ours = desk()
+    ours = rules()
     ours.take(topic := event(board="secret-board", terms=["secret-term"]), NOON)
     shown([(topic, utc(0))])
-    metrics.show_incidents(ours.memory.stories)
+    metrics.show_incidents(ours.memory.incidents)
     metrics.source_fresh.labels("secret.example.org").set(1)
     add_bare_endpoints(app := App(), "token")
     async with TestClient(TestServer(app.web.web_app)) as client:

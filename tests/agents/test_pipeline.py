@@ -8,15 +8,15 @@ from contextlib import suppress
 
 import pytest
 from aiohttp.test_utils import TestClient, TestServer
+from burstwatch.demo.incidents import forum
 
 from agents import budget
 from agents.burst import BurstProcessor
 from agents.endpoints import add_endpoints
 from agents.pipeline import Pipeline
-from burstwatch.demo.stories import forum
 from burstwatch.settings import Settings
 from detection.records import DAY, HOUR, Forget, Post, Tick
-from state.boards import board_names, read_counts, vouch
+from state.boards import board_names, mark_current, read_counts
 from state.events import label_histories, live_events
 from state.store import StoreUnavailable
 from streams.local import LocalBroker
@@ -205,7 +205,7 @@ def test_the_store_shows_each_live_topic(watch, posts):
 
 def test_a_board_whose_source_stays_stale_is_ticked_once_its_retention_has_passed(watch):
     async def script(_):
-        await vouch(watch.store, ["stale"], until=0)
+        await mark_current(watch.store, ["stale"], until=0)
         await watch.send([Post("1", "stale", PRESENT, "words")])
         [processor] = watch.pipeline.processors(BurstProcessor)
         return [(await processor.caught_up(time.time() + days * 24 * HOUR))[POSTS] for days in (69, 72)]
@@ -219,7 +219,7 @@ def test_a_quiet_board_is_ticked_by_the_time_that_passes_unless_its_source_is_st
     monkeypatch.setattr("agents.burst.SILENCE_SECONDS", 0)
 
     async def script(_):
-        await vouch(watch.store, ["stale"], until=0)
+        await mark_current(watch.store, ["stale"], until=0)
         boards = {"due": PRESENT - 0.2, "stale": PRESENT - 0.2, "later": PRESENT - HOUR}
         await watch.send([Post("1", board, at, "words") for board, at in boards.items()])
         while not (ticks := [record for record in watch.heard[POSTS] if isinstance(record, Tick)]):  # noqa: ASYNC110

@@ -10,7 +10,7 @@ from agents.notifier.outbox import Outbox
 from agents.polling import Polling
 from burstwatch.web.status import read_live
 from detection.records import DAY
-from state.boards import FRESHNESS, stale_boards, vouch
+from state.boards import FRESHNESS, mark_current, stale_boards
 from state.live_from import read_live_from, write_live_from
 from state.store import StoreUnavailable
 from streams.sources import health
@@ -100,10 +100,10 @@ async def test_a_dead_source_is_announced_once(forum, store, monkeypatch):
     async with running(forum, store):
         await some_polls(forum)
         await some_polls(forum)
-        [parcel] = await outbox.read()
-        await outbox.remove(parcel)
+        [entry] = await outbox.read()
+        await outbox.remove(entry)
         await asyncio.sleep(0.05)
-    assert parcel.notification.title.startswith("No news from 127.0.0.1")
+    assert entry.notification.title.startswith("No news from 127.0.0.1")
     assert await outbox.read() == []
 
 
@@ -162,7 +162,7 @@ async def test_a_source_that_never_answered_has_a_notice_until_it_is_removed(
 
 
 async def test_the_board_of_a_removed_source_gets_ticks_again(forum, store):
-    await vouch(store, ["gone"], until=0)
+    await mark_current(store, ["gone"], until=0)
     async with running(forum, store):
         await some_polls(forum)
     assert await stale_boards(store, ["gone"], time.time()) == set()

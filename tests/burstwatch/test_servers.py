@@ -18,7 +18,7 @@ from burstwatch.settings import Settings
 from detection.errors import BurstwatchError
 from detection.records import Post
 from scripts.services import Kafka, Redis, RedisCluster, free_port
-from streams.broker import Place
+from streams.broker import ReadPosition
 from streams.topics import POSTS, STREAMS
 from tests.forums import FakeSite
 
@@ -110,8 +110,8 @@ def oauth(kafka, pem, issuer, **changes):
 async def next_records(feed):
     async with asyncio.timeout(120):
         while not (batches := await feed.poll()):
-            if feed.unplaced:
-                await feed.seek(dict.fromkeys(feed.unplaced, Place(0, 0)))
+            if feed.paused:
+                await feed.seek(dict.fromkeys(feed.paused, ReadPosition(0, 0)))
     return [record for batch in batches for record in batch.records]
 
 
@@ -122,7 +122,7 @@ async def test_posts_pass_through_a_secured_kafka(kafka, pem, prefix, way, chang
     post = Post("1", "b", 0.0, "words")
     async with open_kafka(way(kafka, pem, prefix=prefix, **changes)) as broker:
         await broker.publish({POSTS: [post]})
-        assert await next_records(await broker.feed(POSTS, "test")) == [post]
+        assert await next_records(await broker.subscribe(POSTS, "test")) == [post]
 
 
 async def test_posts_go_on_when_the_broker_ends_the_sessions_of_an_expired_token(kafka, pem, prefix):
@@ -131,7 +131,7 @@ async def test_posts_go_on_when_the_broker_ends_the_sessions_of_an_expired_token
         issuer.life_seconds = 3
         async with open_kafka(oauth(kafka, pem, issuer, prefix=prefix)) as broker:
             await broker.publish({POSTS: [first]})
-            feed = await broker.feed(POSTS, "test")
+            feed = await broker.subscribe(POSTS, "test")
             assert await next_records(feed) == [first]
             asked = len(issuer.requests)
             await asyncio.sleep(issuer.life_seconds + 0.2)
@@ -197,7 +197,7 @@ async def test_topics_that_someone_else_made_need_no_right_to_create_any(kafka, 
 
         async with open_kafka(settings) as broker:
             await broker.publish({POSTS: [post]})
-            assert (broker.homes, await next_records(await broker.feed(POSTS, "test"))) == (2, [post])
+            assert (broker.homes, await next_records(await broker.subscribe(POSTS, "test"))) == (2, [post])
         await admin.create_partitions({f"{prefix}.posts": NewPartitions(5)})
         async with open_kafka(settings, stored_homes=2) as broker:
             assert broker.homes == 2

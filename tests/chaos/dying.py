@@ -11,7 +11,7 @@ from agents.consumer import Consumer
 from burstwatch.cli import main
 from state.lease import Lease
 from streams.kafka.broker import KafkaBroker
-from streams.kafka.feed import KafkaFeed
+from streams.kafka.subscription import KafkaSubscription
 
 STEPS = (
     "before publishing",
@@ -67,9 +67,9 @@ def arm(step, agent):
 
     mark("handle")
     mark("checkpoint")
-    trap(KafkaBroker, "publish", *STEPS[:2], lambda _, outbox, *__: any(outbox.values()))
+    trap(KafkaBroker, "publish", *STEPS[:2], lambda _, outgoing, *__: any(outgoing.values()))
     trap(Lease, "save", "before storing", "after storing")
-    trap(KafkaFeed, "commit", None, "after committing")
+    trap(KafkaSubscription, "commit", None, "after committing")
     AbstractConnection.send_packed_command = send_half
 
 

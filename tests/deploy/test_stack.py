@@ -114,7 +114,9 @@ def boards_with_topics(worker):
 
 
 def first_line_of_subscriber(deployment):
-    [program] = re.findall(r"```python\n(.*?)```", (ROOT / "docs/messages.md").read_text(), re.DOTALL)
+    program, _with_faust = re.findall(
+        r"```python\n(.*?)```", (ROOT / "docs/messages.md").read_text(), re.DOTALL
+    )
     program = program.replace("127.0.0.1:9092", deployment.settings.kafka)
     program = program.replace("burstwatch.events", deployment.topic(EVENTS))
     output = deployment.folder / "subscriber.txt"

@@ -80,11 +80,11 @@ def test_posts_in_order_give_the_same_messages_with_and_without_a_store():
 
 
 def test_boards_that_leave_memory_between_two_checkpoints_come_back_whole(monkeypatch):
-    monkeypatch.setattr("agents.residence.GROUP_BYTES", 1)
+    monkeypatch.setattr("agents.board_cache.GROUP_BYTES", 1)
     stored, straight, random, outputs = Stored(), Stored(), Random(0), []
     for piece in pieces(messy_log(0), random, 60):
         outputs.append(stored.process(piece))
-        stored.residence.shed(10**9, are_busy=False)
+        stored.cache.evict(10**9, are_busy=False)
         if random.random() < 0.2:
             stored.checkpoint()
     assert messages(outputs) == messages([straight.process(messy_log(0))])

@@ -1,15 +1,15 @@
 import pytest
 
 from detection.records import DAY, Decision, Mute
-from state.draft import Draft
 from state.mutes import MUTES, read_mutes, write_mutes
+from state.write_buffer import WriteBuffer
 from streams.codec import InvalidRecord, decode_record, encode_record
 
 
 async def log(store, *mutes, is_home=lambda board: True):
-    draft = Draft(store)
-    await write_mutes(draft, mutes, is_home)
-    await store.write(draft.changes)
+    buffer = WriteBuffer(store)
+    await write_mutes(buffer, mutes, is_home)
+    await store.write(buffer.changes)
 
 
 async def test_a_mute_replaces_the_last_of_the_same_and_one_that_has_ended_lifts_it(store):

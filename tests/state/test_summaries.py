@@ -12,8 +12,8 @@ from detection.records import DAY, HOUR, Forget, Post, Tick
 from detection.settings import BoardSettings
 from state.activity import day_of
 from state.boards import write_snapshot
-from state.draft import Draft
 from state.summaries import summarise
+from state.write_buffer import WriteBuffer
 from tests.boards import BOARD, by_time, usual
 from tests.stored import Stored
 
@@ -99,12 +99,12 @@ def test_batches_checkpoints_restarts_and_rebuilds_change_nothing():
 async def test_both_stores_give_the_same_summary(store):
     posts, stored = usual(END - 3 * DAY, END), Stored(follow=("the",))
     for start in range(0, len(posts), 10):
-        await stored.residence.process(posts[start : start + 10], lambda _: None)
-        snapshots = stored.residence.snapshots()
+        await stored.cache.process(posts[start : start + 10], lambda _: None)
+        snapshots = stored.cache.snapshots()
         for target in store, stored.store:
-            draft = Draft(target)
-            await write_snapshot(draft, *snapshots)
-            await target.write(draft.changes | {"boards": {BOARD: b""}})
+            buffer = WriteBuffer(target)
+            await write_snapshot(buffer, *snapshots)
+            await target.write(buffer.changes | {"boards": {BOARD: b""}})
     settings = BoardSettings(follow=("the",))
     one, other = [await summarise(its, lambda _: settings, END, 3, UNTIL) for its in (store, stored.store)]
     assert one == other and one[0].post_count == len(posts) and one[0].mentions

@@ -1,4 +1,4 @@
-"""The processor and the courier, on a store and a webhook."""
+"""The processor and the sender, on a store and a webhook."""
 
 import asyncio
 import time
@@ -8,16 +8,16 @@ import pytest
 from aiohttp import web
 from prometheus_client import REGISTRY
 
-from agents.notifier.courier import CLAIM_SECONDS, Courier
 from agents.notifier.digests import Digests
 from agents.notifier.outbox import Outbox
 from agents.notifier.processor import NotifierProcessor
+from agents.notifier.sender import CLAIM_SECONDS, Sender
 from agents.notifier.settings import NotifySettings
 from detection.records import DAY, HOUR
 from detection.settings import BoardSettings
 from state.live_from import write_live_from
 from state.store import StoreUnavailable
-from streams.broker import Batch
+from streams.broker import PolledBatch
 from streams.sinks.lengths import split
 from streams.sinks.pagers import Alertmanager
 from streams.sinks.webhook import Webhook
@@ -31,17 +31,17 @@ class Notifier:
     """One process's."""
 
     def __init__(self, store, hook, kind=Webhook):
-        self.courier = Courier(Outbox(store, hook.url), kind(hook.url))
-        settings, couriers = NotifySettings(to=(hook.url,)), {hook.url: self.courier}
-        self.processor = NotifierProcessor(store, settings, couriers)
-        self.digests = Digests(store, settings, "UTC", lambda _: BoardSettings(), lambda _: 0, couriers)
+        self.sender = Sender(Outbox(store, hook.url), kind(hook.url))
+        settings, senders = NotifySettings(to=(hook.url,)), {hook.url: self.sender}
+        self.processor = NotifierProcessor(store, settings, senders)
+        self.digests = Digests(store, settings, "UTC", lambda _: BoardSettings(), lambda _: 0, senders)
 
     async def take(self, *events):
         arrivals = [time.time()] * len(events)
-        await self.processor.process(Batch("events", 0, len(events), list(events), arrivals=arrivals))
+        await self.processor.process(PolledBatch("events", 0, len(events), list(events), arrivals=arrivals))
 
     async def deliver(self, later=0):
-        while not await self.courier.step(time.time() + later):
+        while not await self.sender.step(time.time() + later):
             pass
 
 
@@ -113,14 +113,14 @@ async def test_a_page_that_is_overdue_wakes_nobody_and_is_given_up_after_a_day(s
     await notifier.deliver(HOUR + 1)
     await notifier.deliver(DAY + 1)
     assert (len(hook.requests), b'"kind":"digest"' in hook.last_body) == (1, True)
-    assert await notifier.courier.outbox.read() == []
+    assert await notifier.sender.outbox.read() == []
 
 
 async def test_a_pager_never_gets_an_overdue_page(store, hook, outage):
     await Notifier(store, hook).take(outage)
-    courier = Courier(Outbox(store, hook.url), Webhook(hook.url), takes_digests=False)
-    await courier.step(time.time() + HOUR + 1)
-    assert (hook.requests, await courier.outbox.read()) == ([], [])
+    sender = Sender(Outbox(store, hook.url), Webhook(hook.url), takes_digests=False)
+    await sender.step(time.time() + HOUR + 1)
+    assert (hook.requests, await sender.outbox.read()) == ([], [])
 
 
 async def test_no_checkpoint_passes_an_event_while_the_store_is_away(store, hook, outage):
@@ -152,10 +152,10 @@ async def test_a_stop_lets_the_attempt_finish(store, hook, outage):
     notifier = Notifier(store, hook)
     await notifier.take(outage)
     stopping = []
-    hook.answer = lambda _: stopping.append(asyncio.create_task(notifier.courier.stop())) or web.Response()
-    await notifier.courier.start()
+    hook.answer = lambda _: stopping.append(asyncio.create_task(notifier.sender.stop())) or web.Response()
+    await notifier.sender.start()
     await until(lambda: stopping and stopping[0].done())
-    assert (len(hook.received), await notifier.courier.outbox.read()) == (1, [])
+    assert (len(hook.received), await notifier.sender.outbox.read()) == (1, [])
 
 
 async def test_a_page_for_a_late_board_is_not_overdue(store, hook):
@@ -180,7 +180,7 @@ async def test_a_jump_of_the_wall_clock_loses_nothing_and_sends_nothing_early(st
     clocks.jump(days * DAY)
     await notifier.processor.caught_up(time.time())
     await notifier.take(event("meanwhile", at=now))
-    async with notifier.digests, notifier.courier:
+    async with notifier.digests, notifier.sender:
         await until(lambda: len(hook.received) == 2)
     clocks.jump(-days * DAY)
 

@@ -8,20 +8,20 @@ from zoneinfo import ZoneInfo
 import msgspec
 import pytest
 
-from agents.notifier.courier import Courier
 from agents.notifier.digests import CATCH_UP_SECONDS, SOURCES_SECONDS, Digests
 from agents.notifier.outbox import Outbox
 from agents.notifier.processor import NotifierProcessor
 from agents.notifier.rules import MEMORIES
 from agents.notifier.schedule import last_due
+from agents.notifier.sender import Sender
 from agents.notifier.settings import NotifySettings
 from detection.records import DAY, HOUR, Forget, Mute, Post
 from detection.settings import BoardSettings
-from state.boards import BOARDS, Listed, listed_table, vouch
+from state.boards import BOARDS, BoardListing, listed_table, mark_current
 from state.events import event_changes
 from state.mutes import MUTES
 from state.store import StoreUnavailable
-from streams.broker import Batch
+from streams.broker import PolledBatch
 from streams.sinks.pagers import Alertmanager
 from streams.sinks.webhook import Webhook
 from tests.agents.notifier.events import NOON, event
@@ -50,7 +50,7 @@ class Site:
         self.stored = Stored(ShakyStore(), follow=FOLLOW)
         self.store = self.stored.store
         self.settings = msgspec.convert({"to": [URL]} | settings, NotifySettings)
-        self.courier = Courier(Outbox(self.store, URL), sink(URL))
+        self.sender = Sender(Outbox(self.store, URL), sink(URL))
         self.add(*posts)
         assert self.at(NOON) == []
 
@@ -58,29 +58,31 @@ class Site:
         posts = sorted((one for one in records if isinstance(one, Post)), key=lambda post: post.created_at)
         self.stored.process([*posts, *(one for one in records if isinstance(one, Forget))])
         self.stored.checkpoint()
-        listed = {post.board: msgspec.msgpack.encode(Listed(post.created_at, behind)) for post in posts}
+        listed = {post.board: msgspec.msgpack.encode(BoardListing(post.created_at, behind)) for post in posts}
         asyncio.run(self.store.write({BOARDS: dict.fromkeys(listed, b""), listed_table(0): listed}))
 
     def hears(self, *events, are_stored=True):
-        processor = NotifierProcessor(self.store, self.settings, {URL: self.courier})
-        asyncio.run(processor.process(Batch("events", 0, 1, list(events), arrivals=[NOON] * len(events))))
+        processor = NotifierProcessor(self.store, self.settings, {URL: self.sender})
+        asyncio.run(
+            processor.process(PolledBatch("events", 0, 1, list(events), arrivals=[NOON] * len(events)))
+        )
         if are_stored:
             by_id = {one.topic_id: one for one in events}
             asyncio.run(self.store.write(event_changes(by_id, {key: [] for key in by_id})))
 
     def worker(self):
         settings = BoardSettings(follow=FOLLOW)
-        return Digests(self.store, self.settings, "UTC", lambda _: settings, lambda _: 0, {URL: self.courier})
+        return Digests(self.store, self.settings, "UTC", lambda _: settings, lambda _: 0, {URL: self.sender})
 
     def at(self, now, active_since=0.0, workers=1):
         """Each time after a restart."""
 
         async def step():
             await asyncio.gather(*(self.worker().step(now, active_since) for _ in range(workers)))
-            parcels = await self.courier.outbox.read()
-            for parcel in parcels:
-                await self.courier.outbox.remove(parcel)
-            return [parcel.notification for parcel in parcels if parcel.notification.kind == "digest"]
+            entries = await self.sender.outbox.read()
+            for entry in entries:
+                await self.sender.outbox.remove(entry)
+            return [entry.notification for entry in entries if entry.notification.kind == "digest"]
 
         return asyncio.run(step())
 
@@ -128,7 +130,7 @@ def test_a_lost_memory_does_not_cost_the_next_digest():
     site = Site(*hourly("b", NINE - DAY, NINE))
     worker = site.worker()
     asyncio.run(worker.step(NOON))
-    asyncio.run(site.store.write({MEMORIES: {site.courier.outbox.key: None}}))
+    asyncio.run(site.store.write({MEMORIES: {site.sender.outbox.key: None}}))
     asyncio.run(worker.step(NINE))
     assert len(site.at(NINE)) == 1
 
@@ -150,7 +152,7 @@ def test_a_weekly_digest_covers_the_week():
 def test_after_a_stop_one_digest_covers_it_all_once_the_posts_are_in():
     site, back = Site(*hourly("b", NINE - 9 * DAY, NINE + 2 * DAY)), NINE + 2 * DAY + HOUR
     assert site.at(back + 1, back) == []
-    asyncio.run(vouch(site.store, ["b"], NOON))
+    asyncio.run(mark_current(site.store, ["b"], NOON))
     assert site.at(back + CATCH_UP_SECONDS, back) == []
     [digest] = site.at(back + SOURCES_SECONDS, back)
     assert digest.text.startswith("72 posts") and "the source of b is not up to date" in digest.text

@@ -2,7 +2,7 @@ import pytest
 from msgspec.structs import replace
 
 from agents.notifier.freshness import freshness
-from agents.notifier.rules import Desk, Memory
+from agents.notifier.rules import DestinationMemory, Rules
 from agents.notifier.settings import NotifySettings
 from agents.wall_clock import Present
 from detection.messages import utc
@@ -13,19 +13,19 @@ LONG_AGO = NOON - 9 * DAY
 
 
 @pytest.fixture
-def desk():
-    return Desk("chat", NotifySettings(to=("chat",)), Memory())
+def rules():
+    return Rules("chat", NotifySettings(to=("chat",)), DestinationMemory())
 
 
-def take(desk, one, arrived=NOON, live_from=LONG_AGO, now=NOON):
-    return desk.take(one, now, freshness(one, Present(now, now), arrived, live_from))
+def take(rules, one, arrived=NOON, live_from=LONG_AGO, now=NOON):
+    return rules.take(one, now, freshness(one, Present(now, now), arrived, live_from))
 
 
 @pytest.mark.parametrize(
     ("minutes", "said"), [(50, None), (70, "70 minutes"), (300, "5 hours"), (48 * 60, "48 hours")]
 )
-def test_what_is_new_to_a_late_board_pages_and_says_how_late(desk, minutes, said):
-    lines = take(desk, event(at=NOON - 60 * minutes)).text.splitlines()
+def test_what_is_new_to_a_late_board_pages_and_says_how_late(rules, minutes, said):
+    lines = take(rules, event(at=NOON - 60 * minutes)).text.splitlines()
     assert [line for line in lines if "late" in line] == ([f"Its posts arrived {said} late."] if said else [])
 
 
@@ -38,22 +38,22 @@ def test_what_is_new_to_a_late_board_pages_and_says_how_late(desk, minutes, said
         pytest.param(3 * DAY, NOON, LONG_AGO, id="too late"),
     ],
 )
-def test_history_does_not_page(desk, age, arrived, live_from):
-    assert not take(desk, event(at=NOON - age), arrived, live_from)
+def test_history_does_not_page(rules, age, arrived, live_from):
+    assert not take(rules, event(at=NOON - age), arrived, live_from)
 
 
-def test_what_a_tick_makes_of_history_does_not_page(desk):
+def test_what_a_tick_makes_of_history_does_not_page(rules):
     ticked = replace(event(at=NOON - 5 * HOUR), at=utc(NOON - 4 * HOUR))
-    assert not take(desk, ticked, live_from=NOON - 5 * HOUR)
+    assert not take(rules, ticked, live_from=NOON - 5 * HOUR)
 
 
-def test_news_that_comes_over_a_day_late_is_in_one_digest(desk):
+def test_news_that_comes_over_a_day_late_is_in_one_digest(rules):
     late, sent = event(type="general", at=NOON - 26 * HOUR), []
     for hours in 0, 21, 22, 45:
-        take(desk, late, now=NOON + hours * HOUR)
-        desk.release(NOON + hours * HOUR)
-        sent += desk.memory.digest
-        desk.memory.digest.clear()
+        take(rules, late, now=NOON + hours * HOUR)
+        rules.release(NOON + hours * HOUR)
+        sent += rules.memory.digest
+        rules.memory.digest.clear()
     assert sent == ["t1"]
 
 

@@ -8,11 +8,11 @@ from contextlib import aclosing
 import msgspec
 import pytest
 
-from agents.notifier.courier import Courier
 from agents.notifier.gathering import AT_ONCE, GATHER_SECONDS, MOST_OF_A_WORD
 from agents.notifier.mentions import GATHERED, MentionProcessor
 from agents.notifier.outbox import Outbox
 from agents.notifier.processor import add_notifier
+from agents.notifier.sender import Sender
 from agents.notifier.settings import NotifySettings
 from agents.pipeline import Pipeline
 from burstwatch.running import prepare
@@ -22,7 +22,7 @@ from detection.records import DAY, HOUR, Forget, Mute, Post
 from state.live_from import write_live_from
 from state.mutes import MUTES
 from state.store import StoreUnavailable
-from streams.broker import Batch
+from streams.broker import PolledBatch
 from streams.local import LocalBroker
 from streams.sinks.services import open_sink
 from streams.topics import POSTS, Forgotten
@@ -49,22 +49,22 @@ class Site:
     def __init__(self, store, url=URL, **settings):
         self.store, self.url = store, url
         self.settings = msgspec.convert({"to": [url]} | settings, NotifySettings)
-        self.courier = Courier(Outbox(store, url), open_sink(url))
+        self.sender = Sender(Outbox(store, url), open_sink(url))
 
     def processor(self):
-        return MentionProcessor(self.store, self.settings, {self.url: self.courier})
+        return MentionProcessor(self.store, self.settings, {self.url: self.sender})
 
     async def take(self, *records, rebuilding=False, processor=None):
         arrivals = [time.time()] * len(records)
-        batch = Batch("mentions", 0, 1, list(records), arrivals=arrivals, rebuilding=rebuilding)
+        batch = PolledBatch("mentions", 0, 1, list(records), arrivals=arrivals, rebuilding=rebuilding)
         await (processor or self.processor()).process(batch)
 
     async def sent(self):
         await self.processor().caught_up(time.time())
-        parcels = await self.courier.outbox.read()
-        for parcel in parcels:
-            await self.courier.outbox.remove(parcel)
-        return [parcel.notification for parcel in parcels]
+        entries = await self.sender.outbox.read()
+        for entry in entries:
+            await self.sender.outbox.remove(entry)
+        return [entry.notification for entry in entries]
 
     async def told(self):
         return sorted(use.mention_id for sent in await self.sent() for use in sent.mentions)

@@ -4,7 +4,7 @@ from collections import Counter
 import msgspec
 import pytest
 
-from agents.notifier.rules import Desk, Memory, rank
+from agents.notifier.rules import DestinationMemory, Rules, rank
 from agents.notifier.settings import NotifySettings
 from detection.records import DAY, HOUR
 from tests.agents.notifier.events import NOON, event
@@ -12,9 +12,9 @@ from tests.agents.notifier.events import NOON, event
 MORNING = NOON + 21 * HOUR
 
 
-def desk(destination="chat", memory=None, mutes=(), **settings):
+def rules(destination="chat", memory=None, mutes=(), **settings):
     own = msgspec.convert({"to": ["chat"]} | settings, NotifySettings)
-    return Desk(destination, own, memory or Memory(), mutes)
+    return Rules(destination, own, memory or DestinationMemory(), mutes)
 
 
 def waiting(ours):
@@ -27,7 +27,7 @@ def told(notifications):
 
 
 def test_an_emergency_pages_at_once_with_its_counts_and_links():
-    page = desk(page_url="https://watch.example.org/").take(event(terms=["login", "503"]), NOON)
+    page = rules(page_url="https://watch.example.org/").take(event(terms=["login", "503"]), NOON)
     assert page.title == "Emergency on b: Login is down"
     assert page.text.splitlines() == [
         "5 posts by 4 authors in 1 thread since 15 Mar 11:58 UTC.",
@@ -38,7 +38,7 @@ def test_an_emergency_pages_at_once_with_its_counts_and_links():
 
 
 def test_a_topic_pages_once_however_its_type_swings():
-    ours = desk()
+    ours = rules()
     life = [
         event(type="general"),
         event(version=2, was="general"),
@@ -51,7 +51,7 @@ def test_a_topic_pages_once_however_its_type_swings():
 
 
 def test_the_rest_waits_for_the_digest_in_its_latest_state():
-    ours = desk()
+    ours = rules()
     events = [event("a", "general"), event("b", "popular"), event("a", "general", version=2, post_count=9)]
     assert told(ours.take(one, NOON) for one in events) == []
     assert (waiting(ours), ours.memory.digest["a"].post_count) == (["b", "a"], 9)
@@ -61,7 +61,7 @@ def test_the_rest_waits_for_the_digest_in_its_latest_state():
 
 
 def test_history_wakes_nobody():
-    ours = desk()
+    ours = rules()
     history = [
         event("last week", at=NOON - 7 * DAY),
         event("this morning", at=NOON - HOUR - 1),
@@ -73,14 +73,14 @@ def test_history_wakes_nobody():
 
 
 def test_an_emergency_that_was_missed_pages_if_it_flares_up():
-    ours = desk()
+    ours = rules()
     assert not ours.take(event(at=NOON - 2 * HOUR), NOON)
     assert ours.take(event(version=2, post_count=10), NOON).kind == "emergency"
     assert ours.release(MORNING) == waiting(ours) == []
 
 
 def test_one_story_on_several_boards_is_one_page_and_one_follow_up():
-    ours = desk()
+    ours = rules()
     arrivals = [
         (0, event("a", board="north", terms=["earthquake", "shaking", "felt"])),
         (60, event("b", board="south", terms=["Earthquake", "windows"])),
@@ -108,7 +108,7 @@ def test_each_destination_hears_of_its_own_boards_and_types():
     ]
 
     def heard(destination):
-        ours = desk(destination, routes=routes)
+        ours = rules(destination, routes=routes)
         return told([*(ours.take(one, NOON) for one in events), *ours.release(MORNING)]), waiting(ours)
 
     assert heard("pager") == ([("emergency", ["a"]), ("follow-up", ["b"])], [])
@@ -129,26 +129,26 @@ def test_each_destination_hears_of_its_own_boards_and_types():
     ],
 )
 def test_muting(mute, is_muted):
-    page = desk(**mute).take(event(terms=["fire drill", "大地震", "alarm", "weak"]), NOON)
+    page = rules(**mute).take(event(terms=["fire drill", "大地震", "alarm", "weak"]), NOON)
     assert (page is None) == is_muted
 
 
 @pytest.mark.parametrize(("muted", "term"), [("кот", "котировки"), ("ber", "über"), ("caf", "café")])
 def test_a_muted_word_hides_no_longer_one_in_any_alphabet(muted, term):
-    assert desk(mute_terms=[muted]).take(event(terms=[term]), NOON)
-    assert not desk(mute_terms=[term.upper()]).take(event(terms=[term]), NOON)
+    assert rules(mute_terms=[muted]).take(event(terms=[term]), NOON)
+    assert not rules(mute_terms=[term.upper()]).take(event(terms=[term]), NOON)
 
 
 def test_a_page_is_cleared_and_its_headline_dropped_even_if_no_event_follows():
-    ours = desk()
+    ours = rules()
     ours.take(event(), NOON)
     assert ours.next_due == NOON + 45 * DAY
     assert told(ours.release(ours.next_due)) == [("resolved", ["t1"])]
-    assert ours.memory.stories == []
+    assert ours.memory.incidents == []
 
 
 def test_what_was_told_before_the_store_was_lost_is_not_told_again():
-    ours = desk()
+    ours = rules()
     for one in event("a"), event("b", "general"):
         assert not ours.take(one, NOON, told_before=True)
     assert not ours.take(event("a", version=3, was="general"), NOON)
@@ -170,14 +170,14 @@ def test_replayed_events_and_restarts_change_nothing_and_memory_drains(seed):
         )
 
     def run(rewind):
-        ours, sent = desk(), []
+        ours, sent = rules(), []
         for index, latest in enumerate(log):
             now = latest.at.timestamp()
             sent += [ours.take(one, now) for one in log[max(index - rewind(), 0) : index + 1]]
             sent += ours.release(now)
-            ours.memory = msgspec.msgpack.decode(msgspec.msgpack.encode(ours.memory), type=Memory)
+            ours.memory = msgspec.msgpack.decode(msgspec.msgpack.encode(ours.memory), type=DestinationMemory)
         sent += ours.release(NOON + 99 * DAY)
-        assert ours.memory == Memory(digest=ours.memory.digest)
+        assert ours.memory == DestinationMemory(digest=ours.memory.digest)
         return [notification for notification in sent if notification], waiting(ours)
 
     undisturbed, for_digest = run(lambda: 0)

@@ -5,7 +5,7 @@ import signal
 import time
 
 from agents.notifier.outbox import Outbox
-from agents.notifier.rules import MEMORIES, Memory
+from agents.notifier.rules import MEMORIES, DestinationMemory
 from detection.messages import utc
 from detection.records import DAY, HOUR, Post
 from streams.codec import encode_record
@@ -41,7 +41,9 @@ def play(deployment, hook):
     send(Post("old", "zoo", now - 5 * HOUR, "Quokkas of old"), Post("new", "zoo", now, "A quokka got out"))
     heard(1)
     deployment.settle()
-    deployment.stored(lambda store: Outbox(store, hook.url).decide(MEMORIES, Memory, miss_a_digest))
+    deployment.stored(
+        lambda store: Outbox(store, hook.url).decide(MEMORIES, DestinationMemory, miss_a_digest)
+    )
     [notifier] = [one for one in workers if one.metric('burstwatch_consumer_lag{agent="notifier"')]
     notifier.stop(signal.SIGKILL)
     heard(2)

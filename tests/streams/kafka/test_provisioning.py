@@ -9,7 +9,7 @@ from burstwatch.servers import kafka_cluster, open_kafka
 from burstwatch.settings import Settings
 from detection.errors import BurstwatchError
 from scripts.services import KafkaCluster
-from streams.kafka.provisioning import rehearse
+from streams.kafka.provisioning import dry_run
 from streams.topics import EVENTS
 
 
@@ -46,10 +46,10 @@ async def test_more_replicas_than_brokers_are_refused(settings):
 async def test_one_reader_gets_all_events_even_if_their_topic_has_several_partitions(settings):
     await create(settings, EVENTS.name, 3)
     async with open_kafka(settings) as one, open_kafka(settings) as other, asyncio.timeout(60):
-        feeds = [await broker.feed(EVENTS, "test") for broker in (one, other)]
-        while not all(feed.has_joined for feed in feeds):
-            await asyncio.gather(*(feed.poll() for feed in feeds))
-    assert sorted(len(feed.partitions) for feed in feeds) == [0, 3]
+        subscriptions = [await broker.subscribe(EVENTS, "test") for broker in (one, other)]
+        while not all(subscription.has_joined for subscription in subscriptions):
+            await asyncio.gather(*(subscription.poll() for subscription in subscriptions))
+    assert sorted(len(subscription.partitions) for subscription in subscriptions) == [0, 3]
 
 
 @pytest.mark.chaos
@@ -57,7 +57,7 @@ async def test_on_three_brokers_topics_get_three_replicas_and_check_names_those_
     async def replicas(settings):
         async with open_kafka(settings):
             await asyncio.sleep(1)
-        plan, warnings = await rehearse(kafka_cluster(settings))
+        plan, warnings = await dry_run(kafka_cluster(settings))
         return set(plan.present.values()), warnings
 
     with new_server(KafkaCluster, 3) as kafka:

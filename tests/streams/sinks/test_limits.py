@@ -11,14 +11,14 @@ from aiohttp import web
 from apprise.plugins import discord, jira, opsgenie, pagerduty, pushover, slack, telegram
 from apprise.url import URLBase
 from msgspec.structs import replace
+from tests.agents.notifier.test_story import heard
 
 from agents.notifier.rules import brief
 from streams.sinks import wording
 from streams.sinks.lengths import MAX_PARTS, length, split
 from streams.sinks.services import open_sink
 from tests.agents.notifier.events import Life, event
-from tests.agents.notifier.test_rules import desk
-from tests.agents.notifier.test_story import heard
+from tests.agents.notifier.test_rules import rules
 from tests.forums import FakeSite
 
 LONG = "Ünïcode 🔥 outage " * 30
@@ -68,7 +68,7 @@ def digest(count, headline="A headline of the usual length, about a release that
 
 def life(*signals):
     outage = Life(headline=LONG, board=LONG)
-    return heard(desk(), outage.last, *(outage.then(signal, note=LONG) for signal in signals))
+    return heard(rules(), outage.last, *(outage.then(signal, note=LONG) for signal in signals))
 
 
 def largest():

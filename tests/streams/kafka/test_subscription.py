@@ -15,8 +15,8 @@ from detection.detector import Detector
 from detection.errors import BurstwatchError
 from detection.records import Post
 from state.sqlite import SqliteStore
-from streams.broker import Place
-from streams.kafka import feed as kafka_feed
+from streams.broker import ReadPosition
+from streams.kafka import subscription as kafka_subscription
 from streams.topics import DEAD_LETTERS, POSTS
 
 
@@ -37,14 +37,14 @@ def posts(count):
     return {POSTS: [Post(f"{number}", "b", 0.0, "words") for number in range(count)]}
 
 
-async def read(feed, offset, arrived, end):
+async def read(subscription, offset, arrived, end):
     """The offsets and dead letters up to `end`, for a reader whose state stands at `offset`."""
     batches = []
     async with asyncio.timeout(120):
         while not batches or batches[-1].end < end:
-            if feed.unplaced:
-                await feed.seek({0: Place(offset, arrived)})
-            batches += await feed.poll()
+            if subscription.paused:
+                await subscription.seek({0: ReadPosition(offset, arrived)})
+            batches += await subscription.poll()
     reasons = [letter.reason for batch in batches for letter in batch.dead_letters]
     return [offset for batch in batches for offset in batch.offsets], reasons
 
@@ -53,7 +53,7 @@ async def test_records_lost_to_retention_are_reported(settings, admin):
     async with open_kafka(settings) as broker:
         await broker.publish(posts(10))
         await admin.delete_records({TopicPartition(f"{settings.prefix}.posts", 0): RecordsToDelete(7)})
-        offsets, (reason,) = await read(await broker.feed(POSTS, "test"), 3, 0, end=10)
+        offsets, (reason,) = await read(await broker.subscribe(POSTS, "test"), 3, 0, end=10)
 
     assert offsets == [7, 8, 9]
     assert reason.startswith("offset_lost: going on from offset 7 instead of 3")
@@ -65,7 +65,7 @@ async def test_a_recreated_topic_is_reported_and_read_from_its_start(settings, s
     """The state is from before the topic's first record, whether or not the topic has outgrown it."""
     async with open_kafka(settings) as broker:
         await broker.publish(posts(4))
-        offsets, (reason,) = await read(await broker.feed(POSTS, "test"), stored_offset, 1e9, end=4)
+        offsets, (reason,) = await read(await broker.subscribe(POSTS, "test"), stored_offset, 1e9, end=4)
 
     assert offsets == [0, 1, 2, 3]
     assert "recreated" in reason
@@ -75,19 +75,19 @@ async def test_a_recreated_topic_is_reported_and_read_from_its_start(settings, s
 async def test_a_crash_before_the_first_commit_is_not_taken_for_a_recreated_topic(settings, arrived):
     async with open_kafka(settings) as broker:
         await broker.publish(posts(4))
-        await read(await broker.feed(POSTS, "test"), 0, 0, end=4)
+        await read(await broker.subscribe(POSTS, "test"), 0, 0, end=4)
     async with open_kafka(settings) as broker:
-        assert await read(await broker.feed(POSTS, "test"), 2, arrived, end=4) == ([2, 3], [])
+        assert await read(await broker.subscribe(POSTS, "test"), 2, arrived, end=4) == ([2, 3], [])
 
 
 async def test_a_deleted_topic_stops_its_feed(settings, admin, monkeypatch):
-    monkeypatch.setattr(kafka_feed, "MISSING_TOPIC_SECONDS", 0)
+    monkeypatch.setattr(kafka_subscription, "MISSING_TOPIC_SECONDS", 0)
     async with open_kafka(settings) as broker:
         await broker.publish(posts(1))
-        await read(feed := await broker.feed(POSTS, "test"), 0, 0, end=1)
+        await read(subscription := await broker.subscribe(POSTS, "test"), 0, 0, end=1)
         await admin.delete_topics([f"{settings.prefix}.posts"])
         with pytest.raises(BurstwatchError, match="is gone"):
-            await read(feed, 1, 0, end=2)
+            await read(subscription, 1, 0, end=2)
 
 
 async def test_homes_do_not_move_when_partitions_are_added_or_the_setting_changes(settings, admin):
@@ -113,10 +113,10 @@ async def test_a_producers_timestamp_does_not_count_as_the_start_of_a_silence(se
         await admin.create_topics([NewTopic(f"{settings.prefix}.posts", 1, 1)])
     async with open_kafka(settings) as broker, aclosing(SqliteStore()) as store:
         await broker.publish({POSTS: [Post("1", "b", 1e9, "words")]}, caused_at=1e9)
-        feed = await broker.feed(POSTS, "test")
-        while not (batches := await feed.poll()):
-            if feed.unplaced:
-                await feed.seek({0: Place(0, 0)})
+        subscription = await broker.subscribe(POSTS, "test")
+        while not (batches := await subscription.poll()):
+            if subscription.paused:
+                await subscription.seek({0: ReadPosition(0, 0)})
         burst = BurstProcessor(0, Detector(settings.of), broker, store, ticks=True)
         await burst.process(batches[0])
 

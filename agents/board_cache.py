@@ -10,9 +10,9 @@ from detection.output import Output
 from detection.records import Record
 from detection.snapshot import Snapshot
 from state.boards import write_snapshot
-from state.draft import Draft
 from state.loading import load_board, rebuild_board
 from state.store import Store
+from state.write_buffer import WriteBuffer
 
 log = logging.getLogger(__name__)
 
@@ -24,7 +24,7 @@ GROUP_BYTES = 32_000_000
 MAX_UNSAVED_BYTES = 32_000_000
 
 
-class Residence:
+class BoardCache:
     def __init__(self, detector: Detector, store: Store) -> None:
         # The size of each board in memory, least recently used first.
         self.quiet: dict[str, int] = {}
@@ -52,18 +52,18 @@ class Residence:
         if not absent:
             await self._take(records, None, boards, output, seen)
             return output
-        places = defaultdict(list)
-        for place, record in enumerate(records):
-            places[record.board].append(place)
+        indexes = defaultdict(list)
+        for index, record in enumerate(records):
+            indexes[record.board].append(index)
         group = [board for board in boards if board not in self._detector.released]
         while absent:
             loaded, size = [], 0
             while absent and size < GROUP_BYTES:
                 loaded.append(absent.pop())
-                size += await self._bring_in(loaded[-1])
+                size += await self._load(loaded[-1])
             group += loaded
             await self._take(
-                records, sorted(at for board in group for at in places[board]), group, output, seen
+                records, sorted(at for board in group for at in indexes[board]), group, output, seen
             )
             for board in loaded if absent else ():
                 self._release(board)
@@ -71,7 +71,7 @@ class Residence:
         return output
 
     def snapshots(self) -> list[Snapshot]:
-        """All since the last call, whose own must be stored by now."""
+        """All that are new since the last call. Those that it returned must be stored by now."""
         for board in list(self._changed):
             self._capture(board)
         self._storing, self._waiting, self._waiting_bytes = self._waiting, [], 0
@@ -80,7 +80,7 @@ class Residence:
     def snapshots_stored(self) -> None:
         self._storing = []
 
-    def shed(self, excess_bytes: float, are_busy: bool) -> int:
+    def evict(self, excess_bytes: float, are_busy: bool) -> int:
         dropped = 0
         for board, size in list((self.busy if are_busy else self.quiet).items()) if excess_bytes > 0 else ():
             if dropped < excess_bytes:
@@ -91,25 +91,25 @@ class Residence:
     async def _take(
         self,
         records: Sequence[Record],
-        places: list[int] | None,
+        indexes: list[int] | None,
         boards: list[str],
         output: Output,
         seen: Callable[[str], None],
     ) -> None:
-        self._detector.process(records, places, output)
+        self._detector.process(records, indexes, output)
         while output.postponed:
-            places, output.postponed = sorted(output.postponed), []
-            for board in {records[place].board for place in places}:
+            indexes, output.postponed = sorted(output.postponed), []
+            for board in {records[index].board for index in indexes}:
                 self._capture(board, may_be_large=False)
                 await rebuild_board(await self._view(board), self._detector.boards[board])
-            self._detector.process(records, places, output)
+            self._detector.process(records, indexes, output)
         for board in boards:
-            resident = self._detector.boards.get(board)
-            self._changed[board] = resident.keeping.unsaved_size if resident and resident.keeping else 0
-            self._weigh(board)
+            in_memory = self._detector.boards.get(board)
+            self._changed[board] = in_memory.keeping.unsaved_size if in_memory and in_memory.keeping else 0
+            self._note_size(board)
             seen(board)
 
-    async def _bring_in(self, name: str) -> int:
+    async def _load(self, name: str) -> int:
         board = await load_board(await self._view(name), name, self._detector.settings_of(name))
         self._detector.released.discard(name)
         if board is None:
@@ -118,13 +118,13 @@ class Residence:
         self._detector.boards[name] = board
         return board.size
 
-    async def _view(self, board: str) -> Draft:
+    async def _view(self, board: str) -> WriteBuffer:
         """The store as it will be once the board's snapshots have reached it."""
         self.reads += 1
-        draft = Draft(self._store)
+        buffer = WriteBuffer(self._store)
         for snapshot in [its for its in self._storing + self._waiting if its.board == board]:
-            await write_snapshot(draft, snapshot, with_counts=False)
-        return draft
+            await write_snapshot(buffer, snapshot, with_counts=False)
+        return buffer
 
     def _capture(self, board: str, may_be_large: bool = True) -> None:
         snapshot = self._detector.snapshot(board, may_be_large and self._waiting_bytes < MAX_UNSAVED_BYTES)
@@ -137,12 +137,12 @@ class Residence:
             self._capture(board)
         if board in self._detector.boards:
             self._detector.release(board)
-        self._weigh(board)
+        self._note_size(board)
 
-    def _weigh(self, board: str) -> None:
+    def _note_size(self, board: str) -> None:
         self.quiet_bytes -= self.quiet.pop(board, 0)
         self.busy.pop(board, None)
-        if resident := self._detector.boards.get(board):
-            size = resident.size
+        if in_memory := self._detector.boards.get(board):
+            size = in_memory.size
             (self.quiet if size <= MAX_QUIET_BYTES else self.busy)[board] = size
             self.quiet_bytes += self.quiet.get(board, 0)

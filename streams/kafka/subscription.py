@@ -22,7 +22,7 @@ from aiokafka.errors import (
 )
 
 from detection.errors import BurstwatchError
-from streams.broker import POLL_SECONDS, Batch, Place, Progress
+from streams.broker import POLL_SECONDS, PolledBatch, Progress, ReadPosition
 from streams.codec import InvalidRecord
 from streams.kafka import stalls
 from streams.kafka.clients import Consumer
@@ -39,8 +39,8 @@ MISSING_TOPIC_SECONDS = 30
 # A live stream is polled no more often than this, or each post would be a batch of its own.
 GATHER_SECONDS = 0.03
 POLL_BYTES = 8_000_000
-# Each may take a megabyte.
-HELPING_RECORDS = 50
+# Few are taken at a time, since each may be a megabyte.
+CHUNK_RECORDS = 50
 # About what a record takes in memory besides its payload.
 RECORD_OVERHEAD_BYTES = 300
 
@@ -48,39 +48,43 @@ _size = attrgetter("serialized_value_size")
 _headers = attrgetter("headers")
 
 
-class KafkaFeed(ConsumerRebalanceListener, Generic[T]):  # type: ignore[misc]
+class KafkaSubscription(ConsumerRebalanceListener, Generic[T]):  # type: ignore[misc]
     def __init__(self, consumer: Consumer, stream: Stream[T], topic: str) -> None:
         self.has_joined = False
         self.partitions: set[int] = set()
-        self.unplaced: set[int] = set()
-        self.before_handover: Callable[[], Awaitable[None]] | None = None
+        self.paused: set[int] = set()
+        self.before_rebalance: Callable[[], Awaitable[None]] | None = None
         self._consumer = consumer
         self._stream = stream
         self._topic = topic
         self._committed: dict[int, int] = {}
-        self._losses: list[Batch[T]] = []
+        self._losses: list[PolledBatch[T]] = []
         self._polled_at = self._topic_seen_at = time.monotonic()
         consumer.subscribe([topic], listener=self)
 
     async def on_partitions_revoked(self, revoked: Collection[TopicPartition]) -> None:
         self.has_joined = False
-        if self.before_handover:
-            await self.before_handover()
+        if self.before_rebalance:
+            await self.before_rebalance()
 
     def on_partitions_assigned(self, assigned: Collection[TopicPartition]) -> None:
         self._consumer.pause(*assigned)
-        for place in assigned:
+        for part in assigned:
             # Any position will do until `seek`. With none, the consumer would raise.
-            self._consumer.seek(place, 0)
-        self.partitions = {place.partition for place in assigned}
-        self.unplaced = set(self.partitions)
+            self._consumer.seek(part, 0)
+        self.partitions = {part.partition for part in assigned}
+        self.paused = set(self.partitions)
         self.has_joined = True
 
-    async def seek(self, places: Mapping[int, Place]) -> None:
+    async def seek(self, positions: Mapping[int, ReadPosition]) -> None:
         """All at once, because each request may have to wait behind a fetch."""
-        wanted = {TopicPartition(self._topic, partition): place for partition, place in places.items()}
+        wanted = {
+            TopicPartition(self._topic, partition): position for partition, position in positions.items()
+        }
         # A request for a partition without a leader would hold up those for the others.
-        if not (wanted := {part: place for part, place in wanted.items() if self._consumer.has_leader(part)}):
+        if not (
+            wanted := {part: position for part, position in wanted.items() if self._consumer.has_leader(part)}
+        ):
             return
         with self._trying(f"find the offsets of {self._topic}"):
             async with asyncio.timeout(REQUEST_SECONDS):
@@ -90,22 +94,26 @@ class KafkaFeed(ConsumerRebalanceListener, Generic[T]):  # type: ignore[misc]
                 )
                 # Deleting a topic deletes its commits, and the new one may have grown past our offset.
                 # So that a missing commit means just that, one is made before anything is read.
-                bare = [part for part, committed in zip(wanted, commits, strict=True) if committed is None]
-                if unread := {part: 0 for part in bare if not wanted[part].offset}:
+                uncommitted = [
+                    part for part, committed in zip(wanted, commits, strict=True) if committed is None
+                ]
+                if unread := {part: 0 for part in uncommitted if not wanted[part].offset}:
                     await self._consumer.commit(unread)
-                doubtful = [part for part in bare if wanted[part].offset > oldest[part]]
+                doubtful = [part for part in uncommitted if wanted[part].offset > oldest[part]]
                 firsts = await asyncio.gather(*map(self._first_arrival, doubtful))
-            born = dict(zip(doubtful, firsts, strict=True))
-            for (part, place), committed in zip(wanted.items(), commits, strict=True):
-                is_recreated = place.offset > ends[part] or born.get(part, -math.inf) > place.arrived
+            first_arrivals = dict(zip(doubtful, firsts, strict=True))
+            for (part, position), committed in zip(wanted.items(), commits, strict=True):
+                is_recreated = (
+                    position.offset > ends[part] or first_arrivals.get(part, -math.inf) > position.arrived
+                )
                 published = committed if committed and committed <= ends[part] and not is_recreated else 0
-                self._place(part, place.offset, oldest[part], published, is_recreated)
+                self._resume(part, position.offset, oldest[part], published, is_recreated)
 
-    def unplace(self, partition: int) -> None:
-        self.unplaced |= {partition} & self.partitions
+    def pause(self, partition: int) -> None:
+        self.paused |= {partition} & self.partitions
         self._consumer.pause(*{TopicPartition(self._topic, partition)} & self._consumer.assignment())
 
-    async def poll(self) -> list[Batch[T]]:
+    async def poll(self) -> list[PolledBatch[T]]:
         if self._losses:
             losses, self._losses = self._losses, []
             return losses
@@ -118,22 +126,22 @@ class KafkaFeed(ConsumerRebalanceListener, Generic[T]):  # type: ignore[misc]
                     await self._take(fetched)
         except OffsetOutOfRangeError as error:
             for part in error.args[0]:
-                self.unplace(part.partition)
+                self.pause(part.partition)
         self._polled_at = time.monotonic()
         self._consumer.check_fetcher()
         self._check_topic()
         return [
             batch
-            for place, messages in fetched.items()
-            if place.partition in self.partitions - self.unplaced
-            for batch in self._batches(place.partition, messages)
+            for part, messages in fetched.items()
+            if part.partition in self.partitions - self.paused
+            for batch in self._batches(part.partition, messages)
         ]
 
     async def progress(self, partition: int) -> Progress:
         part = TopicPartition(self._topic, partition)
         if not self._consumer.has_leader(part):
             return Progress(None, stalls.NO_LEADER)
-        if partition in self.unplaced or part not in self._consumer.assignment():
+        if partition in self.paused or part not in self._consumer.assignment():
             return Progress(None)
         if (self._consumer.last_poll_timestamp(part) or 0) / 1000 < time.time() - SILENCE_SECONDS:
             return Progress(None, stalls.NO_ANSWER)
@@ -147,14 +155,14 @@ class KafkaFeed(ConsumerRebalanceListener, Generic[T]):  # type: ignore[misc]
         ahead = {
             TopicPartition(self._topic, partition): offset
             for partition, offset in offsets.items()
-            if partition in self.partitions - self.unplaced and offset > self._committed[partition]
+            if partition in self.partitions - self.paused and offset > self._committed[partition]
         }
         if ahead:
             with self._trying(f"commit the offsets of {self._topic}"):
                 async with asyncio.timeout(REQUEST_SECONDS):
                     await self._consumer.commit(ahead)
-                for place, offset in ahead.items():
-                    self._committed[place.partition] = max(offset, self._committed[place.partition])
+                for part, offset in ahead.items():
+                    self._committed[part.partition] = max(offset, self._committed[part.partition])
 
     async def _first_arrival(self, part: TopicPartition) -> float:
         """The broker has to unpack the partition's first batch for this, and fails at a bad one."""
@@ -163,12 +171,12 @@ class KafkaFeed(ConsumerRebalanceListener, Generic[T]):  # type: ignore[misc]
                 return float(first.timestamp / 1000)
         return -math.inf
 
-    def _place(
+    def _resume(
         self, part: TopicPartition, offset: int, oldest: int, published: int, is_recreated: bool
     ) -> None:
         self._consumer.seek(part, oldest if is_recreated else max(offset, oldest))
         self._consumer.resume(part)
-        self.unplaced.discard(part.partition)
+        self.paused.discard(part.partition)
         self._committed[part.partition] = published
         if is_recreated:
             self._report_loss(part.partition, offset, oldest, "the topic was recreated or cut short")
@@ -179,36 +187,38 @@ class KafkaFeed(ConsumerRebalanceListener, Generic[T]):  # type: ignore[misc]
             log.warning("%s:%d: rebuilding state from offset %d to %d", *part, offset, published)
 
     async def _take(self, taken: defaultdict[TopicPartition, list[ConsumerRecord]]) -> None:
-        """In small helpings, since only then is it known how large compressed records are."""
+        """In small chunks, since only then is it known how large compressed records are."""
         wait_ms, size = POLL_SECONDS * 1000, 0
         # What is refused or skipped takes no room, but inflating it keeps the heartbeats waiting.
         deadline = time.monotonic() + 2 * POLL_SECONDS
         while size < POLL_BYTES and time.monotonic() < deadline:
-            helping = await self._consumer.getmany(timeout_ms=wait_ms, max_records=HELPING_RECORDS)
+            chunk = await self._consumer.getmany(timeout_ms=wait_ms, max_records=CHUNK_RECORDS)
             wait_ms = 0
-            for part, messages in helping.items():
+            for part, messages in chunk.items():
                 taken[part] += messages
                 size += sum(map(_size, messages)) + RECORD_OVERHEAD_BYTES * len(messages)
-            if sum(map(len, helping.values())) < HELPING_RECORDS:
+            if sum(map(len, chunk.values())) < CHUNK_RECORDS:
                 return
 
     def _check_topic(self) -> None:
-        """Without its topic a feed has no partitions, and would look merely idle."""
+        """Without its topic a subscription has no partitions, and would look merely idle."""
         if self._consumer.partitions_for_topic(self._topic):
             self._topic_seen_at = self._polled_at
         elif self._polled_at > self._topic_seen_at + MISSING_TOPIC_SECONDS:
             raise BurstwatchError(f"the topic {self._topic} is gone; a restart creates it anew")
 
-    def _batches(self, partition: int, messages: list[ConsumerRecord]) -> Iterator[Batch[T]]:
+    def _batches(self, partition: int, messages: list[ConsumerRecord]) -> Iterator[PolledBatch[T]]:
         fresh = bisect_left(messages, self._committed[partition], key=lambda message: message.offset)
         for part, rebuilding in (messages[:fresh], True), (messages[fresh:], False):
             if part:
-                batch: Batch[T] = Batch(self._topic, partition, part[-1].offset + 1, rebuilding=rebuilding)
+                batch: PolledBatch[T] = PolledBatch(
+                    self._topic, partition, part[-1].offset + 1, rebuilding=rebuilding
+                )
                 read = [message for message in part if not message.headers]
                 if len(read) < len(part):
                     for message in filter(_headers, part):
                         batch.set_aside(refusal(message), message.offset, message.value)
-                batch.arrivals_are_claims = bool(read) and read[-1].timestamp_type != LOG_APPEND_TIME
+                batch.has_producer_times = bool(read) and read[-1].timestamp_type != LOG_APPEND_TIME
                 batch.decode(
                     self._stream,
                     [message.value for message in read],
@@ -220,7 +230,7 @@ class KafkaFeed(ConsumerRebalanceListener, Generic[T]):  # type: ignore[misc]
     def _report_loss(self, partition: int, offset: int, oldest: int, cause: str) -> None:
         loss = InvalidRecord("offset_lost", f"going on from offset {oldest} instead of {offset}; {cause}")
         log.error("%s:%d: %s", self._topic, partition, loss)
-        batch: Batch[T] = Batch(self._topic, partition, oldest)
+        batch: PolledBatch[T] = PolledBatch(self._topic, partition, oldest)
         batch.set_aside(loss, offset, b"")
         self._losses.append(batch)
 

@@ -13,9 +13,9 @@ from contextlib import suppress
 from msgspec.structs import replace
 
 from agents import metrics, wall_clock
-from agents.notifier.outbox import Outbox, Parcel
+from agents.notifier.outbox import Outbox, OutboxEntry
+from agents.notifier.paged_incident import REMEMBER_PAGED
 from agents.notifier.rules import PAGE_WITHIN
-from agents.notifier.story import REMEMBER_PAGED
 from agents.service import Service
 from detection.records import DAY
 from state.store import Conflict, StoreUnavailable
@@ -28,12 +28,12 @@ CLAIM_SECONDS = 2 * SEND_SECONDS
 FIRST_RETRY_SECONDS = 1.0
 MAX_RETRY_SECONDS = 300.0
 GIVE_UP_SECONDS = DAY
-# For what other processes put in the outbox or leave there.
+# How often the outbox is read, since other processes may add entries or leave them behind.
 LOOK_SECONDS = 2.0
 WAKING = "emergency", "follow-up", "escalated"
 
 
-class Courier(Service):
+class Sender(Service):
     def __init__(
         self,
         outbox: Outbox,
@@ -49,8 +49,8 @@ class Courier(Service):
         self._takes_digests = takes_digests
         self._is_active = is_active
         self._sending = asyncio.Lock()
-        # What was sent while the store was away. It is recorded, with what is left of it, before all else.
-        self._unrecorded: tuple[Parcel, Parcel | None] | None = None
+        # An entry that was sent while the store was away, and what remains of it to send. It is stored first.
+        self._unrecorded: tuple[OutboxEntry, OutboxEntry | None] | None = None
 
     async def on_stop(self) -> None:
         """An attempt that has begun is finished, or the next start would repeat it."""
@@ -73,58 +73,58 @@ class Courier(Service):
     async def step(self, now: float) -> float:
         """Makes at most one attempt, and returns the seconds until the next may be due."""
         await self._record()
-        parcels = await self._next_of_each_incident(await self.outbox.read())
-        if due := [parcel for parcel in parcels if parcel.not_before <= now]:
+        entries = await self._next_of_each_incident(await self.outbox.read())
+        if due := [entry for entry in entries if entry.not_before <= now]:
             await self._attempt(min(due, key=_urgency), now)
             return 0.0
-        return min((parcel.not_before - now for parcel in parcels), default=LOOK_SECONDS)
+        return min((entry.not_before - now for entry in entries), default=LOOK_SECONDS)
 
-    async def _next_of_each_incident(self, parcels: list[Parcel]) -> list[Parcel]:
+    async def _next_of_each_incident(self, entries: list[OutboxEntry]) -> list[OutboxEntry]:
         """An all-clear that overtook its page would leave the pager's alert open for ever."""
-        first: dict[str, Parcel] = {}
-        for parcel in sorted(parcels, key=_number):
-            key = parcel.notification.key
+        first: dict[str, OutboxEntry] = {}
+        for entry in sorted(entries, key=_number):
+            key = entry.notification.key
             if key in first and first[key].is_delivered:
                 await self.outbox.remove(first.pop(key))
-            first.setdefault(key, parcel)
+            first.setdefault(key, entry)
         return list(first.values())
 
-    async def _attempt(self, parcel: Parcel, now: float) -> None:
-        notification, age = parcel.notification, now - parcel.dated
-        if parcel.is_delivered:
+    async def _attempt(self, entry: OutboxEntry, now: float) -> None:
+        notification, age = entry.notification, now - entry.dated
+        if entry.is_delivered:
             is_overdue, is_given_up = False, age > REMEMBER_PAGED
         else:
             # To a destination that holds the present state, a late page is still news.
             is_overdue = notification.kind in WAKING and age > PAGE_WITHIN and not self._sink.repeat_seconds
-            is_given_up = bool(parcel.attempts) and age > GIVE_UP_SECONDS
+            is_given_up = bool(entry.attempts) and age > GIVE_UP_SECONDS
         if is_given_up or (is_overdue and not self._takes_digests):
-            await self.outbox.remove(parcel)
+            await self.outbox.remove(entry)
             metrics.notifications.labels(notification.kind, "dropped").inc()
             log.error("gave up on notifying %s: %s", self._sink.name, notification.title)
             return
         parts = self._sink.parts(wording.overdue(notification) if is_overdue else notification)
-        part = parts[min(parcel.parts_sent, len(parts) - 1)]
-        parcel.attempts += 1
-        parcel.not_before = now + CLAIM_SECONDS
-        await self.outbox.update(parcel)
+        part = parts[min(entry.parts_sent, len(parts) - 1)]
+        entry.attempts += 1
+        entry.not_before = now + CLAIM_SECONDS
+        await self.outbox.update(entry)
         try:
             await self._sink.send(part)
         except DeliveryError as error:
             metrics.notifications.labels(part.kind, "failed").inc()
-            backoff = min(FIRST_RETRY_SECONDS * 2 ** min(parcel.attempts - 1, 20), MAX_RETRY_SECONDS)
+            backoff = min(FIRST_RETRY_SECONDS * 2 ** min(entry.attempts - 1, 20), MAX_RETRY_SECONDS)
             wait_seconds = max(backoff, error.wait_seconds)
             log.warning("could not notify %s: %s; next try in %.0f s", self._sink.name, error, wait_seconds)
-            parcel.not_before = max(now, _now()) + wait_seconds
-            await self.outbox.update(parcel)
+            entry.not_before = max(now, _now()) + wait_seconds
+            await self.outbox.update(entry)
         else:
-            if not parcel.is_delivered:
+            if not entry.is_delivered:
                 metrics.notifications.labels(part.kind, "sent").inc()
                 log.info("notified %s: %s", self._sink.name, part.title)
-            self._unrecorded = parcel, self._left_of(parcel, len(parts), now)
+            self._unrecorded = entry, self._left_of(entry, len(parts), now)
             await self._record()
 
-    def _left_of(self, sent: Parcel, parts: int, now: float) -> Parcel | None:
-        """Its further parts, or its repeat."""
+    def _left_of(self, sent: OutboxEntry, parts: int, now: float) -> OutboxEntry | None:
+        """What remains to be sent: its further parts, its next repeat, or nothing."""
         incident, repeat_seconds = sent.notification.incident, self._sink.repeat_seconds
         if sent.parts_sent + 1 < parts:
             return replace(sent, parts_sent=sent.parts_sent + 1, attempts=0, not_before=0.0)
@@ -141,14 +141,14 @@ class Courier(Service):
             self._unrecorded = None
 
 
-def _number(parcel: Parcel) -> int:
-    return parcel.notification.incident.number if parcel.notification.incident else 0
+def _number(entry: OutboxEntry) -> int:
+    return entry.notification.incident.number if entry.notification.incident else 0
 
 
-def _urgency(parcel: Parcel) -> tuple[bool, bool, float]:
-    return parcel.is_delivered, parcel.notification.kind != "emergency", parcel.dated
+def _urgency(entry: OutboxEntry) -> tuple[bool, bool, float]:
+    return entry.is_delivered, entry.notification.kind != "emergency", entry.dated
 
 
 def _now() -> float:
-    """A wall clock that has jumped ahead must not make a parcel overdue, or put off its next attempt."""
+    """A wall clock that has jumped ahead must not make an entry overdue, or put off its next attempt."""
     return wall_clock.present(time.time()).earliest

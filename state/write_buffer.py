@@ -3,17 +3,17 @@
 from collections import defaultdict
 from collections.abc import Collection, Mapping
 
-from state.store import Appended, Changes, Store, Value
+from state.store import Appended, Store, Value, Writes
 
 
-class Draft:
+class WriteBuffer:
     def __init__(self, store: Store) -> None:
         self._store = store
         self._tables: defaultdict[str, dict[str, bytes | memoryview | None]] = defaultdict(dict)
         self._tails: defaultdict[str, defaultdict[str, list[bytes]]] = defaultdict(lambda: defaultdict(list))
 
     @property
-    def changes(self) -> Changes:
+    def changes(self) -> Writes:
         changes: dict[str, dict[str, Value]] = {table: dict(fields) for table, fields in self._tables.items()}
         for table, tails in self._tails.items():
             its = changes.setdefault(table, {})

@@ -52,25 +52,25 @@ def member_of(event: Event, topic: Brief, is_fresh: bool) -> Member:
     return Member(topic, event.version, opening_of(event), state, step, is_closed, is_fresh)
 
 
-class Story(Struct):
+class PagedIncident(Struct):
     """It is stored, so a new field needs a default."""
 
     first: Brief
     paged_at: float
-    # Those that wait for the follow-up.
+    # The topics that have joined it since, and wait for the follow-up.
     others: dict[str, Brief] = {}
     first_joined_at: float = 0.0
     last_joined_at: float = 0.0
     opening: Opening | None = None
     members: dict[str, Member] = {}
-    # What has been told.
+    # What the destination has been told so far.
     state: IncidentState = "open"
     messages: int = 0
     has_escalated: bool = False
     last_mute: Step | None = None
 
     @classmethod
-    def of(cls, first: Member, now: float) -> "Story":
+    def of(cls, first: Member, now: float) -> "PagedIncident":
         return cls(first.topic, now, opening=first.opening, members={first.topic.topic_id: first})
 
     @property
@@ -78,8 +78,8 @@ class Story(Struct):
         return self.state in _ONGOING
 
     @property
-    def is_held_back(self) -> bool:
-        """It has come back, and only a mute keeps that from being told."""
+    def is_suppressed(self) -> bool:
+        """The incident has reopened, and would page again but for a mute."""
         return not self.is_ongoing and any(map(_is_back, self.members.values()))
 
     @property
@@ -140,7 +140,7 @@ class Story(Struct):
 
     def release(self, now: float, is_muted: IsMuted) -> list[Notification | None]:
         """What time alone brings."""
-        due = [self._come_back(is_muted)] if self.is_held_back else []
+        due = [self._come_back(is_muted)] if self.is_suppressed else []
         if self.others and self.due_at <= now:
             others, self.others = [topic for topic in self.others.values() if not is_muted(topic)], {}
             if others:
