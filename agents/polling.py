@@ -7,9 +7,10 @@ from collections.abc import Awaitable, Callable, Sequence
 from contextlib import suppress
 
 from agents import metrics, wall_clock
-from agents.notifier.outbox import Outbox, Parcel
+from agents.notifier.outbox import Outbox, OutboxEntry
+from agents.service import Service
 from detection.records import Post
-from state.boards import vouch
+from state.boards import mark_current
 from state.health import ONLY_POLLER, REPORTED_SECONDS, SourceReport, source_changes, take_over
 from state.live_from import clear_live_from
 from state.store import Store, StoreUnavailable
@@ -17,7 +18,6 @@ from streams.sinks import wording
 from streams.sources.health import SourceHealth
 from streams.sources.runner import SourceRunner
 from streams.sources.settings import SourceSettings
-from streams.tasks import end
 
 CURSORS = "sources"
 REPORT_SECONDS = 1.0
@@ -28,7 +28,7 @@ DEAD_AFTER_SECONDS = 1800.0
 Publish = Callable[[list[Post]], Awaitable[None]]
 
 
-class Polling:
+class Polling(Service):
     """`destinations` hear of a source that has died. Polling goes on while the store is away."""
 
     def __init__(
@@ -39,6 +39,7 @@ class Polling:
         destinations: Sequence[str],
         name: str = ONLY_POLLER,
     ) -> None:
+        super().__init__()
         self._name = name
         self._reports: dict[str, SourceReport] = {}
         self._sources = sources
@@ -48,35 +49,36 @@ class Polling:
         self._started_at = time.time()
         self._unsaved_cursors: dict[str, bytes] = {}
         self._saving = asyncio.Lock()
-        self._vouched: dict[str, float] = {}
+        self._current_until: dict[str, float] = {}
         self._announced: dict[str, float] = {}
         self._health: dict[str, SourceHealth] = {}
         # The sources whose last delivery was history.
         self._loading: set[str] = set()
         self._counted: dict[tuple[object, str], int] = defaultdict(int)
 
-    async def run(self) -> None:
-        """Runs until cancelled, or until publishing fails."""
-        runner = SourceRunner(self._sources, self._deliver, await self._store.read(CURSORS))
-        self._health = {health.name: health for health in runner.health}
-        boards = {health.name: health.boards for health in runner.health}
+    async def on_start(self) -> None:
+        self._runner = SourceRunner(self._sources, self._deliver, await self._store.read(CURSORS))
+        self._health = {health.name: health for health in self._runner.health}
+        boards = {health.name: health.boards for health in self._runner.health}
         with suppress(StoreUnavailable):
             await take_over(self._store, self._name, boards, time.time())
-        polling = asyncio.create_task(runner.run())
-        try:
-            while not polling.done():
-                await self._report(runner, wall_clock.present(time.time()).earliest)
-                await asyncio.wait([polling], timeout=REPORT_SECONDS)
-            polling.result()
-        finally:
-            await end([polling])
+        await self._report()
+
+    @Service.task
+    async def _poll(self) -> None:
+        await self._runner.run()
+
+    @Service.task
+    async def _keep_reporting(self) -> None:
+        async for _ in self.itertimer(REPORT_SECONDS):
+            await self._report()
 
     async def _deliver(self, name: str, posts: list[Post], cursor: bytes) -> None:
         boards = {post.board for post in posts}
         history = boards if self._is_history(self._health[name], time.time()) else set()
         with suppress(StoreUnavailable):
             # A board must neither get ticks nor count as caught up between two pages of its history.
-            await self._vouch(dict.fromkeys(history | (boards - self._vouched.keys()), 0.0))
+            await self._mark_current(dict.fromkeys(history | (boards - self._current_until.keys()), 0.0))
             await clear_live_from(self._store, history)
         await self._publish(posts)
         self._unsaved_cursors[name] = cursor
@@ -97,12 +99,13 @@ class Polling:
                 await self._store.write({CURSORS: cursors})
                 self._unsaved_cursors = dict(self._unsaved_cursors.items() - cursors.items())
 
-    async def _report(self, runner: SourceRunner, now: float) -> None:
+    async def _report(self) -> None:
+        runner, now = self._runner, wall_clock.present(time.time()).earliest
         for health in runner.health:
             self._measure(health)
         with suppress(StoreUnavailable):
             await self._save_cursors()
-            await self._vouch(runner.current_until())
+            await self._mark_current(runner.current_until())
             await self._store_health(runner.health, time.time())
             for health in runner.health:
                 await self._announce_if_dead(health, now)
@@ -119,23 +122,25 @@ class Polling:
             await self._store.write(source_changes(reports))
             self._reports = reports
 
-    async def _vouch(self, boards: dict[str, float]) -> None:
+    async def _mark_current(self, boards: dict[str, float]) -> None:
         changed = defaultdict(list)
         for board, until in boards.items():
-            # That a board is stale is said again and again, in case the store was emptied.
-            if not until or until != self._vouched.get(board):
+            # That a board is stale is written at every report, in case the store was emptied.
+            if not until or until != self._current_until.get(board):
                 changed[until].append(board)
         for until, some in changed.items():
-            await vouch(self._store, some, until)
-            self._vouched |= dict.fromkeys(some, until)
+            await mark_current(self._store, some, until)
+            self._current_until |= dict.fromkeys(some, until)
 
     async def _announce_if_dead(self, health: SourceHealth, now: float) -> None:
         since = health.last_success_at or self._started_at
         is_dead = now > health.stale_at and now - since > DEAD_AFTER_SECONDS
         if is_dead and self._announced.get(health.name) != since:
-            parcel = Parcel(wording.dead_source(health.name, since, (now - since) / 60, health.error), now)
+            notice = OutboxEntry(
+                wording.dead_source(health.name, since, (now - since) / 60, health.error), now
+            )
             for outbox in self._outboxes:
-                await self._store.write(outbox.adding(parcel))
+                await self._store.write(outbox.adding(notice))
             self._announced[health.name] = since
 
     def _measure(self, health: SourceHealth) -> None:

@@ -8,15 +8,15 @@ from contextlib import suppress
 
 import pytest
 from aiohttp.test_utils import TestClient, TestServer
+from burstwatch.demo.incidents import forum
 
 from agents import budget
 from agents.burst import BurstProcessor
-from agents.endpoints import endpoints
+from agents.endpoints import add_endpoints
 from agents.pipeline import Pipeline
-from burstwatch.demo.stories import forum
 from burstwatch.settings import Settings
 from detection.records import DAY, HOUR, Forget, Post, Tick
-from state.boards import board_names, read_counts, vouch
+from state.boards import board_names, mark_current, read_counts
 from state.events import label_histories, live_events
 from state.store import StoreUnavailable
 from streams.local import LocalBroker
@@ -179,7 +179,7 @@ def test_an_error_at_any_step_of_an_agent_is_raised(watch, monkeypatch, step, er
         await watch.send([Post("1", "b", PRESENT, "words")])
         await asyncio.sleep(30)
 
-    monkeypatch.setattr("agents.agent.CHECKPOINT_SECONDS", 0.05)
+    monkeypatch.setattr("agents.consumer.CHECKPOINT_SECONDS", 0.05)
     monkeypatch.setattr(BurstProcessor, step, fail)
     with pytest.raises(error):
         watch.run(script)
@@ -205,11 +205,9 @@ def test_the_store_shows_each_live_topic(watch, posts):
 
 def test_a_board_whose_source_stays_stale_is_ticked_once_its_retention_has_passed(watch):
     async def script(_):
-        await vouch(watch.store, ["stale"], until=0)
+        await mark_current(watch.store, ["stale"], until=0)
         await watch.send([Post("1", "stale", PRESENT, "words")])
-        burst = next(agent for agent in watch.pipeline.agents if agent.name == "burst")
-        while not (burst.held and (processor := burst.held[0].processor).listed):  # noqa: ASYNC110
-            await asyncio.sleep(0.05)
+        [processor] = watch.pipeline.processors(BurstProcessor)
         return [(await processor.caught_up(time.time() + days * 24 * HOUR))[POSTS] for days in (69, 72)]
 
     early, late = watch.run(script, live=True)
@@ -221,7 +219,7 @@ def test_a_quiet_board_is_ticked_by_the_time_that_passes_unless_its_source_is_st
     monkeypatch.setattr("agents.burst.SILENCE_SECONDS", 0)
 
     async def script(_):
-        await vouch(watch.store, ["stale"], until=0)
+        await mark_current(watch.store, ["stale"], until=0)
         boards = {"due": PRESENT - 0.2, "stale": PRESENT - 0.2, "later": PRESENT - HOUR}
         await watch.send([Post("1", board, at, "words") for board, at in boards.items()])
         while not (ticks := [record for record in watch.heard[POSTS] if isinstance(record, Tick)]):  # noqa: ASYNC110
@@ -328,7 +326,8 @@ def test_a_pipeline_is_ready_only_while_its_loop_turns_and_its_store_answers(wat
 
     async def script(_):
         nonlocal is_away
-        async with TestClient(TestServer(endpoints(watch.pipeline))) as client, asyncio.timeout(60):
+        add_endpoints(watch.pipeline)
+        async with TestClient(TestServer(watch.pipeline.web.web_app)) as client, asyncio.timeout(60):
 
             async def until(status):
                 while (reply := await client.get("/readyz")).status != status:  # noqa: ASYNC110

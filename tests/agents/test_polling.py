@@ -5,15 +5,17 @@ from contextlib import aclosing, asynccontextmanager
 import pytest
 
 from agents import polling
+from agents.app import App
 from agents.notifier.outbox import Outbox
 from agents.polling import Polling
 from burstwatch.web.status import read_live
 from detection.records import DAY
-from state.boards import FRESHNESS, stale_boards, vouch
+from state.boards import FRESHNESS, mark_current, stale_boards
 from state.live_from import read_live_from, write_live_from
 from state.store import StoreUnavailable
 from streams.sources import health
 from tests.agents.shaky import ShakyStore
+from tests.embedded import in_background
 from tests.forums import FakeDiscourse
 from tests.streams.sources.polling import quick, until
 
@@ -40,13 +42,14 @@ async def running(forum, store, *others, name="watch"):
         published.extend(post.id for post in posts)
 
     sources = [quick(its.url) for its in (forum, *others)]
-    task = asyncio.create_task(Polling(sources, store, publish, ["chat"], name).run())
-    try:
+    async with in_background(polling_app(sources, store, publish, ["chat"], name)):
         yield published
-        assert not task.done()
-    finally:
-        task.cancel()
-        await asyncio.wait([task])
+
+
+def polling_app(*arguments):
+    app = App()
+    app.service(Polling(*arguments))
+    return app
 
 
 async def some_polls(forum):
@@ -74,7 +77,7 @@ async def test_a_board_is_stale_before_its_first_post_goes_out(forum, store):
 
     forum.write()
     with pytest.raises(StoreUnavailable, match="full"):
-        await Polling([quick(forum.url)], store, publish, []).run()
+        await polling_app([quick(forum.url)], store, publish, []).run()
     assert await store.read(polling.CURSORS) == {}
 
 
@@ -97,10 +100,10 @@ async def test_a_dead_source_is_announced_once(forum, store, monkeypatch):
     async with running(forum, store):
         await some_polls(forum)
         await some_polls(forum)
-        [parcel] = await outbox.read()
-        await outbox.remove(parcel)
+        [entry] = await outbox.read()
+        await outbox.remove(entry)
         await asyncio.sleep(0.05)
-    assert parcel.notification.title.startswith("No news from 127.0.0.1")
+    assert entry.notification.title.startswith("No news from 127.0.0.1")
     assert await outbox.read() == []
 
 
@@ -159,7 +162,7 @@ async def test_a_source_that_never_answered_has_a_notice_until_it_is_removed(
 
 
 async def test_the_board_of_a_removed_source_gets_ticks_again(forum, store):
-    await vouch(store, ["gone"], until=0)
+    await mark_current(store, ["gone"], until=0)
     async with running(forum, store):
         await some_polls(forum)
     assert await stale_boards(store, ["gone"], time.time()) == set()

@@ -7,11 +7,11 @@ from contextvars import ContextVar
 
 from redis.asyncio.connection import AbstractConnection
 
-from agents.agent import Agent
+from agents.consumer import Consumer
 from burstwatch.cli import main
 from state.lease import Lease
 from streams.kafka.broker import KafkaBroker
-from streams.kafka.feed import KafkaFeed
+from streams.kafka.subscription import KafkaSubscription
 
 STEPS = (
     "before publishing",
@@ -32,7 +32,7 @@ def die():
 
 def arm(step, agent):
     def mark(name):
-        method = getattr(Agent, name)
+        method = getattr(Consumer, name)
 
         async def marked(self, *args):
             token = acting.set(self.name)
@@ -41,7 +41,7 @@ def arm(step, agent):
             finally:
                 acting.reset(token)
 
-        setattr(Agent, name, marked)
+        setattr(Consumer, name, marked)
 
     def trap(owner, name, before, after, applies=lambda *_: True):
         method = getattr(owner, name)
@@ -67,9 +67,9 @@ def arm(step, agent):
 
     mark("handle")
     mark("checkpoint")
-    trap(KafkaBroker, "publish", *STEPS[:2], lambda _, outbox, *__: any(outbox.values()))
+    trap(KafkaBroker, "publish", *STEPS[:2], lambda _, outgoing, *__: any(outgoing.values()))
     trap(Lease, "save", "before storing", "after storing")
-    trap(KafkaFeed, "commit", None, "after committing")
+    trap(KafkaSubscription, "commit", None, "after committing")
     AbstractConnection.send_packed_command = send_half
 
 
