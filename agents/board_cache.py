@@ -8,7 +8,7 @@ from operator import attrgetter
 from detection.detector import Detector
 from detection.output import Output
 from detection.records import Record
-from detection.snapshot import Snapshot
+from detection.storage.snapshot import Snapshot
 from state.boards import write_snapshot
 from state.loading import load_board, rebuild_board
 from state.store import Store
@@ -105,7 +105,9 @@ class BoardCache:
             self._detector.process(records, indexes, output)
         for board in boards:
             in_memory = self._detector.boards.get(board)
-            self._changed[board] = in_memory.keeping.unsaved_size if in_memory and in_memory.keeping else 0
+            self._changed[board] = (
+                in_memory.persistence.unsaved_size if in_memory and in_memory.persistence else 0
+            )
             self._note_size(board)
             seen(board)
 

@@ -14,7 +14,7 @@ from agents.board_cache import BoardCache
 from agents.catching_up import CatchingUp
 from agents.processor import PendingWrites, Processor
 from detection.detector import Detector
-from detection.keys import name_key
+from detection.jit.keys import name_key
 from detection.messages import BurstyTerm, Mention, Topic
 from detection.output import Output
 from detection.records import DAY, Decision, Forget, Mute, Post, Record, Tick

@@ -15,7 +15,7 @@ from benchmarks.deployment import Deployment, Worker
 from benchmarks.figures import Figure, ratio
 from benchmarks.inputs import START, Input, forum, until, written
 from benchmarks.processes import BURSTWATCH, PEERS, cpu_seconds, peak_megabytes, run
-from burstwatch.servers import open_kafka
+from burstwatch.runtime.servers import open_kafka
 from burstwatch.settings import Settings
 from detection.messages import Event
 from detection.records import DAY, Post

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from benchmarks.figures import Figure
 from benchmarks.inputs import START, forum, running_stories, until
-from burstwatch.running import play
+from burstwatch.runtime.running import play
 from burstwatch.settings import Settings
 from detection.messages import Event
 from detection.records import DAY, Post

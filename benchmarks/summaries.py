@@ -13,8 +13,8 @@ from redis import Redis as RedisClient
 from benchmarks.figures import Figure, ratio
 from benchmarks.inputs import forum
 from benchmarks.processes import BURSTWATCH, run
-from burstwatch.running import play
-from burstwatch.servers import open_store
+from burstwatch.runtime.running import play
+from burstwatch.runtime.servers import open_store
 from burstwatch.settings import Settings
 from detection.records import DAY, Post
 from scripts.services import Redis

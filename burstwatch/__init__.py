@@ -10,9 +10,9 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from burstwatch.library import read, replay
-    from burstwatch.result import Result
-    from burstwatch.table import Table
+    from burstwatch.analysis.library import read, replay
+    from burstwatch.analysis.result import Result
+    from burstwatch.analysis.table import Table
     from detection.errors import BurstwatchError
     from detection.messages import Event
     from detection.records import Post
@@ -24,10 +24,10 @@ _MODULES = {
     "BurstwatchError": "detection.errors",
     "Event": "detection.messages",
     "Post": "detection.records",
-    "Result": "burstwatch.result",
-    "Table": "burstwatch.table",
-    "read": "burstwatch.library",
-    "replay": "burstwatch.library",
+    "Result": "burstwatch.analysis.result",
+    "Table": "burstwatch.analysis.table",
+    "read": "burstwatch.analysis.library",
+    "replay": "burstwatch.analysis.library",
 }
 
 # Hidden from type checkers, which would otherwise accept any name.

@@ -1,81 +1,50 @@
 """One board: runs the compiled loop, and does for it what only Python can."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from itertools import compress
 from math import inf
-from typing import Literal, NamedTuple, Protocol
+from typing import NamedTuple
 
 import numpy as np
 
-from detection import loop
 from detection.calendar import Calendar
-from detection.counts.bursts import MAX_SEGMENTS
-from detection.counts.daily import Weights
-from detection.counts.erasure import erase_user
-from detection.counts.log import WINDOW
-from detection.counts.order import SLACK, UNLIMITED, is_rebuild_due
-from detection.counts.segments import score
-from detection.counts.sweep import sweep
-from detection.judge import PASS_NONE, Judge
-from detection.keeping import Keeping
-from detection.keys import name_key
-from detection.ledger import Ledger
-from detection.live.candidate import Candidate, take_candidates
-from detection.live.method import LiveMethod
-from detection.memory import Memory, empty_memory
-from detection.messages import BurstyTerm, utc
+from detection.collecting import collect
+from detection.jit.keys import name_key
+from detection.jit.tables import used
+from detection.kernel import loop
+from detection.kernel.counts.bursts import MAX_SEGMENTS
+from detection.kernel.counts.daily import Weights
+from detection.kernel.counts.erasure import erase_user
+from detection.kernel.counts.log import WINDOW
+from detection.kernel.counts.order import SLACK, UNLIMITED, is_rebuild_due
+from detection.kernel.counts.sweep import sweep
+from detection.kernel.ledger import Ledger
+from detection.kernel.memory import Memory, empty_memory
+from detection.messages import utc
+from detection.methods.candidate import take_candidates
+from detection.methods.live.method import LiveMethod
+from detection.methods.method import MethodMaker, NoMethod
+from detection.methods.paper import PaperMethod
 from detection.models import splitter_for
 from detection.output import Output
-from detection.paper.method import PaperMethod
 from detection.records import DAY, Post
 from detection.settings import BoardSettings
-from detection.tables import used
+from detection.storage.persistence import Persistence
 from detection.text import pack
-from detection.text.splitter import Batch
+from detection.text.splitter import SplitPosts
 from detection.topics.tracked import Register
 from detection.topics.tracker import Tracker
 from detection.tuning import TUNING
 
-_CHANGES: tuple[Literal["opened", "updated", "closed"], ...] = ("opened", "updated", "closed")
-_SWEEP_EVERY_DAYS = 7
-
-
-class Method(Protocol):
-    """Decides what makes a topic. All that it remembers lies in the ledger and the tracker."""
-
-    judge: Judge
-
-    def consider(self, candidate: Candidate) -> None:
-        """A trigger has proposed this, at the latest post, and the judge has let it pass."""
-
-    def close_day(self) -> None:
-        """The day's counts are complete. The topics have not yet sent their daily update."""
-
-
-MethodMaker = Callable[[Tracker], Method]
 _METHODS: dict[str, MethodMaker] = {"live": LiveMethod, "paper": PaperMethod}
-
-
-class Deaf:
-    """The method of a board that reads its journal again."""
-
-    judge = PASS_NONE
-
-    def __init__(self, tracker: Tracker) -> None:
-        pass
-
-    def consider(self, candidate: Candidate) -> None:
-        pass
-
-    def close_day(self) -> None:
-        pass
+_SWEEP_EVERY_DAYS = 7
 
 
 class Run(NamedTuple):
     """Posts that have been split, and for each the place of the record to which its messages are due."""
 
-    batch: Batch
+    batch: SplitPosts
     posts: Sequence[Post]
     places: Sequence[int]
 
@@ -92,14 +61,14 @@ class Board:
         settings: BoardSettings,
         memory: Memory,
         topics: Register | None = None,
-        keeping: Keeping | None = None,
+        persistence: Persistence | None = None,
         method: MethodMaker | None = None,
     ) -> None:
         """Without `keeping` it has no journal, and so takes every date as it comes."""
         self.ledger = Ledger(name, settings, memory)
-        self.tracker = Tracker(self.ledger, topics or Register(), lists_posts=keeping is None)
-        self.keeping = keeping
-        self.changes = keeping.changes if keeping else None
+        self.tracker = Tracker(self.ledger, topics or Register(), lists_posts=persistence is None)
+        self.persistence = persistence
+        self.unsaved = persistence.unsaved if persistence else None
         # Silent for its whole retention, so that nothing is left of it.
         self.has_lapsed = False
         # It takes no record until it has been rebuilt up to this time.
@@ -131,7 +100,7 @@ class Board:
         settings: BoardSettings,
         at: float,
         topics: Register | None = None,
-        keeping: Keeping | None = None,
+        persistence: Persistence | None = None,
         method: MethodMaker | None = None,
     ) -> "Board":
         memory, calendar = empty_memory(), Calendar(settings.timezone)
@@ -139,7 +108,7 @@ class Board:
         at = max(at, calendar.start(0))
         today = calendar.day(at)
         loop.begin(memory.state, at, today, calendar.start(today), calendar.start(today + 1))
-        return cls(name, settings, memory, topics, keeping, method)
+        return cls(name, settings, memory, topics, persistence, method)
 
     def adopt(self, memory: Memory) -> None:
         """Goes on with a derived state that was made anew."""
@@ -153,7 +122,7 @@ class Board:
 
     @property
     def size(self) -> int:
-        return self.ledger.size + (self.keeping.journal.size if self.keeping else 0)
+        return self.ledger.size + (self.persistence.journal.size if self.persistence else 0)
 
     @property
     def next_due(self) -> float:
@@ -173,10 +142,12 @@ class Board:
 
         It stops early if the board lapses, wants a rebuild, or leaves a post that is ahead to the caller.
         """
-        ledger, keeping, start, reason = self.ledger, self.keeping, first, loop.DONE
+        ledger, persistence, start, reason = self.ledger, self.persistence, first, loop.DONE
         while first < end and not self.has_lapsed and self.rebuild_until is None and reason != loop.AHEAD:
             limits = (
-                keeping.limits(ledger, self.tracker.register) if keeping and not trusts_dates else UNLIMITED
+                persistence.limits(ledger, self.tracker.register)
+                if persistence and not trusts_dates
+                else UNLIMITED
             )
             following, review_at = self.tracker.membership.following(), self.tracker.incidents.review_at
             first, reason = loop.run(
@@ -191,7 +162,7 @@ class Board:
                 following,
                 review_at,
             )
-            self._collect(output)
+            collect(self.ledger, self.unsaved, output)
             if reason == loop.NEWS:
                 due, following.due[0] = following.due.item(), 0
                 for candidate in take_candidates(ledger.scratch):
@@ -212,27 +183,29 @@ class Board:
                 why = f"too_old: over {days} days older than the board's clock, {clock}"
                 output.rejected.append((run.places[first - 1], why))
         self.tracker.membership.settle()
-        if keeping and any(taken := run.batch.posts["is_taken"][start:first].tolist()):
-            keeping.journal.add_posts(compress(run.posts[start:first], taken))
-            keeping.facts.leapt_to, keeping.facts.ticks = None, 0
+        if persistence and any(taken := run.batch.posts["is_taken"][start:first].tolist()):
+            persistence.journal.add_posts(compress(run.posts[start:first], taken))
+            persistence.facts.leapt_to, persistence.facts.ticks = None, 0
             if ledger.settings.follow:
-                output.mentions += keeping.follower.find(run.batch, run.posts, start, first, ledger.settings)
-        if self.changes:
-            self.changes.activity.add(run.batch, start, first, ledger)
+                output.mentions += persistence.follower.find(
+                    run.batch, run.posts, start, first, ledger.settings
+                )
+        if self.unsaved:
+            self.unsaved.activity.add(run.batch, start, first, ledger)
         return first
 
     def tick(self, at: float, place: int, output: Output) -> None:
         if self._is_rebuild_due(at):
             self.rebuild_until = self.clock
             return
-        if self.keeping and at > self.clock:
-            self.keeping.journal.add_tick(at)
-            self.keeping.facts.ticks += 1
+        if self.persistence and at > self.clock:
+            self.persistence.journal.add_tick(at)
+            self.persistence.facts.ticks += 1
         while self._timer <= at and not self.has_lapsed:
             self._run_timer(output)
         if not self.has_lapsed:
             loop.idle(self.ledger.memory, self.ledger.scratch.notices, at)
-            self._collect(output)
+            collect(self.ledger, self.unsaved, output)
         self.hand_over(place, output)
 
     def hand_over(self, place: int, output: Output) -> None:
@@ -246,14 +219,16 @@ class Board:
         ledger, key = self.ledger, name_key(author)
         with self._counts_handed_on():
             is_known = erase_user(ledger.memory, key)
-        if self.keeping:
-            is_known |= self.keeping.forget(author)
+        if self.persistence:
+            is_known |= self.persistence.forget(author)
         self.tracker.forget(author, key)
         return is_known
 
     def _is_rebuild_due(self, at: float) -> bool:
         state, posts = self.ledger.state, self.ledger.memory.post_ids.size[0]
-        return bool(self.keeping and is_rebuild_due(state["history_posts"], posts, at - state["late_since"]))
+        return bool(
+            self.persistence and is_rebuild_due(state["history_posts"], posts, at - state["late_since"])
+        )
 
     def _run_timer(self, output: Output) -> None:
         """Closes the day or reviews incidents, whichever is due first."""
@@ -261,7 +236,7 @@ class Board:
             self._close_day(output)
         else:
             loop.idle(self.ledger.memory, self.ledger.scratch.notices, self._timer)
-            self._collect(output)
+            collect(self.ledger, self.unsaved, output)
             self.tracker.review_incidents()
 
     def _close_day(self, output: Output) -> None:
@@ -272,9 +247,9 @@ class Board:
         with self._counts_handed_on(is_closing=True):
             loop.close_day(ledger.memory, ledger.scratch, self._rules)
         state["due"] = ledger.calendar.start(ledger.today + 1)
-        self._collect(output)
+        collect(self.ledger, self.unsaved, output)
         is_silent = ledger.today - state["posted_on"] > ledger.settings.retention_days
-        self.has_lapsed = is_silent and not isinstance(self._method, Deaf)
+        self.has_lapsed = is_silent and not isinstance(self._method, NoMethod)
         self._method.close_day()
         self.tracker.close_day(is_last=self.has_lapsed)
         is_stale = ledger.today - state["swept_on"] >= min(
@@ -296,58 +271,8 @@ class Board:
     @contextmanager
     def _counts_handed_on(self, is_closing: bool = False) -> Iterator[None]:
         """Around a step that changes the open day's counts, or their rows."""
-        if self.changes:
-            self.changes.count_today(self.ledger, is_closing)
+        if self.unsaved:
+            self.unsaved.count_today(self.ledger, is_closing)
         yield
-        if self.changes:
-            self.changes.skip_to(self.ledger)
-
-    def _collect(self, output: Output) -> None:
-        """Takes what compiled code has left in the scratch."""
-        scratch = self.ledger.scratch
-        if scratch.notices.size[0]:
-            output.terms += map(self._bursty_term, used(scratch.notices).tolist())
-            scratch.notices.size[0] = 0
-        if scratch.late.size[0]:
-            self._count_late()
-        duplicates, late = scratch.skipped.tolist()
-        if duplicates or late:
-            output.duplicates, output.late = output.duplicates + duplicates, output.late + late
-            scratch.skipped[:] = 0
-
-    def _bursty_term(
-        self, notice: tuple[int, bool, int, int, float, float, float, float, float, float]
-    ) -> BurstyTerm:
-        change, is_daily, spelling, length, at, started_at, total, dev, observed, expected = notice
-        return BurstyTerm(
-            board=self.ledger.board,
-            term=self.ledger.spelling(spelling, length),
-            kind="daily" if is_daily else "excess",
-            change=_CHANGES[change],
-            at=utc(at),
-            started_at=utc(started_at),
-            sum=total,
-            dev=round(dev, 3),
-            score=round(score(total, dev, self.ledger.settings.paper.alpha), 3),
-            observed=round(observed, 1),
-            expected=round(expected, 1),
-        )
-
-    def _count_late(self) -> None:
-        ledger = self.ledger
-        late = used(ledger.scratch.late).copy()
-        ledger.scratch.late.size[0] = 0
-        times, of_row = np.unique(late["created_at"], return_inverse=True)
-        days = np.array([ledger.calendar.day(at) for at in times.tolist()])[of_row]
-        if self.changes:
-            for day in np.unique(days).tolist():
-                rows = late[days == day]
-                self.changes.count_late(day, ledger.memory.features.rows[rows["feature"]], rows["count"])
-        # In the order of arrival, which batch sizes do not change.
-        is_in_span = days >= max(0, ledger.today - self._rules.span)
-        late, days = late[is_in_span], days[is_in_span]
-        ledger.make_room({"tallies": len(late)})
-        tallies = ledger.memory.tallies
-        added = tallies.rows[tallies.size[0] : tallies.size[0] + len(late)]
-        added["feature"], added["count"], added["day"] = late["feature"], late["count"], days
-        tallies.size[0] += len(late)
+        if self.unsaved:
+            self.unsaved.skip_to(self.ledger)

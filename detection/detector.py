@@ -14,16 +14,17 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from detection.board import Board, MethodMaker, Run, run_of
-from detection.counts.order import MOST_LATE
-from detection.facts import Facts
-from detection.keeping import MAX_ASIDE, Keeping
-from detection.keys import name_key
+from detection.board import Board, Run, run_of
+from detection.jit.keys import name_key
+from detection.kernel.counts.order import MOST_LATE
+from detection.methods.method import MethodMaker
 from detection.models import splitter_for
 from detection.output import Output
 from detection.records import DAY, Decision, Forget, Post, Record, Tick
 from detection.settings import BoardSettings, PaperSettings
-from detection.snapshot import Snapshot
+from detection.storage.facts import Facts
+from detection.storage.persistence import MAX_ASIDE, Persistence
+from detection.storage.snapshot import Snapshot
 from detection.text import PackedPosts, Splitter, pack
 from detection.tidying import Tidier
 from detection.topics.tracked import Register
@@ -85,8 +86,8 @@ class Detector:
     def snapshot(self, name: str, may_be_large: bool = True) -> Snapshot:
         """What has changed since the last one. Only if it must does it grow large otherwise."""
         snapshot = Snapshot(name)
-        if (board := self.boards.get(name)) and board.keeping:
-            snapshot = board.keeping.snapshot(board.ledger, board.tracker.register, may_be_large)
+        if (board := self.boards.get(name)) and board.persistence:
+            snapshot = board.persistence.snapshot(board.ledger, board.tracker.register, may_be_large)
         snapshot.erased = name in self._erased
         self._erased.discard(name)
         return snapshot
@@ -114,7 +115,7 @@ class Detector:
         if self._waits(name):
             return
         board = self.boards.get(name)
-        tidier = board.keeping.facts.tidier if board and board.keeping else self._tidiers[name]
+        tidier = board.persistence.facts.tidier if board and board.persistence else self._tidiers[name]
         done = output.tidied_to.get(name, -1)
         tidier.tidy(output.records, places[bisect_right(places, done) :])
         output.tidied_to[name] = max(done, places[-1])
@@ -165,9 +166,9 @@ class Detector:
             first = board.take(run, first, end, output, trusts_dates)
             if not board.has_lapsed:
                 break
-            aside = board.keeping.facts.aside if board.keeping else []
+            aside = board.persistence.facts.aside if board.persistence else []
             # It has already seen the rest of these posts, so it goes on with them.
-            tidier = board.keeping.facts.tidier if board.keeping else self._tidiers[name]
+            tidier = board.persistence.facts.tidier if board.persistence else self._tidiers[name]
             self._erase(name)
             self._tidiers[name] = tidier
         return first
@@ -178,12 +179,12 @@ class Detector:
         One post far ahead may have a wrong date. Two in a row are believed.
         """
         board = self.boards[post.board]
-        assert board.keeping is not None
-        facts, at = board.keeping.facts, post.created_at
+        assert board.persistence is not None
+        facts, at = board.persistence.facts, post.created_at
         if any(other.id == post.id for other in facts.aside):
             output.duplicates += 1
             return True
-        if at < board.clock + board.keeping.limits(board.ledger, board.tracker.register).leap:
+        if at < board.clock + board.persistence.limits(board.ledger, board.tracker.register).leap:
             self._take_aside(board, at, place, output)
             return False
         earlier, facts.leapt_to = facts.leapt_to, at
@@ -193,22 +194,22 @@ class Detector:
             )
             output.rejected.append((place, why))
             return True
-        board.keeping.set_aside([post])
+        board.persistence.set_aside([post])
         if earlier is not None:
             self._take_aside(board, min(at, earlier) + MOST_LATE, place, output)
         return True
 
     def _take_aside(self, board: Board, until: float, place: int, output: Output) -> None:
-        if board.keeping and (posts := board.keeping.release(until)):
+        if board.persistence and (posts := board.persistence.release(until)):
             run = run_of(posts, board.ledger.settings, place)
             self._take_run(board.ledger.board, run, 0, len(posts), output, trusts_dates=True)
 
     def _born(self, name: str, at: float, aside: list[Post]) -> Board:
         register = Register(generation=self.generations.get(name_key(name), 0))
-        keeping = None
+        persistence = None
         if self._is_stored:
-            keeping = Keeping(name, Facts(aside=aside, tidier=self._tidiers.pop(name, Tidier())), {})
-        return Board.born(name, self.settings_of(name), at, register, keeping, self._method)
+            persistence = Persistence(name, Facts(aside=aside, tidier=self._tidiers.pop(name, Tidier())), {})
+        return Board.born(name, self.settings_of(name), at, register, persistence, self._method)
 
     def _tick(self, tick: Tick, place: int, output: Output) -> None:
         if tick.board in self.boards:

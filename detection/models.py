@@ -12,7 +12,7 @@ import msgspec
 import numpy as np
 
 from detection.errors import BurstwatchError
-from detection.judge import Formulas, Judge, judge_of
+from detection.kernel.judge import Formulas, Judge, judge_of
 from detection.settings import BoardSettings
 from detection.text import Splitter
 from detection.text.reader import SCORES, SLOTS, Reader

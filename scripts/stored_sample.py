@@ -16,7 +16,7 @@ from pathlib import Path
 import msgspec
 
 from burstwatch.demo.stories import forum
-from burstwatch.running import play
+from burstwatch.runtime.running import play
 from burstwatch.settings import Settings
 from detection.messages import Event
 from detection.records import DAY, HOUR

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from detection.activity.days import Day, condensed, without
 from detection.activity.notes import POST
 from detection.messages import Mention, utc
-from detection.snapshot import DayActivity, Snapshot
+from detection.storage.snapshot import DayActivity, Snapshot
 from detection.summary.period import days_from
 from state.store import Store
 from state.write_buffer import WriteBuffer

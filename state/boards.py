@@ -12,10 +12,10 @@ from msgspec import Struct, msgpack
 from numpy.typing import NDArray
 
 from detection.calendar import Calendar
-from detection.facts import Facts
-from detection.journal import by_day, scrubbed
-from detection.keys import name_key
-from detection.snapshot import COUNT, DayCounts, Snapshot, Stored
+from detection.jit.keys import name_key
+from detection.storage.facts import Facts
+from detection.storage.journal import by_day, scrubbed
+from detection.storage.snapshot import COUNT, DayCounts, Snapshot, Stored
 from state.activity import write_activity
 from state.store import Damaged, Store
 from state.write_buffer import WriteBuffer

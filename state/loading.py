@@ -5,9 +5,9 @@ import logging
 import time
 
 from detection.board import Board
-from detection.rebuilding import rebuild, restored
+from detection.recovery.rebuilding import rebuild, restored
+from detection.recovery.upgrade import upgraded
 from detection.settings import BoardSettings
-from detection.upgrade import upgraded
 from state.boards import read_archive, read_board, read_parts
 from state.store import Store
 from state.write_buffer import WriteBuffer

@@ -9,11 +9,11 @@ from msgspec import msgpack
 
 from detection.activity.days import Head
 from detection.errors import BurstwatchError
-from detection.journal import Journal, by_day, posts_in_order
 from detection.mentions.follower import FOLLOWED
 from detection.mentions.phrases import finder_for
 from detection.messages import Event, Mention, utc
 from detection.settings import BoardSettings
+from detection.storage.journal import Journal, by_day, posts_in_order
 from detection.summary.model import BoardSummary, ranked
 from detection.summary.period import Period, days_from
 from detection.summary.posts import Posts

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import msgspec
 
-from detection.classifier.model import Model
+from detection.classifier.model import TypeModel
 from detection.errors import BurstwatchError
 
 PAPER_MODELS = ("paper-five", "paper-three")
@@ -14,7 +14,7 @@ SHIPPED_MODELS = ("live", "counts", *PAPER_MODELS)
 MAX_MODEL_BYTES = 1_000_000
 
 
-def load_model(name_or_path: str | None, for_events: bool = True) -> Model:
+def load_model(name_or_path: str | None, for_events: bool = True) -> TypeModel:
     """The outbreak power of topics is unlike other series, so each has its own default and its own fits."""
     name = name_or_path or ("live" if for_events else "counts")
     stem = f"{name}-events" if for_events and name in PAPER_MODELS else name
@@ -30,12 +30,12 @@ def load_model(name_or_path: str | None, for_events: bool = True) -> Model:
     if len(content) > MAX_MODEL_BYTES:
         raise BurstwatchError(f"{name} is not a model: it is over {MAX_MODEL_BYTES} bytes")
     try:
-        return msgspec.json.decode(content, type=Model)
+        return msgspec.json.decode(content, type=TypeModel)
     except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
         raise BurstwatchError(f"the model {name} is damaged: {error}") from None
 
 
-def save_model(model: Model, path: Path) -> None:
+def save_model(model: TypeModel, path: Path) -> None:
     """Replaces the file in one step, so that a starting worker never reads half a model."""
     indented = msgspec.json.format(msgspec.json.encode(model)).decode()
     # A list of numbers reads best on one line.

@@ -8,13 +8,13 @@ from types import SimpleNamespace
 from msgspec.structs import replace
 
 from burstwatch.demo.chatter import BOARDS, chatter
-from detection import derived
 from detection.board import Board
 from detection.detector import Detector
-from detection.judge import PASS_ALL
+from detection.kernel.judge import PASS_ALL
+from detection.kernel.search.triggers import TRIGGERS
 from detection.records import DAY, HOUR, Post
-from detection.search.triggers import TRIGGERS
 from detection.settings import BoardSettings
+from detection.storage import derived
 
 BOARD = BOARDS[0].name
 NOW = 20_000 * DAY + 14 * HOUR

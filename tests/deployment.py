@@ -21,8 +21,8 @@ from aiokafka.admin import AIOKafkaAdminClient
 from aiokafka.errors import KafkaError
 from aiokafka.partitioner import murmur2
 
-from burstwatch.running import play
-from burstwatch.servers import open_kafka, open_store
+from burstwatch.runtime.running import play
+from burstwatch.runtime.servers import open_kafka, open_store
 from burstwatch.settings import Settings
 from detection.detector import warm_up
 from scripts.services import die_with_parent, free_port

@@ -7,7 +7,7 @@ from contextlib import aclosing, asynccontextmanager
 import msgspec
 
 from agents.pipeline import Pipeline
-from burstwatch.running import prepare
+from burstwatch.runtime.running import prepare
 from burstwatch.settings import Settings
 from state.journal import StoredJournal
 from state.sqlite import SqliteStore

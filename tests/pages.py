@@ -10,8 +10,8 @@ from agents.app import App
 from agents.endpoints import add_endpoints
 from agents.pipeline import Pipeline
 from agents.web import listen
-from burstwatch.deciding import Decisions
-from burstwatch.running import embedded
+from burstwatch.incidents.deciding import Decisions
+from burstwatch.runtime.running import embedded
 from burstwatch.settings import Settings
 from burstwatch.web.incident_routes import incident_routes
 from burstwatch.web.routes import Page

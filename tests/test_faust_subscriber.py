@@ -4,7 +4,7 @@ import re
 import subprocess
 import sys
 
-from burstwatch.servers import open_kafka
+from burstwatch.runtime.servers import open_kafka
 from burstwatch.settings import Settings
 from scripts.services import die_with_parent
 from streams.topics import EVENTS

@@ -13,7 +13,7 @@ from agents.notifier.outbox import Outbox
 from agents.notifier.sender import Sender
 from burstwatch.cli import main
 from burstwatch.demo.stories import forum as demo_forum
-from burstwatch.servers import open_store
+from burstwatch.runtime.servers import open_store
 from burstwatch.settings import load_settings
 from detection.records import DAY
 from streams.sinks.webhook import Webhook

@@ -17,7 +17,7 @@ from msgspec.structs import replace
 
 from burstwatch.fitting.candidates import in_batches
 from burstwatch.fitting.sets import LabelledSet, Membership, find_sets
-from detection.classifier import Classifier, Model
+from detection.classifier import Classifier, TypeModel
 from detection.classifier.fitting import RECIPES, Example, fit
 from detection.classifier.model import likeliest
 from detection.classifier.relabelling import WINDOW_DAYS
@@ -60,7 +60,7 @@ def topics_of(labelled: LabelledSet, detector_model: Path) -> list[Labelled]:
     return topics
 
 
-def fitted(name: str, sets: Mapping[str, list[Labelled]], series: list[Example]) -> Model:
+def fitted(name: str, sets: Mapping[str, list[Labelled]], series: list[Example]) -> TypeModel:
     """A set's types count alike, since its mix of them says nothing about another board."""
     examples: list[Example] = []
     for topics in sets.values():
@@ -70,7 +70,7 @@ def fitted(name: str, sets: Mapping[str, list[Labelled]], series: list[Example])
             )
     origin = f"{sum(map(len, sets.values()))} topics of {', '.join(sets)}"
     if name == "live":
-        # Few of the topics last a fortnight. No feature of this model depends on the scale, so others can help.
+        # Few of the topics last a fortnight. No feature depends on the scale, so plain series can help.
         origin += f" and {len(series)} series of news"
         examples = [
             replace(one, values=one.values[:WINDOW_DAYS], before=[], exported=True)
@@ -79,7 +79,7 @@ def fitted(name: str, sets: Mapping[str, list[Labelled]], series: list[Example])
     return fit(examples, RECIPES[name], f"{origin}, with model-labelled types")
 
 
-def typed_live(model: Model, topics: Iterable[Labelled]) -> float:
+def typed_live(model: TypeModel, topics: Iterable[Labelled]) -> float:
     """The share of stories whose first topic has their type three days after it opened."""
     classifier, are_right = Classifier(model), []
     for topic in filter(lambda topic: topic.is_first, topics):
@@ -91,7 +91,7 @@ def typed_live(model: Model, topics: Iterable[Labelled]) -> float:
     return fmean(are_right)
 
 
-def typed_at_last(model: Model, topics: Iterable[Labelled]) -> float:
+def typed_at_last(model: TypeModel, topics: Iterable[Labelled]) -> float:
     """The share of topics to whose last event `classify` gives their story's type."""
     lasts = ((topic.messages[-1], topic.type) for topic in topics)
     return fmean(

@@ -13,7 +13,7 @@ from pathlib import Path
 
 from burstwatch.fitting.scoring import score
 from burstwatch.fitting.sets import find_sets
-from detection.live.method import LiveMethod
+from detection.methods.live.method import LiveMethod
 from detection.records import DAY
 from detection.tuning import Policy
 

@@ -17,7 +17,7 @@ import wordfreq
 from numpy.typing import NDArray
 from transformers import AutoModel, AutoTokenizer, PreTrainedTokenizerFast
 
-from detection.keys import word_keys
+from detection.jit.keys import word_keys
 from detection.text import term_key
 from detection.text.alphabet import fold
 from detection.text.meaning import DIMENSIONS, INSIDE, PIECE, TABLE_FILE

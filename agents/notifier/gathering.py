@@ -10,7 +10,7 @@ from msgspec import Struct
 from agents.notifier.choosing import Audience
 from agents.notifier.freshness import Freshness
 from agents.notifier.rules import PAGE_WITHIN
-from detection.keys import name_key
+from detection.jit.keys import name_key
 from detection.messages import Mention
 from streams.sinks import mention_wording
 from streams.sinks.notification import Notification, Use

@@ -3,8 +3,8 @@ from typing import TYPE_CHECKING
 
 import click
 
-from burstwatch.options import settings_options
-from burstwatch.source_options import chosen_sources
+from burstwatch.options.settings import settings_options
+from burstwatch.options.sources import chosen_sources
 
 if TYPE_CHECKING:
     from burstwatch.settings import Settings
@@ -22,7 +22,7 @@ def check(addresses: Sequence[str], send: bool, settings: "Settings") -> None:
     import asyncio
 
     from burstwatch import terminal
-    from burstwatch.checking import findings
+    from burstwatch.checks.findings import findings
 
     results, warnings = asyncio.run(findings(settings, chosen_sources(addresses, settings), send=send))
     for passed, words in results:

@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from burstwatch.options import report_option, settings_options, supplier_address
+from burstwatch.options.settings import report_option, settings_options, supplier_address
 
 if TYPE_CHECKING:
     from burstwatch.settings import Settings
@@ -26,8 +26,8 @@ def demo(serve: bool, feed: bool, posts: bool, report: Path | None, seed: int, s
     if serve + feed + posts + bool(report) > 1:
         raise click.UsageError("choose one of --serve, --feed, --posts and --report")
 
-    from burstwatch import exiting, logs
     from burstwatch.demo import playing
+    from burstwatch.runtime import exiting, logs
     from streams.codec import encode_record
 
     if serve or feed:

@@ -4,8 +4,8 @@ from typing import TYPE_CHECKING
 
 import click
 
-from burstwatch.file_options import file_options
-from burstwatch.options import settings_options, time_option
+from burstwatch.options.files import file_options
+from burstwatch.options.settings import settings_options, time_option
 
 if TYPE_CHECKING:
     from burstwatch.settings import Settings
@@ -81,10 +81,10 @@ def detection(
 ) -> None:
     """Score topics and alerts against the stories that you have labelled, as Chen et al. did."""
     from burstwatch import terminal
+    from burstwatch.analysis.tally import Tally
     from burstwatch.evaluation.detection import compare, trials_of
     from burstwatch.evaluation.results import show
     from burstwatch.evaluation.stories import Stories
-    from burstwatch.tally import Tally
     from streams.files import read_batches
 
     stories = Stories(stories_file, -inf if since is None else since, inf if until is None else until)

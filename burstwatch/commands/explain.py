@@ -3,8 +3,8 @@ from typing import TYPE_CHECKING
 
 import click
 
-from burstwatch.file_options import file_options
-from burstwatch.options import settings_options, time_option
+from burstwatch.options.files import file_options
+from burstwatch.options.settings import settings_options, time_option
 
 if TYPE_CHECKING:
     from burstwatch.settings import Settings
@@ -44,7 +44,7 @@ def explain(
     """
     import msgspec
 
-    from burstwatch import explaining
+    from burstwatch.explanations import terminal as explaining
 
     if files:
         found, bursts = explaining.from_files(files, read_options, at, settings, board_name, name, is_user)

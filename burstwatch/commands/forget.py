@@ -2,7 +2,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from burstwatch.options import settings_options
+from burstwatch.options.settings import settings_options
 
 if TYPE_CHECKING:
     from burstwatch.settings import Settings
@@ -23,7 +23,8 @@ def forget(board: str, author: str | None, yes: bool, settings: "Settings") -> N
     import asyncio
     from pathlib import Path
 
-    from burstwatch import logs, terminal
+    from burstwatch import terminal
+    from burstwatch.runtime import logs
     from detection.errors import BurstwatchError
     from detection.records import Forget
     from state.boards import board_names, has_author
@@ -48,7 +49,7 @@ def forget(board: str, author: str | None, yes: bool, settings: "Settings") -> N
         return None
 
     async def on_kafka() -> None:
-        from burstwatch.servers import open_kafka, open_store
+        from burstwatch.runtime.servers import open_kafka, open_store
 
         complaint = None
         if settings.redis:
@@ -66,7 +67,7 @@ def forget(board: str, author: str | None, yes: bool, settings: "Settings") -> N
 
     async def on_file() -> None:
         from agents.notifier.processor import add_notifier
-        from burstwatch.running import embedded
+        from burstwatch.runtime.running import embedded
         from state.live_from import clear_live_from
 
         async with embedded(settings) as (pipeline, broker):

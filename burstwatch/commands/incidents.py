@@ -3,8 +3,8 @@ from typing import TYPE_CHECKING
 
 import click
 
-from burstwatch.options import settings_options
-from burstwatch.remote import json_option, remark_options, report, with_decisions
+from burstwatch.options.incidents import json_option, remark_options, report, with_decisions
+from burstwatch.options.settings import settings_options
 
 if TYPE_CHECKING:
     from burstwatch.settings import Settings
@@ -59,8 +59,8 @@ def export(folder: Path, settings: "Settings") -> None:
     import asyncio
 
     from burstwatch import terminal
-    from burstwatch.labels import export_labels
-    from burstwatch.servers import open_store
+    from burstwatch.incidents.labels import export_labels
+    from burstwatch.runtime.servers import open_store
 
     async def run() -> None:
         async with open_store(settings) as store:
@@ -77,7 +77,7 @@ def _add_answer(action: "Action", help: str) -> None:
     @json_option
     @settings_options("kafka", "redis", "prefix", "state")
     def answer(topic_id: str, remark: dict[str, str], as_json: bool, settings: "Settings") -> None:
-        from burstwatch.deciding import Remark, parsed
+        from burstwatch.incidents.deciding import Remark, parsed
 
         request = parsed(remark, Remark)
         report(

@@ -3,9 +3,9 @@ from typing import TYPE_CHECKING
 
 import click
 
-from burstwatch.file_options import file_options
-from burstwatch.options import settings_options, supplier_address
-from burstwatch.source_options import chosen_sources, interval_option
+from burstwatch.options.files import file_options
+from burstwatch.options.settings import settings_options, supplier_address
+from burstwatch.options.sources import chosen_sources, interval_option
 
 if TYPE_CHECKING:
     from burstwatch.settings import Settings
@@ -27,7 +27,7 @@ def ingest(
 
     With Redis, a file counts as history, whose old emergencies page nobody. Standard input does not.
     """
-    from burstwatch.ingesting import ingest_files, ingest_sources
+    from burstwatch.runtime.ingesting import ingest_files, ingest_sources
     from streams.sources.settings import is_source
 
     files = [argument for argument in inputs if not is_source(argument)]

@@ -2,8 +2,8 @@ from typing import TYPE_CHECKING
 
 import click
 
-from burstwatch.options import settings_options
-from burstwatch.remote import json_option, remark_options, report, with_decisions
+from burstwatch.options.incidents import json_option, remark_options, report, with_decisions
+from burstwatch.options.settings import settings_options
 
 if TYPE_CHECKING:
     from burstwatch.settings import Settings
@@ -42,7 +42,7 @@ def list_mutes(as_json: bool, settings: "Settings") -> None:
 @settings_options("kafka", "redis", "prefix", "state")
 def add(remark: dict[str, str], as_json: bool, settings: "Settings", **what: str) -> None:
     """Mute something. Muting the same again sets a new end."""
-    from burstwatch.deciding import MuteRequest, parsed
+    from burstwatch.incidents.deciding import MuteRequest, parsed
 
     request = parsed(what | remark, MuteRequest)
     report(with_decisions(settings, lambda decisions: decisions.mute(request)), as_json)
@@ -55,7 +55,7 @@ def add(remark: dict[str, str], as_json: bool, settings: "Settings", **what: str
 @settings_options("kafka", "redis", "prefix", "state")
 def lift(key: str, remark: dict[str, str], as_json: bool, settings: "Settings") -> None:
     """End a mute now."""
-    from burstwatch.deciding import Remark, parsed
+    from burstwatch.incidents.deciding import Remark, parsed
 
     request = parsed(remark, Remark)
     report(with_decisions(settings, lambda decisions: decisions.lift(key, request)), as_json)

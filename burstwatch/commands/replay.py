@@ -4,8 +4,8 @@ from typing import TYPE_CHECKING
 
 import click
 
-from burstwatch.file_options import file_options
-from burstwatch.options import report_option, settings_options
+from burstwatch.options.files import file_options
+from burstwatch.options.settings import report_option, settings_options
 
 if TYPE_CHECKING:
     from burstwatch.settings import Settings
@@ -43,8 +43,8 @@ def replay(
     A FILE may be compressed, and - is standard input. Records that cannot be used are named on standard
     error, and the rest go on.
     """
-    from burstwatch.replaying import replay_files
-    from burstwatch.span import Span
+    from burstwatch.analysis.run import replay_files
+    from burstwatch.analysis.span import Span
 
     span = Span(settings, since, until)
     replay_files(files, settings, read_options, span, as_json=as_json, top=top, report=report, tables=tables)

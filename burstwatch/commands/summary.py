@@ -5,8 +5,8 @@ from typing import TYPE_CHECKING
 
 import click
 
-from burstwatch.file_options import file_options
-from burstwatch.options import report_option, settings_options
+from burstwatch.options.files import file_options
+from burstwatch.options.settings import report_option, settings_options
 
 if TYPE_CHECKING:
     from burstwatch.settings import Settings

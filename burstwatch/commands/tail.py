@@ -2,7 +2,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from burstwatch.options import settings_options
+from burstwatch.options.settings import settings_options
 
 if TYPE_CHECKING:
     from burstwatch.settings import Settings
@@ -31,9 +31,10 @@ def tail(
     import asyncio
     from contextlib import suppress
 
-    from burstwatch import logs, terminal
-    from burstwatch.incident_lines import News
-    from burstwatch.servers import open_kafka
+    from burstwatch import terminal
+    from burstwatch.incidents.lines import News
+    from burstwatch.runtime import logs
+    from burstwatch.runtime.servers import open_kafka
     from detection.messages import Event, Mention
     from streams.codec import InvalidRecord
     from streams.kafka.broker import KafkaBroker

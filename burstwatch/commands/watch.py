@@ -3,8 +3,8 @@ from typing import TYPE_CHECKING
 
 import click
 
-from burstwatch.options import settings_options
-from burstwatch.source_options import chosen_sources, interval_option
+from burstwatch.options.settings import settings_options
+from burstwatch.options.sources import chosen_sources, interval_option
 
 if TYPE_CHECKING:
     from burstwatch.settings import Settings
@@ -34,6 +34,6 @@ def watch(addresses: Sequence[str], interval: float | None, settings: "Settings"
         for url in settings.notify.destinations:
             open_sink(url)
 
-    from burstwatch.watching import watch_sources
+    from burstwatch.runtime.watching import watch_sources
 
     watch_sources(sources, settings)

@@ -2,7 +2,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from burstwatch.options import settings_options
+from burstwatch.options.settings import settings_options
 
 if TYPE_CHECKING:
     from burstwatch.settings import Settings
@@ -17,8 +17,8 @@ def worker(settings: "Settings") -> None:
 
     Start as many workers as you need: they share the boards. SIGTERM makes one finish its batch and exit.
     """
-    from burstwatch import exiting, logs
-    from burstwatch.running import clustered, serve
+    from burstwatch.runtime import exiting, logs
+    from burstwatch.runtime.running import clustered, serve
 
     async def work() -> None:
         async with clustered(settings) as pipeline:

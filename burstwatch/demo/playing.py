@@ -12,15 +12,15 @@ from rich.text import Text
 
 from agents import metrics
 from burstwatch import terminal
+from burstwatch.analysis.findings import Findings
+from burstwatch.analysis.tally import Tally
 from burstwatch.demo.chatter import BOARDS
 from burstwatch.demo.site import Site
 from burstwatch.demo.stories import HISTORY_DAYS, forum
-from burstwatch.findings import Findings
-from burstwatch.ingesting import supplier
-from burstwatch.running import embedded, play, serve
-from burstwatch.servers import open_kafka
+from burstwatch.runtime.ingesting import supplier
+from burstwatch.runtime.running import embedded, play, serve
+from burstwatch.runtime.servers import open_kafka
 from burstwatch.settings import Settings
-from burstwatch.tally import Tally
 from burstwatch.web.reading import describe
 from burstwatch.web.report import check_destination, write_report
 from detection.messages import Event

@@ -20,7 +20,7 @@ from burstwatch.evaluation.validation import (
 )
 from detection.classifier.features import PAPER_FEATURES
 from detection.classifier.fitting import RECIPES, STAGE_DAYS, Example, Recipe, feature_table, labels_of
-from detection.classifier.model import Model, likeliest
+from detection.classifier.model import TypeModel, likeliest
 from detection.messages import EVENT_TYPES
 
 WHOLE = STAGE_DAYS[-1]
@@ -107,7 +107,7 @@ class Experiments:
         return [cross_validate(table, self._labels, [third], predict) for third in self._thirds]
 
 
-def score_model(model: Model, examples: Sequence[Example]) -> Results:
+def score_model(model: TypeModel, examples: Sequence[Example]) -> Results:
     """A fitted model as it is. The scores are fair only on examples that it has not seen."""
     guesses = [
         EVENT_TYPES.index(likeliest(model.posterior(each.values, each.before, each.alarm_rank)))

@@ -9,11 +9,11 @@ import msgspec
 from burstwatch.evaluation.results import Cell, Results
 from burstwatch.evaluation.stories import Stories
 from burstwatch.settings import Settings, converted, merged
-from detection.board import MethodMaker
-from detection.classifier import Classifier, Label, Model
+from detection.classifier import Classifier, Label, TypeModel
 from detection.detector import Detector
 from detection.errors import BurstwatchError
 from detection.messages import EVENT_TYPES, Event
+from detection.methods.method import MethodMaker
 from detection.records import Record
 from detection.settings import BoardSettings
 from streams.models import load_model
@@ -25,7 +25,7 @@ class Trial:
     """One run of the detector and the classifier. It keeps the events of each topic that are judged."""
 
     def __init__(
-        self, settings_of: Callable[[str], BoardSettings], model: Model, method: MethodMaker | None = None
+        self, settings_of: Callable[[str], BoardSettings], model: TypeModel, method: MethodMaker | None = None
     ) -> None:
         self._detector = Detector(settings_of, method=method)
         self._classifier = Classifier(model)

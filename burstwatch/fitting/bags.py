@@ -11,9 +11,9 @@ from numpy.typing import NDArray
 
 from burstwatch.fitting.candidates import Found
 from burstwatch.fitting.sets import UNJUDGED, Story
+from detection.kernel.search.candidates import Recipe, Trigger
+from detection.kernel.search.triggers import TRIGGERS
 from detection.records import DAY
-from detection.search.candidates import Recipe, Trigger
-from detection.search.triggers import TRIGGERS
 
 Question = Literal["topic", "emergency"]
 Floats = NDArray[np.float64]

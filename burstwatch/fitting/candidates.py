@@ -9,10 +9,10 @@ from numpy.typing import NDArray
 
 from burstwatch.fitting.sets import LabelledSet, Membership
 from detection.detector import Detector
-from detection.judge import PASS_ALL
-from detection.live.candidate import Candidate
+from detection.kernel.judge import PASS_ALL
+from detection.kernel.search.triggers import TRIGGERS
+from detection.methods.candidate import Candidate
 from detection.records import Post
-from detection.search.triggers import TRIGGERS
 from detection.settings import BoardSettings
 from detection.topics.tracker import Tracker
 

@@ -14,9 +14,9 @@ from scipy.optimize import minimize
 
 from burstwatch.fitting.bags import Bags, Floats, Question
 from burstwatch.fitting.candidates import Found
-from detection.judge import MAX_CONDITIONS, Condition, Formula, Formulas, Leaf
-from detection.search.candidates import Recipe
-from detection.search.triggers import TRIGGERS
+from detection.kernel.judge import MAX_CONDITIONS, Condition, Formula, Formulas, Leaf
+from detection.kernel.search.candidates import Recipe
+from detection.kernel.search.triggers import TRIGGERS
 
 # Log-odds: of a typical candidate before anything is learnt, and of one that is never right.
 _START, _NEVER = -3.0, -30.0

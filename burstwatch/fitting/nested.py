@@ -24,9 +24,9 @@ from burstwatch.fitting.reader import Examples, fit_reader, invented_examples, l
 from burstwatch.fitting.scoring import score
 from burstwatch.fitting.sets import LabelledSet
 from detection.errors import BurstwatchError
-from detection.judge import Formulas
+from detection.kernel.judge import Formulas
+from detection.kernel.search.triggers import TRIGGERS
 from detection.models import load_formulas, load_reader, save_formulas, save_reader
-from detection.search.triggers import TRIGGERS
 
 
 class Fit(Struct):

@@ -10,8 +10,8 @@ from burstwatch.evaluation.results import Cell
 from burstwatch.evaluation.scores import scores, share
 from burstwatch.fitting.candidates import in_batches
 from burstwatch.fitting.sets import NO_STORY, UNJUDGED, LabelledSet, Membership
-from detection.board import MethodMaker
 from detection.messages import Event
+from detection.methods.method import MethodMaker
 from detection.records import DAY
 from detection.settings import BoardSettings
 from streams.models import load_model

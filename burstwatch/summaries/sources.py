@@ -10,9 +10,9 @@ from math import inf
 from msgspec.structs import replace
 
 from burstwatch import terminal
-from burstwatch.servers import open_store
+from burstwatch.analysis.tally import Tally
+from burstwatch.runtime.servers import open_store
 from burstwatch.settings import Settings
-from burstwatch.tally import Tally
 from detection.calendar import date_of
 from detection.errors import BurstwatchError
 from detection.records import DAY, Forget, Post, Record
@@ -47,7 +47,7 @@ def from_files(
     board: str | None,
 ) -> list[BoardSummary]:
     """With no `until`, the period ends with the last post."""
-    from burstwatch.running import play
+    from burstwatch.runtime.running import play
     from streams.topics import DEAD_LETTERS
 
     settings = _retaining(settings, LOOK_BACK_DAYS + days + (HINDSIGHT_DAYS if until else 0) + 2)

@@ -5,7 +5,7 @@ from typing import Any
 
 from msgspec import Struct
 
-from burstwatch.incidents import Entry, entry_of
+from burstwatch.incidents.listing import Entry, entry_of
 from detection.incidents.grouping import grouped
 from detection.records import Mute
 from detection.summary import wording

@@ -7,7 +7,7 @@ from aiohttp import web
 from aiohttp.typedefs import Handler
 from msgspec import Meta, Struct
 
-from burstwatch.deciding import (
+from burstwatch.incidents.deciding import (
     Decided,
     Decisions,
     Invalid,
@@ -18,7 +18,7 @@ from burstwatch.deciding import (
     Unknown,
     Unsent,
 )
-from burstwatch.incidents import ANSWERS
+from burstwatch.incidents.listing import ANSWERS
 from burstwatch.settings import Settings
 from burstwatch.web.access import guarded
 from detection.messages import IncidentState

@@ -8,8 +8,8 @@ from typing import Any
 import msgspec
 from msgspec import Struct
 
+from burstwatch.analysis.tally import Tally
 from burstwatch.settings import Settings
-from burstwatch.tally import Tally
 from detection.messages import utc
 from detection.settings import BoardSettings
 

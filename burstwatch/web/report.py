@@ -5,7 +5,7 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from burstwatch.findings import Findings
+from burstwatch.analysis.findings import Findings
 from burstwatch.web.cards import card
 from burstwatch.web.document import document
 from burstwatch.web.reading import Reading

@@ -10,7 +10,7 @@ from aiohttp import web
 from aiohttp.typedefs import Handler
 from msgspec import Meta, Struct
 
-from burstwatch.lookup import look_up_phrase
+from burstwatch.explanations.lookup import look_up_phrase
 from burstwatch.settings import Settings
 from burstwatch.web.access import guarded
 from burstwatch.web.cache import Cache

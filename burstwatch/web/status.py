@@ -6,7 +6,7 @@ from typing import Literal, NamedTuple
 
 from msgspec import Struct
 
-from burstwatch.incidents import Entry, entry_of
+from burstwatch.incidents.listing import Entry, entry_of
 from burstwatch.web.cards import Card, by_urgency, card
 from detection.incidents.grouping import grouped
 from detection.incidents.mutes import covers

@@ -7,8 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from detection.activity.notes import POST, SEPARATOR, TITLED, gathered, read_notes
-from detection.keys import name_key
-from detection.tables import Rows
+from detection.jit.keys import name_key
+from detection.jit.tables import Rows
 from detection.text.scanning import Bytes
 
 # `uses` is the lesser of the term's authors and threads. `spelling` is the length of its spelling, which is

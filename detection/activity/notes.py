@@ -7,14 +7,14 @@ key, the length of its spelling and the spelling. Notes lie end to end, so that 
 import numpy as np
 from numpy.typing import NDArray
 
-from detection.compiled import compiled, inlined, inner
-from detection.counts.daily import field_key, has_field
-from detection.keys import Key
-from detection.tables import Row
+from detection.jit.compiled import compiled, inlined, inner
+from detection.jit.keys import Key
+from detection.jit.tables import Row
+from detection.kernel.counts.daily import field_key, has_field
 from detection.text.cleaning import whole_characters
 from detection.text.reader import PROBLEM, PROTEST, REPORT, WHOLE
 from detection.text.scanning import Bytes
-from detection.text.splitter import AUTHOR, ID, THREAD_ID, TITLE, URL, Batch
+from detection.text.splitter import AUTHOR, ID, THREAD_ID, TITLE, URL, SplitPosts
 
 # `thread` and `author` are keys of names, or 0 for none. `report` is the reader's score in per cent.
 POST = np.dtype(
@@ -30,7 +30,7 @@ _TEXT_BYTES, _MAX_NAME_BYTES, _MAX_TERMS = 200, 2048, 40
 
 
 @compiled
-def write_notes(batch: Batch, first: int, end: int, since: float, until: float) -> tuple[Bytes, int]:
+def write_notes(batch: SplitPosts, first: int, end: int, since: float, until: float) -> tuple[Bytes, int]:
     """On the taken posts from `first`. It stops at one that is not of that time, and returns its number."""
     stop, room = first, 0
     while stop < end and (since <= batch.posts[stop].created_at < until or not batch.posts[stop].is_taken):
@@ -47,7 +47,7 @@ def write_notes(batch: Batch, first: int, end: int, since: float, until: float) 
 
 
 @inner
-def _write_post(batch: Batch, number: int, out: Bytes, start: int) -> int:
+def _write_post(batch: SplitPosts, number: int, out: Bytes, start: int) -> int:
     post, to = batch.posts[number], start + _ROW_BYTES
     for field in (ID, THREAD_ID, URL):
         first, end = batch.bounds[number, field], batch.bounds[number, field + 1]
@@ -85,7 +85,7 @@ def _asks(prose: Bytes, start: int, end: int) -> bool:
 
 
 @inner
-def _write_terms(batch: Batch, post: Row, out: Bytes, start: int) -> int:
+def _write_terms(batch: SplitPosts, post: Row, out: Bytes, start: int) -> int:
     to, count = start + 1, 0
     for place in range(post.first_term, min(post.end_term, post.first_term + _MAX_TERMS)):
         term = batch.terms[place]

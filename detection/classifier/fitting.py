@@ -10,7 +10,7 @@ from msgspec.structs import replace
 from numpy.typing import NDArray
 
 from detection.classifier.features import ALARM, PAPER_FEATURES, SIZE_FEATURES, measure
-from detection.classifier.model import BayesStage, Gaussian, LogisticStage, Logit, Model, Stage
+from detection.classifier.model import BayesStage, Gaussian, LogisticStage, Logit, Stage, TypeModel
 from detection.errors import BurstwatchError
 from detection.messages import EVENT_TYPES, EventType
 
@@ -71,12 +71,12 @@ RECIPES = {
 }
 
 
-def fit(examples: Sequence[Example], recipe: Recipe, fitted_on: str = "") -> Model:
+def fit(examples: Sequence[Example], recipe: Recipe, fitted_on: str = "") -> TypeModel:
     """A model with a stage for each age up to that of the longest example."""
     stages = _fit_stages(examples, recipe)
     without_before = _fit_stages([replace(example, before=[]) for example in examples], recipe)
     exported = all(example.exported for example in examples)
-    return Model(
+    return TypeModel(
         fitted_on=fitted_on,
         features=list(recipe.features),
         typical_peak=None if exported else median(max(example.values) for example in examples),

@@ -88,7 +88,7 @@ class LogisticStage(Struct, frozen=True, tag="logistic", tag_field="method", for
 Stage = BayesStage | LogisticStage
 
 
-class Model(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
+class TypeModel(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     """Every list of numbers in a stage follows the order of `features`."""
 
     fitted_on: str

@@ -3,7 +3,7 @@
 Ma et al. type finished events and leave the change of type open. These rules fill the gap:
 
 - Only words make an emergency, and only once, because each entry pages someone.
-- Shape and alarm decide between popular and general. Once an emergency is no longer young, shape may also end it.
+- Shape and alarm decide between popular and general. Shape may also end an emergency that is no longer young.
 - Shape is judged as each day closes, on the last two weeks, so that an old spike is forgotten.
 - The present type has its odds multiplied, so a rival must win clearly. The published probabilities
   include that, and the likeliest of them is always the type.
@@ -13,7 +13,7 @@ from msgspec import Struct
 from msgspec.structs import asdict
 
 from detection.classifier.features import active_days
-from detection.classifier.model import Model, Probabilities, likeliest, normalised, rounded
+from detection.classifier.model import Probabilities, TypeModel, likeliest, normalised, rounded
 from detection.messages import TROUBLE_CUE, Event, EventType, Relabel, Topic
 
 # Fewer whole days than this have no shape to speak of, and an emergency so young rests on its words alone.
@@ -44,7 +44,7 @@ class Label(Struct, frozen=True, gc=False):
 
 
 class Classifier:
-    def __init__(self, model: Model) -> None:
+    def __init__(self, model: TypeModel) -> None:
         self._model = model
 
     def label(self, topic: Topic, previous: Label | None) -> tuple[Event, Label]:

@@ -6,12 +6,12 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 from msgspec import msgpack
 
-from detection.journal import storable
 from detection.mentions.phrases import finder_for, mention, mention_key
 from detection.messages import Mention
 from detection.records import HOUR, Post
 from detection.settings import BoardSettings
-from detection.text import Batch
+from detection.text import SplitPosts
+from detection.text.packing import storable
 
 # Fields of a board's facts: the time after which each word has been followed, and an hour's keys of threads.
 FOLLOWED, TOLD = "followed", "told:"
@@ -29,7 +29,7 @@ class Follower:
         self._unsaved: list[Mention] = []
 
     def find(
-        self, batch: Batch, posts: Sequence[Post], first: int, end: int, settings: BoardSettings
+        self, batch: SplitPosts, posts: Sequence[Post], first: int, end: int, settings: BoardSettings
     ) -> list[Mention]:
         """Among those of the posts that the board has taken."""
         found = []

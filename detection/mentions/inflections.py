@@ -7,8 +7,8 @@ from itertools import takewhile
 import numpy as np
 import Stemmer
 
-from detection.compiled import compiled
-from detection.tables import Rows
+from detection.jit.compiled import compiled
+from detection.jit.tables import Rows
 from detection.text.terms import language_of
 from detection.text.vocabulary import FIRST_VOTED, FUNCTION_WORDS_FILE, MAX_LANGUAGES, written_lists
 

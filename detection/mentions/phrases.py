@@ -8,12 +8,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from detection.keys import name_key
+from detection.jit.keys import name_key
 from detection.mentions.inflections import ANY_LANGUAGE, is_form_of, shared_start, voted_languages
 from detection.mentions.scanning import NEEDLE_LENGTH, find_needles
 from detection.messages import Mention, utc
 from detection.records import Post
-from detection.text import Batch, Splitter, pack
+from detection.text import SplitPosts, Splitter, pack
 from detection.text.alphabet import alphabet, fold
 from detection.text.vocabulary import VOTED, is_latin
 
@@ -41,7 +41,7 @@ class Word(NamedTuple):
 class Text:
     """A post's prose and words. Places count bytes of the batch's prose."""
 
-    def __init__(self, batch: Batch, number: int) -> None:
+    def __init__(self, batch: SplitPosts, number: int) -> None:
         post = batch.posts[number]
         self.start, self.body_start, self.end, first, end = (
             int(post[field]) for field in ("title_start", "body_start", "body_end", "first_word", "end_word")
@@ -153,7 +153,7 @@ class Finder:
             row[: len(phrase.needle)] = list(map(ord, phrase.needle[:NEEDLE_LENGTH]))
         self._rows = np.searchsorted(self._needles[:, 0], np.arange(0x10001)).astype(np.int32)
 
-    def candidates(self, batch: Batch, first: int, end: int) -> Iterator[tuple[int, Phrase]]:
+    def candidates(self, batch: SplitPosts, first: int, end: int) -> Iterator[tuple[int, Phrase]]:
         """In the order of the posts. `mention` says whether a post really has the phrase."""
         found = find_needles(batch.posts, batch.prose, first, end, alphabet(), self._needles, self._rows)
         return ((number, self._phrases[row]) for number, row in found)
@@ -185,7 +185,7 @@ def mention_key(post: Post, phrase: Phrase) -> int:
     return name_key("\0".join([post.board, phrase.term, post.thread_id or post.id]))
 
 
-def mention(batch: Batch, number: int, post: Post, phrase: Phrase) -> Mention | None:
+def mention(batch: SplitPosts, number: int, post: Post, phrase: Phrase) -> Mention | None:
     text = Text(batch, number)
     if (use := phrase.first_use(text)) is None:
         return None

@@ -3,8 +3,8 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from detection.compiled import compiled, inlined
-from detection.tables import Rows
+from detection.jit.compiled import compiled, inlined
+from detection.jit.tables import Rows
 from detection.text.alphabet import LETTER, Alphabet
 from detection.text.scanning import Bytes, decode
 

@@ -4,11 +4,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from detection.counts.segments import Matrix, Trajectories, score, trajectories
-from detection.memory import IS_TERM, Memory
-from detection.paper.grouping import Numbers, Places, places_of
+from detection.jit.tables import NONE, Numbers
+from detection.kernel.counts.segments import Matrix, Trajectories, score, trajectories
+from detection.kernel.memory import IS_TERM, Memory
+from detection.paper.grouping import Places, places_of
 from detection.settings import PaperSettings
-from detection.tables import NONE
 
 # Grouping takes time in the square of this. The paper's busy board had 2,591 bursty terms.
 MAX_BURSTY = 10_000

@@ -7,13 +7,10 @@ from math import inf
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
-from detection.compiled import compiled, inner
-from detection.counts.segments import Matrix
-from detection.tables import NONE
-
-Numbers = NDArray[np.int64]
+from detection.jit.compiled import compiled, inner
+from detection.jit.tables import NONE, Numbers
+from detection.kernel.counts.segments import Matrix
 
 
 class Places(NamedTuple):

@@ -7,12 +7,12 @@ from typing import NamedTuple
 import numpy as np
 
 from detection.calendar import date_of
-from detection.counts.segments import Trajectories, sums_and_devs
-from detection.memory import IS_TERM
+from detection.jit.tables import NONE, Numbers, Rows, used
+from detection.kernel.counts.segments import Trajectories, sums_and_devs
+from detection.kernel.memory import IS_TERM
 from detection.paper.bursty import MAX_BURSTY, rank_bursty, thresholds
-from detection.paper.grouping import Numbers, group, places_of
+from detection.paper.grouping import group, places_of
 from detection.paper.span_counts import SpanCounts
-from detection.tables import NONE, Rows, used
 
 # Years of days times thousands of features are looked at in parts of this size.
 _CELLS_AT_ONCE = 1_000_000

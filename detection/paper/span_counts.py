@@ -8,16 +8,16 @@ from math import inf
 
 import numpy as np
 
-from detection.compiled import compiled, inlined
-from detection.counts.daily import Weights, count_author, count_terms, enter_thread, field_key
-from detection.keys import name_key
-from detection.ledger import Ledger
-from detection.memory import LATE, Memory, empty_memory
+from detection.jit.compiled import compiled, inlined
+from detection.jit.keys import name_key
+from detection.jit.tables import NONE, Rows, Table, append, intern, reserve, table, used
+from detection.kernel.counts.daily import Weights, count_author, count_terms, enter_thread, field_key
+from detection.kernel.ledger import Ledger
+from detection.kernel.memory import LATE, Memory, empty_memory
 from detection.records import Post
 from detection.settings import BoardSettings
-from detection.tables import NONE, Rows, Table, append, intern, reserve, table, used
 from detection.text import pack
-from detection.text.splitter import ID, TITLE, Batch, Splitter
+from detection.text.splitter import ID, TITLE, SplitPosts, Splitter
 
 # A post's weighted count for one of its terms, or for its author.
 MENTION = np.dtype([("feature", "i4"), ("post", "i4"), ("count", "u4")])
@@ -63,7 +63,7 @@ class SpanCounts:
         kept: Rows = mentions[mentions["post"] >= first_post[mentions["feature"]]]
         return kept
 
-    def _add(self, batch: Batch) -> None:
+    def _add(self, batch: SplitPosts) -> None:
         posts, terms = len(batch.posts), int(batch.posts["end_term"][-1])
         names = int((batch.bounds[:, TITLE] - batch.bounds[:, ID]).sum())
         # Overlapping pairs of Chinese characters spell some bytes twice.
@@ -80,7 +80,7 @@ class SpanCounts:
 @compiled
 def _count(
     memory: Memory,
-    batch: Batch,
+    batch: SplitPosts,
     weights: Weights,
     since: float,
     posts: Table,

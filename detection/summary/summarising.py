@@ -9,7 +9,7 @@ import numpy as np
 
 from detection.activity.days import LEAST_REPORT, Day, Head
 from detection.activity.notes import COMPLAINS, TITLED
-from detection.keys import name_key
+from detection.jit.keys import name_key
 from detection.messages import Event, Mention, utc
 from detection.records import DAY
 from detection.summary.model import (

@@ -2,6 +2,6 @@
 
 from detection.text.lexicon import term_key
 from detection.text.packing import PackedPosts, pack
-from detection.text.splitter import Batch, Splitter
+from detection.text.splitter import SplitPosts, Splitter
 
-__all__ = ["Batch", "PackedPosts", "Splitter", "pack", "term_key"]
+__all__ = ["PackedPosts", "SplitPosts", "Splitter", "pack", "term_key"]

@@ -7,8 +7,8 @@ more than linear time.
 import numpy as np
 from numpy.typing import NDArray
 
-from detection.compiled import inlined, inner
-from detection.tables import NONE
+from detection.jit.compiled import inlined, inner
+from detection.jit.tables import NONE
 from detection.text.entities import entity
 from detection.text.markup import (
     CLOSERS,

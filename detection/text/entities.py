@@ -4,7 +4,7 @@ from html.entities import name2codepoint
 
 import numpy as np
 
-from detection.compiled import inner
+from detection.jit.compiled import inner
 from detection.text.scanning import LOWER, SPACE, Bytes, find_byte, is_letter
 
 # A name has at most eight letters, so its bytes make one number. The short and common ones come first.

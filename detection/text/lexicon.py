@@ -9,9 +9,9 @@ from functools import cache
 import numpy as np
 import Stemmer
 
-from detection.compiled import compiled
-from detection.keys import word_keys
-from detection.tables import NONE, Keyed, Rows, find, read_only
+from detection.jit.compiled import compiled
+from detection.jit.keys import word_keys
+from detection.jit.tables import NONE, Keyed, Rows, find, read_only
 from detection.text.alphabet import fold
 from detection.text.frequencies import word_frequencies
 from detection.text.meaning import DIMENSIONS, look_up

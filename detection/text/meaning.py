@@ -10,9 +10,9 @@ from importlib.resources import files
 import numpy as np
 from numpy.typing import NDArray
 
-from detection.compiled import compiled, inner
-from detection.keys import EMPTY_KEY, Key, extend
-from detection.tables import NONE, Keyed, Row, Rows, find, read_only
+from detection.jit.compiled import compiled, inner
+from detection.jit.keys import EMPTY_KEY, Key, extend
+from detection.jit.tables import NONE, Keyed, Row, Rows, find, read_only
 
 DIMENSIONS = 128
 # Each byte of `levels` holds two numbers from 0 to 15. `length` is that of the vector, where 64 is usual.

@@ -4,10 +4,10 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
-from msgspec import msgpack
+from msgspec import msgpack, structs
 from numpy.typing import NDArray
 
-from detection.compiled import compiled
+from detection.jit.compiled import compiled
 from detection.records import Post
 from detection.text.scanning import Bytes
 
@@ -40,6 +40,11 @@ def encode_rows(rows: Sequence[Sequence[object]]) -> bytes:
                 for row in rows
             ]
         )
+
+
+def storable(post: Post) -> Post:
+    """The post as it would come back from being stored."""
+    return Post(*msgpack.decode(encode_rows([structs.astuple(post)]))[0])
 
 
 def pack(posts: Sequence[Post]) -> PackedPosts:

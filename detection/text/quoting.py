@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from detection.compiled import inlined, inner
+from detection.jit.compiled import inlined, inner
 from detection.text.scanning import NEWLINE, Bytes, is_digit, is_letter, match, patterns
 
 _ESCAPED_MARK = patterns(["&gt;"])

@@ -8,12 +8,11 @@ from math import exp, sqrt
 from typing import NamedTuple
 
 import numpy as np
-from numba.np.unsafe.ndarray import to_fixed_tuple
 from numpy.typing import NDArray
 
-from detection.compiled import compiled, inlined, inner
-from detection.keys import Key
-from detection.tables import Rows, first_slot
+from detection.jit.compiled import compiled, inlined, inner, to_fixed_tuple
+from detection.jit.keys import Key
+from detection.jit.tables import Rows, first_slot
 
 # The scores, each with the letter that stands for it in files of labels. docs/fitting.md defines them.
 LETTERS = {

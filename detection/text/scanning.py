@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from detection.compiled import inlined, inner
+from detection.jit.compiled import inlined, inner
 
 Bytes = NDArray[np.uint8]
 

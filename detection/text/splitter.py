@@ -5,9 +5,9 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from detection.compiled import compiled, fixed
+from detection.jit.compiled import compiled, fixed
+from detection.jit.tables import NONE, Rows, Table, has_room, keyed, reserve, table, used
 from detection.records import Post
-from detection.tables import NONE, Rows, Table, has_room, keyed, reserve, table, used
 from detection.text.alphabet import alphabet
 from detection.text.cleaning import MAX_PROSE_BYTES, clean
 from detection.text.lexicon import WORD, Meanings
@@ -28,7 +28,7 @@ from detection.text.unspaced import (
 from detection.text.vocabulary import MAX_LANGUAGES
 from detection.text.words import OCCURRENCE, Tokenizer, read_words
 
-__all__ = ["AUTHOR", "END", "ID", "TEXT", "THREAD_ID", "TITLE", "URL", "Batch", "Splitter"]
+__all__ = ["AUTHOR", "END", "ID", "TEXT", "THREAD_ID", "TITLE", "URL", "SplitPosts", "Splitter"]
 
 # People say what is wrong in the title and the first lines.
 HEAD_BYTES = 500
@@ -45,7 +45,7 @@ _SEEN_SLOTS = 1 << MAX_PROSE_BYTES.bit_length()
 
 
 @fixed
-class Batch(NamedTuple):
+class SplitPosts(NamedTuple):
     posts: Rows
     raw: NDArray[np.uint8]
     bounds: NDArray[np.int64]
@@ -56,7 +56,7 @@ class Batch(NamedTuple):
 
 
 class Splitter:
-    """Keeps its buffers from call to call, so a Batch is valid only until the next `split`."""
+    """Keeps its buffers from call to call, so a SplitPosts is valid only until the next `split`."""
 
     def __init__(
         self,
@@ -72,7 +72,7 @@ class Splitter:
         self._reader = reader
         self._trouble = list(filter(None, map(_phrase, trouble_words)))
 
-    def split(self, posts: PackedPosts) -> Batch:
+    def split(self, posts: PackedPosts) -> SplitPosts:
         raw, bounds, times = posts
         rows = np.zeros(len(times), POST)
         rows["created_at"] = times
@@ -88,7 +88,7 @@ class Splitter:
             mark_reports(rows, occurrences, words, prose, self._trouble)
         if self._lexicon.size[0] > _MAX_LEXICON:
             self._lexicon = keyed(WORD)
-        return Batch(rows, raw, bounds, prose, terms.rows, occurrences, words)
+        return SplitPosts(rows, raw, bounds, prose, terms.rows, occurrences, words)
 
     def _read(self, prose: NDArray[np.uint8], rows: Rows) -> Tokenizer:
         # A dictionary is loaded with the first post that needs it.

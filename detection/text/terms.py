@@ -3,8 +3,8 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from detection.compiled import inlined
-from detection.tables import NONE, Row, Rows, Table, append, first_slot
+from detection.jit.compiled import inlined
+from detection.jit.tables import NONE, Row, Rows, Table, append, first_slot
 from detection.text.vocabulary import ALWAYS, FIRST_VOTED, MAX_LANGUAGES
 
 # A distinct term of a post. `start` and `end` give one spelling in the prose, and `word` its lexicon row.

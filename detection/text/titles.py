@@ -1,6 +1,6 @@
 """Tells a title that is marked up from one that is plain text, as most are, and may speak of tags."""
 
-from detection.compiled import inner
+from detection.jit.compiled import inner
 from detection.text.scanning import SPACE, Bytes, is_letter, match, patterns
 
 # What is markup even without a closing tag: an image, a comment, or a Markdown link.

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from detection.tables import Rows
+from detection.jit.tables import Rows
 from detection.text.reader import BODY, REPORT, TITLE_ALONE, WHOLE
 
 # As sure as the reader is of "the site is down".

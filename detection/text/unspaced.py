@@ -7,9 +7,9 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from detection.compiled import inlined, inner
-from detection.keys import EMPTY_KEY, extend, word_keys
-from detection.tables import NONE, Keyed, Row, Rows, find, read_only
+from detection.jit.compiled import inlined, inner
+from detection.jit.keys import EMPTY_KEY, extend, word_keys
+from detection.jit.tables import NONE, Keyed, Row, Rows, find, read_only
 from detection.text.alphabet import fold
 from detection.text.frequencies import word_frequencies
 from detection.text.scanning import Bytes

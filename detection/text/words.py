@@ -4,9 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from detection.compiled import fixed, inlined, inner
-from detection.keys import EMPTY_KEY, Key, extend
-from detection.tables import NONE, Keyed, Rows, Table, append, append_bytes, find, intern
+from detection.jit.compiled import fixed, inlined, inner
+from detection.jit.keys import EMPTY_KEY, Key, extend
+from detection.jit.tables import NONE, Keyed, Rows, Table, append, append_bytes, find, intern
 from detection.text.alphabet import DIGIT, JOINER, LETTER, UNSPACED, Alphabet
 from detection.text.scanning import SPACE, Bytes, decode
 from detection.text.unspaced import CHINESE_SCRIPT, Dictionary, cut, script_of, starts_pair

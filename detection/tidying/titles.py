@@ -12,7 +12,7 @@ from zlib import crc32
 from msgspec import Struct
 from msgspec.structs import replace
 
-from detection.counts.heat import WARM_UP
+from detection.kernel.counts.heat import WARM_UP
 from detection.records import DAY, Post
 
 # Unless titles seem to repeat, only the first posts of each period are read.

@@ -5,17 +5,17 @@ from itertools import compress
 
 import numpy as np
 
-from detection.ledger import Ledger, PostText
-from detection.memory import ERASED, OPENS
+from detection.jit.tables import Numbers, used
+from detection.kernel.ledger import Ledger, PostText
+from detection.kernel.memory import ERASED, OPENS
 from detection.messages import Evidence, TopicTerm, utc
 from detection.records import DAY
-from detection.tables import used
+from detection.topics.evidence import MAX_EVIDENCE, choose_evidence, choose_terms, common_terms, count_uses
 from detection.topics.headline import headline
 from detection.topics.phrases import MOST_PARTS, Term, phrases
-from detection.topics.portrait import MAX_EVIDENCE, choose_evidence, choose_terms, common_terms, count_uses
 from detection.topics.sets import is_among, union
 from detection.topics.tracked import Tracked
-from detection.topics.vectors import Numbers, Packed, centre_of, packed
+from detection.topics.vectors import Packed, centre_of, packed
 
 MAX_TERMS = 10
 # A day's posts describe a topic. A slow one needs some earlier posts too, and of a flood a sample will do.

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Container
 
-from detection.ledger import PostText
+from detection.kernel.ledger import PostText
 from detection.messages import TopicTerm
 
 _HEADLINE_LENGTH = 140

@@ -12,28 +12,28 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from detection.counts.order import SLACK
-from detection.ledger import Ledger
-from detection.memory import ERASED, OPENS
-from detection.search.likeness import UNIT
-from detection.tables import NONE, Rows, keyed, reserve, used
-from detection.text.meaning import DIMENSIONS
-from detection.topics.following import (
+from detection.jit.tables import NONE, Numbers, Rows, keyed, reserve, used
+from detection.kernel.counts.order import SLACK
+from detection.kernel.joining import (
     CLOSED,
     NOBODY,
     TERM,
     THREAD,
     TOPIC,
-    Following,
+    OpenTopics,
     close_posts,
     hold,
     thread_posts,
     usual_shares,
 )
+from detection.kernel.ledger import Ledger
+from detection.kernel.memory import ERASED, OPENS
+from detection.kernel.search.likeness import UNIT
+from detection.text.meaning import DIMENSIONS
 from detection.topics.series import Extent, extent_of, is_dormant
 from detection.topics.sets import is_among, union
 from detection.topics.tracked import MEMBER, Register, Tracked
-from detection.topics.vectors import Numbers, centre_of, unpacked
+from detection.topics.vectors import centre_of, unpacked
 from detection.tuning import TUNING
 
 # The latest chosen posts that make a topic's centre, and the terms of it that other posts are matched by.
@@ -41,7 +41,7 @@ _CENTRE_POSTS, _MATCHED_TERMS = 60, 15
 # A row of TOPIC. numpy would take five times as long.
 _pack_topic = Struct(f"=qqd{DIMENSIONS}s").pack
 _NO_ROWS = np.zeros(0, np.int64)
-NOTHING_FOLLOWED = Following(
+NO_OPEN_TOPICS = OpenTopics(
     np.zeros(0, TOPIC), np.zeros(0, TERM), keyed(THREAD), np.zeros(0, np.int32), np.zeros(1, np.int64)
 )
 
@@ -70,9 +70,9 @@ class Membership:
         """Works out all that compiled code reads. Needed whenever the rows of the log have moved."""
         ledger, register, first = self._ledger, self._register, self._ledger.first_serial
         register.closed_posts = {key: at for key, at in register.closed_posts.items() if at >= first}
-        self._owners, self._threads = np.zeros(0, np.int32), NOTHING_FOLLOWED.threads
+        self._owners, self._threads = np.zeros(0, np.int32), NO_OPEN_TOPICS.threads
         self._settled = int(ledger.memory.posts.size[0])
-        self._following: Following | None = None
+        self._following: OpenTopics | None = None
         self._terms: dict[int, Rows] = {}
         self._chosen: dict[int, Chosen] = {}
         self._extents: dict[int, tuple[bytes, Extent]] = {}
@@ -82,16 +82,16 @@ class Membership:
             for topic in register.open.values():
                 self._own(topic.posts, topic.number)
 
-    def following(self) -> Following:
+    def following(self) -> OpenTopics:
         """What the loop needs to go on, with room for all that the log has room for."""
         if not (self._is_exclusive and self._register.open):
-            return NOTHING_FOLLOWED
+            return NO_OPEN_TOPICS
         if self._following is None:
             self.settle()
             topics = list(self._register.open.values())
             terms = [self._terms_of(topic) for topic in topics if not is_dormant(topic)]
             rows = np.frombuffer(b"".join([its.tobytes() for its in terms]), TERM)
-            self._following = NOTHING_FOLLOWED._replace(
+            self._following = NO_OPEN_TOPICS._replace(
                 topics=self._rows_of(topics), terms=rows.take(rows["key"].argsort(kind="stable"))
             )
         self._make_room()

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from itertools import pairwise
 from typing import NamedTuple
 
-from detection.ledger import PostText
+from detection.kernel.ledger import PostText
 
 MOST_PARTS = 3
 # Within a phrase: a space or a hyphen, perhaps with a particle. In unspaced scripts, one character.
@@ -74,8 +74,8 @@ def _spans(line: str, words: list[str]) -> list[Span]:
                 found.append((start, end, rank))
             elif not lowered[start - 1 : start].isalnum() and (ending := _ENDING.match(lowered, end)):
                 # "Login" is no form of "log", if it is a term itself.
-                if not ending[0] or word + ending[0] not in words:
-                    found.append((start, ending.end(), rank))
+                is_other_term = ending[0] and word + ending[0] in words
+                found += [] if is_other_term else [(start, ending.end(), rank)]
     return sorted(found)
 
 

@@ -10,10 +10,10 @@ from math import log
 import numpy as np
 from numpy.typing import NDArray
 
-from detection.compiled import compiled
-from detection.memory import Memory, Scratch
-from detection.tables import add, clear
-from detection.topics.vectors import Numbers, Packed, spread
+from detection.jit.compiled import compiled
+from detection.jit.tables import Numbers, add, clear
+from detection.kernel.memory import Memory, Scratch
+from detection.topics.vectors import Packed, spread
 
 _TELLING_TERMS = 5
 

@@ -6,10 +6,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from detection.ledger import Ledger
+from detection.jit.tables import Rows, used
+from detection.kernel.ledger import Ledger
 from detection.messages import DAYS_BEFORE, Hours, utc
 from detection.records import DAY, HOUR
-from detection.tables import Rows, used
 from detection.topics.power import levels, power_of
 from detection.topics.tracked import Tracked
 from detection.topics.vectors import packed

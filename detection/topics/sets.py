@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from detection.tables import Rows
+from detection.jit.tables import Rows
 
 
 def is_among(values: Rows, others: Rows) -> NDArray[np.bool_]:

@@ -6,8 +6,8 @@ import numpy as np
 from msgspec import Struct
 
 from detection.incidents.course import Course, Dismissal
+from detection.jit.tables import Rows
 from detection.messages import TROUBLE_CUE, Community, Evidence, TopicTerm
-from detection.tables import Rows
 
 # Weights of terms by their keys, the heaviest first, at unit length.
 Vector = dict[int, float]
@@ -45,7 +45,7 @@ class Tracked(Struct, kw_only=True):
     reported_size: int = 0
     # Rows of MEMBER, in the order of their joining.
     packed_posts: bytes = b""
-    # What it was about at birth, and what it is about now: in terms, and as a meaning of `detection.search`.
+    # What it was about at birth, and what it is about now: in terms, and as a vector of meaning.
     signature: Vector
     centre: Vector
     meaning: bytes = b""

@@ -12,19 +12,20 @@ from math import ceil, inf
 from msgspec.structs import replace
 
 from detection.calendar import date_of
-from detection.incidents.keeper import Keeper, erased
-from detection.keys import name_key
-from detection.ledger import Ledger
+from detection.jit.keys import name_key
+from detection.jit.tables import Numbers
+from detection.kernel.ledger import Ledger
 from detection.messages import Series, Topic, utc
 from detection.output import TopicPosts
-from detection.paper.communities import community_of
 from detection.records import DAY, Decision
 from detection.topics import series
+from detection.topics.community import community_of
 from detection.topics.describing import describe_by, describe_day
+from detection.topics.incidents import IncidentTracker, erased
 from detection.topics.membership import Membership
 from detection.topics.sets import is_among
 from detection.topics.tracked import Register, Tracked, Vector
-from detection.topics.vectors import Numbers, centre_of, unpacked
+from detection.topics.vectors import centre_of, unpacked
 from detection.tuning import TUNING
 
 MAX_OPEN_TOPICS = 500
@@ -37,7 +38,7 @@ class Tracker:
         self.ledger = ledger
         self.register = register
         self.membership = Membership(ledger, register, next_report, lists_posts)
-        self.incidents = Keeper(ledger, register, self.membership)
+        self.incidents = IncidentTracker(ledger, register, self.membership)
         self.outbox: list[Topic] = []
         self.topic_posts: list[TopicPosts] = []
 

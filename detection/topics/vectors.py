@@ -5,16 +5,14 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from detection.compiled import compiled, inner
-from detection.memory import OPENS, Memory, Scratch
-from detection.search.heads import add_head
-from detection.search.signatures import add_signature, norm
-from detection.tables import NONE, Sums, Table, add, clear, find, rank
+from detection.jit.compiled import compiled, inner
+from detection.jit.tables import NONE, Numbers, Sums, Table, add, clear, find, rank
+from detection.kernel.memory import OPENS, Memory, Scratch
+from detection.kernel.search.heads import add_head
+from detection.kernel.search.signatures import add_signature, norm
 from detection.topics.tracked import Vector
 
 CENTRE_TERMS = 30
-
-Numbers = NDArray[np.int64]
 
 
 class Packed(NamedTuple):

@@ -12,7 +12,7 @@ from agents.board_health import BoardWatch
 from agents.burst import BurstProcessor
 from agents.notifier.outbox import Outbox
 from agents.notifier.settings import NotifySettings
-from burstwatch.running import embedded
+from burstwatch.runtime.running import embedded
 from burstwatch.settings import Settings
 from burstwatch.web.status import read_live
 from detection.records import DAY, HOUR, Forget, Post

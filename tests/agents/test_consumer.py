@@ -9,7 +9,7 @@ from msgspec import msgpack
 
 from agents.consumer import UNPUBLISHED, Consumer
 from agents.processor import Processor
-from burstwatch.servers import open_kafka
+from burstwatch.runtime.servers import open_kafka
 from burstwatch.settings import Settings
 from detection.records import Post
 from state.lease import Cursor, Lease

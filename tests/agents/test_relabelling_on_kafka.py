@@ -5,7 +5,7 @@ from random import Random
 import msgspec
 from aiokafka import AIOKafkaConsumer
 
-from burstwatch.running import clustered
+from burstwatch.runtime.running import clustered
 from burstwatch.settings import Settings
 from detection.messages import Event
 from detection.records import DAY, HOUR, Post

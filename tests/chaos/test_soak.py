@@ -16,7 +16,7 @@ from msgspec.structs import replace
 
 from benchmarks.inputs import START, forum
 from benchmarks.processes import cpu_seconds, peak_megabytes
-from burstwatch.servers import open_kafka
+from burstwatch.runtime.servers import open_kafka
 from detection.records import DAY, Post
 from scripts.services import Redis
 from streams.topics import DEAD_LETTERS, POSTS

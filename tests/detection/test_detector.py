@@ -9,13 +9,13 @@ import pytest
 from msgspec.structs import replace
 
 from burstwatch.demo.stories import forum
-from detection.journal import posts_in_order
-from detection.keys import name_key
+from detection.jit.keys import name_key
 from detection.records import DAY, HOUR, Forget, Post, Tick
 from detection.settings import PaperSettings
+from detection.storage.journal import posts_in_order
 from detection.text import term_key
 from tests.boards import BOARD, NOW, detector, threads, usual
-from tests.detection.live.test_method import OUTAGE
+from tests.detection.methods.live.test_method import OUTAGE
 from tests.stored import Stored
 
 

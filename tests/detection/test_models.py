@@ -8,7 +8,8 @@ import pytest
 from numba.core.event import install_recorder
 
 from detection.errors import BurstwatchError
-from detection.judge import Condition, Formula, Formulas, Leaf
+from detection.kernel.judge import Condition, Formula, Formulas, Leaf
+from detection.kernel.search.triggers import TRIGGERS
 from detection.models import (
     JUDGE_FILE,
     READER_FILE,
@@ -19,7 +20,6 @@ from detection.models import (
     save_formulas,
     save_reader,
 )
-from detection.search.triggers import TRIGGERS
 from detection.settings import BoardSettings
 from detection.text.reader import REPORT, SCORES, SLOTS, Reader
 from tests.boards import alerts, play, threads

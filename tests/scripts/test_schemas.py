@@ -6,7 +6,7 @@ import pytest
 from jsonschema import Draft202012Validator
 
 from burstwatch.demo.playing import PRESENT, finished_forum
-from burstwatch.running import play
+from burstwatch.runtime.running import play
 from burstwatch.settings import Settings
 from detection.records import DAY, Forget, Post
 from scripts.schemas import FOLDER, schemas

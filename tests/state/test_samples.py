@@ -14,7 +14,7 @@ import pytest
 import redis
 from msgspec.structs import replace
 
-from burstwatch.running import play
+from burstwatch.runtime.running import play
 from burstwatch.settings import Settings
 from detection.models import load_reader, save_reader
 from detection.records import DAY, Post, Tick
@@ -98,9 +98,9 @@ def test_a_store_opens_after_a_new_field_in_the_derived_state_and_a_changed_mode
 
     script = f"""
 from pathlib import Path
-from burstwatch.running import play
+from burstwatch.runtime.running import play
 from burstwatch.settings import Settings
-from detection.memory import STATE
+from detection.kernel.memory import STATE
 from detection.models import load_reader, save_reader
 from detection.records import Tick
 from state.sqlite import SqliteStore

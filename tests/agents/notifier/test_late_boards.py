@@ -10,7 +10,7 @@ from msgspec.structs import replace
 from agents.notifier.processor import add_notifier
 from agents.notifier.settings import NotifySettings
 from agents.pipeline import Pipeline
-from burstwatch.running import prepare
+from burstwatch.runtime.running import prepare
 from burstwatch.settings import Settings
 from detection.records import DAY, HOUR, Post
 from state.sqlite import SqliteStore

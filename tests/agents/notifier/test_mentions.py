@@ -15,7 +15,7 @@ from agents.notifier.processor import add_notifier
 from agents.notifier.sender import Sender
 from agents.notifier.settings import NotifySettings
 from agents.pipeline import Pipeline
-from burstwatch.running import prepare
+from burstwatch.runtime.running import prepare
 from burstwatch.settings import Settings
 from detection.messages import Mention, utc
 from detection.records import DAY, HOUR, Forget, Mute, Post

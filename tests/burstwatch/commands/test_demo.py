@@ -9,7 +9,7 @@ from click.testing import CliRunner
 from burstwatch.cli import main
 from burstwatch.demo.playing import PRESENT
 from burstwatch.demo.stories import forum
-from burstwatch.running import play
+from burstwatch.runtime.running import play
 from burstwatch.settings import Settings
 from detection.records import HOUR
 from streams.topics import EVENTS

@@ -4,7 +4,7 @@ import pytest
 from click.testing import CliRunner
 
 from burstwatch.cli import main
-from burstwatch.running import play
+from burstwatch.runtime.running import play
 from burstwatch.settings import Settings
 from detection.records import DAY, Post
 from state.redis import RedisStore

@@ -6,7 +6,7 @@ import pytest
 from click.testing import CliRunner
 
 from burstwatch.cli import main
-from burstwatch.servers import open_store
+from burstwatch.runtime.servers import open_store
 from burstwatch.settings import Settings
 from state.live_from import read_live_from, write_live_from
 from streams.topics import DEAD_LETTERS, POSTS

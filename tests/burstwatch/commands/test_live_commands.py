@@ -9,7 +9,7 @@ import pytest
 
 from agents.notifier.outbox import Outbox
 from burstwatch.demo.chatter import chatter
-from burstwatch.servers import open_store
+from burstwatch.runtime.servers import open_store
 from burstwatch.settings import Settings
 from detection.detector import warm_up
 from detection.records import DAY, HOUR

@@ -15,7 +15,7 @@ from click.testing import CliRunner
 
 from burstwatch.cli import main
 from burstwatch.demo.stories import forum
-from detection.keys import name_key
+from detection.jit.keys import name_key
 from detection.messages import utc
 from detection.records import DAY, Post
 from scripts.services import free_port

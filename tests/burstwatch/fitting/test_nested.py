@@ -8,9 +8,9 @@ import pytest
 from burstwatch.fitting import nested
 from burstwatch.fitting.folds import deal
 from burstwatch.fitting.sets import find_sets
-from detection.judge import Formula, Formulas
+from detection.kernel.judge import Formula, Formulas
+from detection.kernel.search.triggers import TRIGGERS
 from detection.records import Post
-from detection.search.triggers import TRIGGERS
 from tests.boards import BOARD, NOW
 from tests.burstwatch.fitting.made import story, write_set, write_truth
 

@@ -16,9 +16,9 @@ from agents.inbox import Inbox
 from agents.notifier.processor import add_notifier
 from agents.notifier.settings import NotifySettings
 from burstwatch.cli import main
-from burstwatch.deciding import Decisions
 from burstwatch.fitting.sets import Membership, find_sets
-from burstwatch.running import embedded
+from burstwatch.incidents.deciding import Decisions
+from burstwatch.runtime.running import embedded
 from burstwatch.settings import Settings
 from burstwatch.web.incident_routes import incident_routes
 from detection.records import DAY, Forget
@@ -57,7 +57,7 @@ async def hook():
 async def site(tmp_path, hook, monkeypatch):
     monkeypatch.setattr("agents.consumer.CHECKPOINT_SECONDS", 0.1)
     monkeypatch.setattr("agents.notifier.rules.MUTES_SECONDS", 0.1)
-    monkeypatch.setattr("burstwatch.deciding.FOUND_SECONDS", 0.1)
+    monkeypatch.setattr("burstwatch.incidents.deciding.FOUND_SECONDS", 0.1)
     notify = NotifySettings(to=(hook.url,), digest_at=())
     async with running(Settings(state=str(tmp_path / "state.sqlite"), notify=notify)) as site:
         start = time.time() - 10 * MINUTE

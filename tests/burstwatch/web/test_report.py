@@ -8,11 +8,11 @@ from click.testing import CliRunner
 from msgspec.structs import replace
 from playwright.async_api import expect
 
+from burstwatch.analysis.findings import Findings
+from burstwatch.analysis.tally import Tally
 from burstwatch.cli import main
 from burstwatch.demo.playing import PRESENT
-from burstwatch.findings import Findings
 from burstwatch.settings import Settings
-from burstwatch.tally import Tally
 from burstwatch.web.reading import describe
 from burstwatch.web.report import write_report
 from burstwatch.web.search import matches

@@ -1,6 +1,6 @@
-from detection import derived
 from detection.records import DAY, HOUR, Forget, Post
 from detection.settings import BoardSettings
+from detection.storage import derived
 from streams.topics import MENTIONS
 from tests.boards import BOARD, NOW, by_time, usual
 from tests.stored import Stored

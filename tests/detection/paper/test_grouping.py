@@ -3,7 +3,7 @@ from random import Random
 import numpy as np
 import pytest
 
-from detection.counts.segments import score, sums_and_devs
+from detection.kernel.counts.segments import score, sums_and_devs
 from detection.paper.grouping import group, places_of
 from tests import chen
 

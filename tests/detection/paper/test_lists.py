@@ -5,7 +5,7 @@ import pytest
 from msgspec.structs import replace
 
 from detection.calendar import date_of
-from detection.memory import IS_TERM, IS_USER
+from detection.kernel.memory import IS_TERM, IS_USER
 from detection.paper import lists
 from detection.paper.lists import ranked_list
 from detection.paper.span_counts import SpanCounts
@@ -13,7 +13,7 @@ from detection.records import DAY, HOUR, Post
 from detection.settings import BoardSettings
 from detection.text import Splitter
 from tests import chen
-from tests.detection.paper.test_method import SMALL, START, random_days, tally
+from tests.detection.methods.test_paper import SMALL, START, random_days, tally
 
 FIRST_DAY = date_of(int(START // DAY))
 KINDS = [(IS_TERM, "zq", 12, 0.3), (IS_USER, "user", 6, 0.35)]

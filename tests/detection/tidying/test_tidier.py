@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from detection.records import DAY, HOUR, Forget, Post
 from detection.tidying import Tidier, titles
 from tests.boards import BOARD, NOW, alerts, by_time, detector, threads, usual
-from tests.detection.live.test_method import OUTAGE
+from tests.detection.methods.live.test_method import OUTAGE
 from tests.detection.test_detector import messages, pieces
 from tests.stored import Stored
 
@@ -166,7 +166,7 @@ def test_batches_restarts_and_a_rebuild_change_nothing(seed):
     before, stored, whole = [replace(post) for post in log], Stored(), Stored()
     outputs = [stored.restart().process(piece) for piece in pieces(log, Random(seed), 40)]
     assert messages(outputs) == messages([whole.process(log)]) != {}
-    assert whole.detector.boards[BOARD].keeping.facts.tidier.count == len(log)
+    assert whole.detector.boards[BOARD].persistence.facts.tidier.count == len(log)
     assert stored.counts(BOARD) == whole.counts(BOARD)
     assert log == before
 
@@ -177,6 +177,6 @@ def test_an_erased_board_learns_anew_even_if_the_request_waited_for_a_rebuild():
     whole, fresh = Stored(), Stored()
     whole.process([*before, Forget(BOARD), *after])
     fresh.process(after)
-    one, other = (stored.detector.boards[BOARD].keeping.facts.tidier for stored in (whole, fresh))
+    one, other = (stored.detector.boards[BOARD].persistence.facts.tidier for stored in (whole, fresh))
     assert one == other
     assert whole.counts(BOARD) == fresh.counts(BOARD)

@@ -1,6 +1,6 @@
 import pytest
 
-from detection.ledger import PostText
+from detection.kernel.ledger import PostText
 from detection.topics.phrases import Term, phrases
 
 

@@ -17,7 +17,7 @@ from detection.records import DAY, HOUR, Tick
 from detection.settings import PaperSettings
 from detection.text import term_key
 from tests.boards import NOW, alerts, cited, detector, play, replies, threads
-from tests.detection.live.test_policy import CALM, DOWN, GNOMES, MAIL, PAGE, Stage
+from tests.detection.methods.live.test_policy import CALM, DOWN, GNOMES, MAIL, PAGE, Stage
 
 ZONE = "Asia/Tokyo"
 LOW_BARS = PaperSettings(term_sum=30, user_sum=3, user_dev=-1)

@@ -4,8 +4,8 @@ import pytest
 from aiokafka.admin import NewTopic
 from msgspec.structs import replace
 
-from burstwatch.server_checks import check_kafka
-from burstwatch.servers import kafka_cluster, open_kafka
+from burstwatch.checks.servers import check_kafka
+from burstwatch.runtime.servers import kafka_cluster, open_kafka
 from burstwatch.settings import Settings
 from detection.errors import BurstwatchError
 from scripts.services import KafkaCluster

@@ -9,7 +9,7 @@ from aiokafka import TopicPartition
 from aiokafka.admin import AIOKafkaAdminClient, NewPartitions, NewTopic, RecordsToDelete
 
 from agents.burst import BurstProcessor
-from burstwatch.servers import open_kafka
+from burstwatch.runtime.servers import open_kafka
 from burstwatch.settings import Settings
 from detection.detector import Detector
 from detection.errors import BurstwatchError

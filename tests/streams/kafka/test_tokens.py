@@ -1,4 +1,4 @@
-"""`tests/burstwatch/test_servers.py` logs in to a real broker."""
+"""`tests/burstwatch/runtime/test_servers.py` logs in to a real broker."""
 
 from base64 import urlsafe_b64decode
 from types import SimpleNamespace
@@ -6,7 +6,7 @@ from urllib.parse import parse_qs, urlsplit
 
 import pytest
 
-from burstwatch.servers import kafka_cluster
+from burstwatch.runtime.servers import kafka_cluster
 from burstwatch.settings import Settings
 from detection.errors import BurstwatchError
 from streams.kafka import tokens

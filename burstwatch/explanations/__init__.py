@@ -1,0 +1,1 @@
+"""Why a term or a user is bursty, for the command `explain` and for the page."""

@@ -1,0 +1,1 @@
+"""From settings to a running process: servers, the pipeline, its log and its end."""
