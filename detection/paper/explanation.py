@@ -11,7 +11,7 @@ from msgspec import Struct
 from detection.calendar import date_of
 from detection.errors import BurstwatchError
 from detection.jit.keys import name_key
-from detection.jit.tables import NONE, Rows
+from detection.jit.tables import NONE, Rows, rows_of
 from detection.kernel.counts.bursts import EXCESS_CLOSES, EXCESS_OPENS
 from detection.kernel.counts.heat import burst_strength, last_day
 from detection.kernel.counts.segments import score, sums_and_devs
@@ -19,7 +19,7 @@ from detection.kernel.ledger import Ledger
 from detection.kernel.memory import IN_EXCESS, IS_TERM, IS_USER
 from detection.messages import utc
 from detection.paper.bursty import thresholds
-from detection.paper.communities import find_communities, rows_of
+from detection.paper.communities import find_communities
 from detection.records import Post
 from detection.text import Splitter, pack
 

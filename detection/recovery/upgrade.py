@@ -26,10 +26,9 @@ from detection.kernel.memory import (
     Memory,
     Scratch,
     empty_memory,
-    note_scores,
-    sample,
 )
 from detection.kernel.search.likeness import note_meaning
+from detection.kernel.search.reports import note_scores, sample
 from detection.messages import TopicTerm
 from detection.records import Post
 from detection.settings import BoardSettings
