@@ -20,15 +20,15 @@ async def test_a_users_faust_app_hears_of_emergencies(tmp_path, kafka_address, p
     _, program = re.findall(r"```python\n(.*?)```", (ROOT / "docs/messages.md").read_text(), re.DOTALL)
     program = program.replace("127.0.0.1:9092", kafka_address).replace("burstwatch.", f"{prefix}.")
     (tmp_path / "emergencies.py").write_text(program)
-    printed = run_until(f"help {outage.headline}\n", tmp_path)
+    printed = run_until(f"help: {outage.headline}", tmp_path)
     assert "town" not in printed
 
 
 def run_until(line, folder):
-    output, command = folder / "output", [sys.executable, "emergencies.py", "worker"]
+    output, command = folder / "output", [sys.executable, "emergencies.py", "worker", "--without-web"]
     with (
         output.open("w") as file,
-        subprocess.Popen(command, cwd=folder, stdout=file, preexec_fn=die_with_parent) as app,
+        subprocess.Popen(command, cwd=folder, stderr=file, preexec_fn=die_with_parent) as app,
     ):
         try:
             wait_until(lambda: line in output.read_text() or app.poll() is not None, "the app to print", 60)

@@ -33,7 +33,7 @@ class Outlet:
     """In place of the broker that is published to. It takes the board "slow" only once it is opened."""
 
     def __init__(self, broker):
-        self.subscription = broker.subscribe
+        self.subscribe = broker.subscribe
         self.taken, self.opened = [], asyncio.Event()
 
     async def publish(self, outgoing, caused_at):

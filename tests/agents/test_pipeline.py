@@ -8,12 +8,12 @@ from contextlib import suppress
 
 import pytest
 from aiohttp.test_utils import TestClient, TestServer
-from burstwatch.demo.incidents import forum
 
 from agents import budget
 from agents.burst import BurstProcessor
 from agents.endpoints import add_endpoints
 from agents.pipeline import Pipeline
+from burstwatch.demo.stories import forum
 from burstwatch.settings import Settings
 from detection.records import DAY, HOUR, Forget, Post, Tick
 from state.boards import board_names, mark_current, read_counts

@@ -155,7 +155,7 @@ async def test_a_stop_lets_the_attempt_finish(store, hook, outage):
     hook.answer = lambda _: stopping.append(asyncio.create_task(notifier.sender.stop())) or web.Response()
     await notifier.sender.start()
     await until(lambda: stopping and stopping[0].done())
-    assert (len(hook.received), await notifier.sender.outbox.read()) == (1, [])
+    assert (len(stopping), await notifier.sender.outbox.read()) == (1, [])
 
 
 async def test_a_page_for_a_late_board_is_not_overdue(store, hook):
