@@ -6,37 +6,42 @@ at most one topic: one that has only followed can be chosen for another, and a c
 
 from collections.abc import Callable, Iterable
 from math import exp, inf
+from struct import Struct
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from detection.counts.order import SLACK
-from detection.ledger import Ledger
-from detection.memory import ERASED, OPENS
-from detection.search.likeness import UNIT
-from detection.tables import NONE, Rows, keyed, reserve, used
-from detection.text.meaning import DIMENSIONS
-from detection.topics.following import (
+from detection.jit.tables import NONE, Numbers, Rows, keyed, reserve, used
+from detection.kernel.counts.order import SLACK
+from detection.kernel.joining import (
     CLOSED,
     NOBODY,
     TERM,
     THREAD,
     TOPIC,
-    Following,
+    OpenTopics,
     close_posts,
     hold,
     thread_posts,
     usual_shares,
 )
-from detection.topics.series import is_dormant
+from detection.kernel.ledger import Ledger
+from detection.kernel.memory import ERASED, OPENS
+from detection.kernel.search.likeness import UNIT
+from detection.text.meaning import DIMENSIONS
+from detection.topics.series import Extent, extent_of, is_dormant
+from detection.topics.sets import is_among, union
 from detection.topics.tracked import MEMBER, Register, Tracked
-from detection.topics.vectors import Numbers, centre_of, unpacked
+from detection.topics.vectors import centre_of, unpacked
 from detection.tuning import TUNING
 
 # The latest chosen posts that make a topic's centre, and the terms of it that other posts are matched by.
 _CENTRE_POSTS, _MATCHED_TERMS = 60, 15
-NOTHING_FOLLOWED = Following(
+# A row of TOPIC. numpy would take five times as long.
+_pack_topic = Struct(f"=qqd{DIMENSIONS}s").pack
+_NO_ROWS = np.zeros(0, np.int64)
+NO_OPEN_TOPICS = OpenTopics(
     np.zeros(0, TOPIC), np.zeros(0, TERM), keyed(THREAD), np.zeros(0, np.int32), np.zeros(1, np.int64)
 )
 
@@ -65,28 +70,29 @@ class Membership:
         """Works out all that compiled code reads. Needed whenever the rows of the log have moved."""
         ledger, register, first = self._ledger, self._register, self._ledger.first_serial
         register.closed_posts = {key: at for key, at in register.closed_posts.items() if at >= first}
-        self._owners, self._threads = np.zeros(0, np.int32), NOTHING_FOLLOWED.threads
+        self._owners, self._threads = np.zeros(0, np.int32), NO_OPEN_TOPICS.threads
         self._settled = int(ledger.memory.posts.size[0])
-        self._following: Following | None = None
+        self._following: OpenTopics | None = None
         self._terms: dict[int, Rows] = {}
         self._chosen: dict[int, Chosen] = {}
+        self._extents: dict[int, tuple[bytes, Extent]] = {}
         if self._is_exclusive and (register.open or register.closed_posts):
             self._make_room()
             self._owners[self._logged(np.fromiter(register.closed_posts.values(), np.int64))] = CLOSED
             for topic in register.open.values():
                 self._own(topic.posts, topic.number)
 
-    def following(self) -> Following:
+    def following(self) -> OpenTopics:
         """What the loop needs to go on, with room for all that the log has room for."""
         if not (self._is_exclusive and self._register.open):
-            return NOTHING_FOLLOWED
+            return NO_OPEN_TOPICS
         if self._following is None:
             self.settle()
             topics = list(self._register.open.values())
             terms = [self._terms_of(topic) for topic in topics if not is_dormant(topic)]
             rows = np.frombuffer(b"".join([its.tobytes() for its in terms]), TERM)
-            self._following = NOTHING_FOLLOWED._replace(
-                topics=self._rows_of(topics), terms=rows[rows["key"].argsort(kind="stable")]
+            self._following = NO_OPEN_TOPICS._replace(
+                topics=self._rows_of(topics), terms=rows.take(rows["key"].argsort(kind="stable"))
             )
         self._make_room()
         if self._following.owners is not self._owners or self._following.threads is not self._threads:
@@ -110,6 +116,13 @@ class Membership:
         """Of its posts that the log still holds, in the order of their joining."""
         return self._logged(topic.posts["serial"])
 
+    def extent(self, topic: Tracked) -> Extent:
+        """Most daily updates find the same posts as the last."""
+        known = self._extents.get(topic.number)
+        if not known or known[0] is not topic.packed_posts:
+            known = self._extents[topic.number] = topic.packed_posts, extent_of(topic.posts)
+        return known[1]
+
     def chosen(self, topic: Tracked) -> Numbers:
         """The rows of its latest chosen posts."""
         posts = topic.posts
@@ -118,7 +131,7 @@ class Membership:
 
     def chosen_keys(self, topic: Tracked) -> Chosen:
         if topic.number not in self._chosen:
-            posts = topic.posts[topic.posts["is_chosen"]]
+            posts = topic.posts.compress(topic.posts["is_chosen"])
             self._chosen[topic.number] = Chosen(
                 set(posts["key"].tolist()), set(posts["thread"].tolist()) - {0}
             )
@@ -147,16 +160,14 @@ class Membership:
         posts, keys = topic.posts, self.chosen_keys(topic).posts
         whole = set(posts["thread"][posts["is_chosen"] & posts["opens"]].tolist())
         fresh = []
-        for row, (key, thread, opens) in zip(
-            rows.tolist(), found[["key", "thread", "opens"]].tolist(), strict=True
-        ):
+        for row, (key, _, thread, _, _, opens, _) in zip(rows.tolist(), found.tolist(), strict=True):
             if thread not in whole and key not in keys:
                 fresh.append(row)
                 whole.update([thread] * opens)
-        losers = self._take(topic, np.union1d(rows, self._replies(found)))
+        losers = self._take(topic, union(rows, self._replies(found)))
         if fresh:
-            posts = topic.posts.copy()
-            is_fresh = np.isin(posts["key"], memory.posts.rows["key"][fresh])
+            posts = np.frombuffer(bytearray(topic.packed_posts), MEMBER)
+            is_fresh = is_among(posts["key"], memory.posts.rows["key"][fresh])
             posts["is_chosen"] |= is_fresh
             topic.packed_posts = posts.tobytes()
             del self._chosen[topic.number]
@@ -174,12 +185,12 @@ class Membership:
         rows = close_posts(
             memory, self._ledger.scratch, self._rows_of([topic]), self._terms_of(topic), earliest, self._bars
         )
-        rows = rows.compress((log["at"][rows] >= since) | np.isin(rows, openings))
+        rows = rows.compress((log["at"][rows] >= since) | is_among(rows, openings))
         if self._is_exclusive:
             rows = rows.compress(self._owners[rows] == NOBODY)
         else:
-            rows = np.append(rows, thread_posts(memory, np.unique(posts["thread"][posts["opens"]]), since))
-        rows = np.union1d(rows, self._replies(members_at(self._ledger, rows)))
+            rows = np.append(rows, thread_posts(memory, union(posts["thread"][posts["opens"]]), since))
+        rows = union(rows, self._replies(members_at(self._ledger, rows)))
         self._take(topic, rows.compress(self._owners[rows] == NOBODY) if self._is_exclusive else rows)
 
     def centre_on(self, topic: Tracked, rows: Numbers) -> None:
@@ -215,10 +226,10 @@ class Membership:
         posts, first = topic.posts, self._ledger.first_serial
         self._own(posts, NOBODY)
         if self._is_exclusive and topic.version:
-            logged = posts[posts["serial"] >= first]
+            logged = posts.compress(posts["serial"] >= first)
             self._register.closed_posts |= dict(logged[["key", "serial"]].tolist())
             self._owners[logged["serial"] - first] = CLOSED
-        for known in self._terms, self._chosen, self._ids or {}:
+        for known in self._terms, self._chosen, self._extents, self._ids or {}:
             known.pop(topic.number, None)
 
     def take_ids(self, topic: Tracked) -> list[str]:
@@ -241,12 +252,12 @@ class Membership:
     def _take(self, topic: Tracked, rows: Numbers) -> list[Tracked]:
         """Of the replies among the rows, one that another topic has chosen stays there."""
         first, losers = self._ledger.first_serial, []
-        rows = rows.compress(~np.isin(rows + first, topic.posts["serial"]))
-        if self._is_exclusive:
+        rows = rows.compress(~is_among(rows + first, topic.posts["serial"]))
+        if self._is_exclusive and len(rows):
             rows = self.available(rows, topic)
             for number in sorted(set(self._owners[rows].tolist()) - {NOBODY}):
                 other = self._register.open[number]
-                is_gone = np.isin(other.posts["serial"], rows + first)
+                is_gone = is_among(other.posts["serial"], rows + first)
                 losers += [other] * bool(is_gone[: other.reported_size].any())
                 self.remove(other, is_gone)
         if len(rows):
@@ -272,7 +283,8 @@ class Membership:
 
     def _replies(self, posts: Rows) -> Numbers:
         """All rows of the threads that these posts open."""
-        return thread_posts(self._ledger.memory, np.unique(posts["thread"][posts["opens"]]), -inf)
+        threads = posts["thread"][posts["opens"]]
+        return thread_posts(self._ledger.memory, union(threads), -inf) if len(threads) else _NO_ROWS
 
     def _logged(self, serials: Numbers) -> Numbers:
         """The log of a board that waits for its rebuild is empty."""
@@ -280,12 +292,11 @@ class Membership:
         return rows.compress((rows >= 0) & (rows < self._ledger.memory.posts.size[0]))
 
     def _rows_of(self, topics: Iterable[Tracked]) -> Rows:
-        rows = []
+        rows = bytearray()
         for topic in topics:
             size, at = self._due(topic)
-            meaning = np.frombuffer(topic.meaning or bytes(DIMENSIONS), np.int8)
-            rows.append((topic.number, min(size - topic.size, 2**62), at, meaning))
-        return np.array(rows, TOPIC)
+            rows += _pack_topic(topic.number, min(size - topic.size, 2**62), at, topic.meaning)
+        return np.frombuffer(rows, TOPIC)
 
     def _terms_of(self, topic: Tracked) -> Rows:
         if topic.number not in self._terms:
