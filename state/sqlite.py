@@ -36,6 +36,11 @@ class SqliteStore(Store):
         with self._reaching():
             return [field for (field,) in self._db.execute("SELECT field FROM state WHERE name = ?", [table])]
 
+    async def compact(self) -> None:
+        """`secure_delete` misses the old copies of rows that SQLite has moved from one page to another."""
+        with self._reaching():
+            self._db.execute("VACUUM")
+
     async def aclose(self) -> None:
         self._db.close()
         if self._lock:

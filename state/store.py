@@ -111,6 +111,9 @@ class Store(ABC):
     async def finish_writes(self, table: str) -> None:  # noqa: B027
         """On a cluster, completes a write under a guard in this table whose writer died half-way."""
 
+    async def compact(self) -> None:  # noqa: B027
+        """Rewrites the store's file, if it has one, so that no trace of what was deleted stays there."""
+
     @abstractmethod
     async def fields(self, table: str) -> list[str]: ...
 

@@ -89,6 +89,7 @@ def forget(board: str, author: str | None, yes: bool, settings: "Settings") -> N
                     await clear_live_from(pipeline.store, [board])
 
             await pipeline.run(erase)
+            await pipeline.store.compact()
         click.echo(f"Erased {what}.")
 
     if not settings.kafka and not Path(settings.state).exists():

@@ -259,6 +259,7 @@ def test_a_forgotten_author_is_nowhere_in_the_state_file(watch, posts):
 def test_a_forgotten_board_is_nowhere_in_the_store(watch, posts):
     watch.play(posts)
     watch.play([Forget("hosting")])
+    watch.look(lambda store: store.compact())
 
     assert watch.look(board_names) == ["games", "makers", "town"]
     assert b"forum.example/hosting" not in watch.path.read_bytes()
