@@ -8,12 +8,12 @@ from contextlib import suppress
 
 import pytest
 from aiohttp.test_utils import TestClient, TestServer
-from burstwatch.demo.incidents import forum
 
 from agents import budget
 from agents.burst import BurstProcessor
 from agents.endpoints import add_endpoints
 from agents.pipeline import Pipeline
+from burstwatch.demo.stories import forum
 from burstwatch.settings import Settings
 from detection.records import DAY, HOUR, Forget, Post, Tick
 from state.boards import board_names, mark_current, read_counts
@@ -259,6 +259,7 @@ def test_a_forgotten_author_is_nowhere_in_the_state_file(watch, posts):
 def test_a_forgotten_board_is_nowhere_in_the_store(watch, posts):
     watch.play(posts)
     watch.play([Forget("hosting")])
+    watch.look(lambda store: store.compact())
 
     assert watch.look(board_names) == ["games", "makers", "town"]
     assert b"forum.example/hosting" not in watch.path.read_bytes()
