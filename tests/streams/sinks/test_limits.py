@@ -11,7 +11,7 @@ from aiohttp import web
 from apprise.plugins import discord, jira, opsgenie, pagerduty, pushover, slack, telegram
 from apprise.url import URLBase
 from msgspec.structs import replace
-from tests.agents.notifier.test_story import heard
+from tests.agents.notifier.test_paged_incident import heard
 
 from agents.notifier.rules import brief
 from streams.sinks import wording
