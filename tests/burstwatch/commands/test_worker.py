@@ -144,6 +144,8 @@ def test_one_bad_record_on_any_topic_costs_one_record(deployment):
         (deployment.topic(POSTS), "bad_field"): 1,
         (deployment.topic(TOPICS), "too_large"): 1,
         (deployment.topic(TOPICS), "bad_message"): 1,
+        (deployment.topic(EVENTS), "too_large"): 1,
+        (deployment.topic(EVENTS), "bad_message"): 1,
     }
     wait_until(lambda: "not an event" in tail.log, "tail to get past them", 60)
     assert "zstd inflate to over the limit" in tail.log
