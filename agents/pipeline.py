@@ -58,7 +58,7 @@ class Pipeline(App):
         self._stalled: list[str] = []
 
         def burst(partition: int) -> BurstProcessor:
-            detector = Detector(settings_of, is_stored=storing)
+            detector = Detector(settings_of, is_stored=storing, lists_posts=on_output is not None)
             return BurstProcessor(partition, detector, broker, store, live, on_output)
 
         self.add_agent("burst", POSTS, burst)

@@ -39,14 +39,14 @@ def forum(
     return _with_stories(posts, chance=(1 + REPLIES_PER_THREAD) / posts_a_story)
 
 
-def _with_stories(posts: Iterable[Post], chance: float) -> Iterator[Post]:
+def _with_stories(posts: Iterable[Post], chance: float, threads: int = STORY_THREADS) -> Iterator[Post]:
     """Now and then, a board's next few threads share the words of a story."""
     rng = random.Random(0)
     to_tell: defaultdict[str, list[str]] = defaultdict(list)
     for post in posts:
         if post.title:
             if not to_tell[post.board] and rng.random() < chance:
-                to_tell[post.board] = [_story_words(rng)] * STORY_THREADS
+                to_tell[post.board] = [_story_words(rng)] * threads
             if to_tell[post.board]:
                 post.title += f" {to_tell[post.board].pop()}"
         yield post
@@ -105,8 +105,10 @@ def reviews() -> Iterator[Post]:
 
 def chat() -> Iterator[Post]:
     """Channels without threads, where a few people write short lines."""
-    for post in forum(5, 500):
-        yield replace(post, title="", text=_first_words(post, 12), thread_id="")
+    lines = (replace(post, title=_first_words(post, 12)) for post in forum(5, 500))
+    # Without threads, it takes more people to make a topic.
+    for post in _with_stories(lines, chance=1 / 1000, threads=4 * STORY_THREADS):
+        yield replace(post, title="", text=post.title, thread_id="")
 
 
 def _first_words(post: Post, words: int) -> str:

@@ -66,7 +66,7 @@ class Board:
     ) -> None:
         """Without `keeping` it has no journal, and so takes every date as it comes."""
         self.ledger = Ledger(name, settings, memory)
-        self.tracker = Tracker(self.ledger, topics or Register(), lists_posts=persistence is None)
+        self.tracker = Tracker(self.ledger, topics or Register())
         self.persistence = persistence
         self.unsaved = persistence.unsaved if persistence else None
         # Silent for its whole retention, so that nothing is left of it.

@@ -40,10 +40,12 @@ class Detector:
         settings_of: Callable[[str], BoardSettings],
         is_stored: bool = False,
         method: MethodMaker | None = None,
+        lists_posts: bool = False,
     ) -> None:
         """If it `is_stored`, its boards keep journals, and the caller takes snapshots and sees to rebuilds.
 
         Otherwise posts should come in order. `method` takes the place of the one that the settings name.
+        If it `lists_posts`, its output has the ids of each topic's posts.
         """
         self.boards: dict[str, Board] = {}
         # Boards that exist but are not in memory. Restore them before their records come.
@@ -53,6 +55,7 @@ class Detector:
         self.settings_of = settings_of
         self._is_stored = is_stored
         self._method = method
+        self._lists_posts = lists_posts
         self._erased: set[str] = set()
         # Of the boards that have no facts to keep theirs in, or none yet.
         self._tidiers: defaultdict[str, Tidier] = defaultdict(Tidier)
@@ -209,7 +212,10 @@ class Detector:
         persistence = None
         if self._is_stored:
             persistence = Persistence(name, Facts(aside=aside, tidier=self._tidiers.pop(name, Tidier())), {})
-        return Board.born(name, self.settings_of(name), at, register, persistence, self._method)
+        board = Board.born(name, self.settings_of(name), at, register, persistence, self._method)
+        if self._lists_posts:
+            board.tracker.membership.list_posts()
+        return board
 
     def _tick(self, tick: Tick, place: int, output: Output) -> None:
         if tick.board in self.boards:

@@ -19,7 +19,7 @@ class TopicPosts(NamedTuple):
 @dataclass
 class Output:
     terms: list[BurstyTerm] = field(default_factory=list)
-    # As of each topic's latest message. Boards that are stored list none.
+    # As of each topic's latest message.
     topic_posts: list[TopicPosts] = field(default_factory=list)
     mentions: list[Mention] = field(default_factory=list)
     # The places in the batch of records that were refused, each with "label: detail".

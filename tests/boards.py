@@ -22,7 +22,7 @@ MINUTE = 60.0
 
 
 def detector(**settings):
-    return Detector(lambda _: BoardSettings(**settings))
+    return Detector(lambda _: BoardSettings(**settings), lists_posts=True)
 
 
 def by_time(posts):

@@ -60,4 +60,4 @@ def test_the_tutorial_goes_from_a_producer_to_a_subscriber(
     assert (shown["author"], shown["thread_id"]) == (post["author"], post["thread_id"])
     assert datetime.fromisoformat(shown["created_at"]).timestamp() == post["created_at"]
     assert ("(a cluster) answers; boards stored: 1" in answers, "no such board" in answers) == (True, False)
-    assert "emergency" in answers, answers
+    assert "1 incident" in answers, answers

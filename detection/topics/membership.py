@@ -57,13 +57,13 @@ class Chosen(NamedTuple):
 
 
 class Membership:
-    def __init__(self, ledger: Ledger, register: Register, due: Due, lists_posts: bool) -> None:
+    def __init__(self, ledger: Ledger, register: Register, due: Due) -> None:
         self._ledger, self._register, self._due = ledger, register, due
         # The paper's groups of terms share posts, and it looks at them only as a day closes.
         self._is_exclusive = ledger.settings.method == "live"
         self._bars = TUNING.joining if self._is_exclusive else TUNING.paper_joining
         # By topic, the ids of the posts that have joined it since `take_ids`, by their keys.
-        self._ids: dict[int, dict[int, str]] | None = {} if lists_posts else None
+        self._ids: dict[int, dict[int, str]] | None = None
         self.index()
 
     def index(self) -> None:
@@ -231,6 +231,10 @@ class Membership:
             self._owners[logged["serial"] - first] = CLOSED
         for known in self._terms, self._chosen, self._extents, self._ids or {}:
             known.pop(topic.number, None)
+
+    def list_posts(self) -> None:
+        """From now on. The ids are not stored, so this is for a board that stays in memory."""
+        self._ids = {}
 
     def take_ids(self, topic: Tracked) -> list[str]:
         """Of the posts that have joined since the last call, if it lists posts."""

@@ -34,10 +34,10 @@ CLOSED_AFTER_DAYS = 7
 
 
 class Tracker:
-    def __init__(self, ledger: Ledger, register: Register, lists_posts: bool = False) -> None:
+    def __init__(self, ledger: Ledger, register: Register) -> None:
         self.ledger = ledger
         self.register = register
-        self.membership = Membership(ledger, register, next_report, lists_posts)
+        self.membership = Membership(ledger, register, next_report)
         self.incidents = IncidentTracker(ledger, register, self.membership)
         self.outbox: list[Topic] = []
         self.topic_posts: list[TopicPosts] = []

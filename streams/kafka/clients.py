@@ -6,8 +6,11 @@ from typing import Any
 
 from aiokafka import AIOKafkaClient, AIOKafkaConsumer, TopicPartition
 from aiokafka.consumer import fetcher
+from aiokafka.consumer.group_coordinator import GroupCoordinator
 from aiokafka.coordinator.assignors.roundrobin import RoundRobinPartitionAssignor
 from aiokafka.coordinator.protocol import ConsumerProtocolMemberAssignment
+from aiokafka.errors import for_code
+from aiokafka.protocol.commit import OffsetFetchRequest
 
 from streams.kafka.records import Batches
 
@@ -29,6 +32,20 @@ def pace_metadata(client: AIOKafkaClient) -> None:
     client._metadata_update = paced
 
 
+def raise_group_errors(coordinator: GroupCoordinator) -> None:
+    """aiokafka overlooks an error for the whole group, and takes a restarting broker's for "no commits"."""
+    send = coordinator._send_req
+
+    async def checked(request: Any) -> Any:
+        response = await send(request)
+        if isinstance(request, OffsetFetchRequest) and (code := getattr(response, "error_code", 0)):
+            coordinator.coordinator_dead()
+            raise for_code(code)()
+        return response
+
+    coordinator._send_req = checked
+
+
 class AllToOne(RoundRobinPartitionAssignor):  # type: ignore[misc]
     """For a stream that must have one reader, even if someone else made its topic with more partitions.
 
@@ -48,6 +65,8 @@ class Consumer(AIOKafkaConsumer):  # type: ignore[misc]
         # which stalls the busiest partition for half a second.
         self._fetcher._prefetch_backoff = 5
         pace_metadata(self._client)
+        if isinstance(self._coordinator, GroupCoordinator):
+            raise_group_errors(self._coordinator)
 
     def has_leader(self, part: TopicPartition) -> bool:
         return self._client.cluster.leader_for_partition(part) not in (None, -1)

@@ -16,7 +16,6 @@ from state.redis import RedisStore
 from state.slots import AcrossSlots
 from state.store import StoreUnavailable
 from streams.kafka.broker import KafkaBroker
-from streams.tasks import end
 from streams.topics import POSTS
 from tests.agents.test_history import classify, ids, lived
 from tests.chaos.redis_faults import moving_slot
@@ -77,9 +76,8 @@ async def test_the_history_and_the_inbox_are_read_from_any_node(worker, reader):
 
     published, mute = asyncio.Queue(), Mute(term="drill", at=0, until=10)
     await inbox.leave(reader, [mute])
-    passing = asyncio.create_task(inbox.pass_on(worker, SimpleNamespace(publish=published.put)))
-    assert await asyncio.wait_for(published.get(), 60) == {POSTS: [mute]}
-    await end([passing])
+    async with inbox.Inbox(worker, SimpleNamespace(publish=published.put)):
+        assert await asyncio.wait_for(published.get(), 60) == {POSTS: [mute]}
 
 
 async def test_a_slot_can_be_read_while_it_moves_and_is_written_whole(redis_cluster, prefix, worker):

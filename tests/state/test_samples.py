@@ -90,7 +90,7 @@ def test_a_store_opens_after_a_new_field_in_the_derived_state_and_a_changed_mode
     board, at = facts["board"], facts["last_post"]["created_at"]
     play([[Tick(board, at)]], Settings(), {}, SqliteStore(path))
     shutil.copytree("detection", tmp_path / "detection", ignore=shutil.ignore_patterns("__pycache__"))
-    layout = tmp_path / "detection" / "memory.py"
+    layout = tmp_path / "detection" / "kernel" / "memory.py"
     assert '    born_at="f8",' in layout.read_text()
     layout.write_text(layout.read_text().replace('    born_at="f8",', '    new="f8",\n    born_at="f8",'))
     reader = load_reader(None)

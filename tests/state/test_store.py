@@ -65,7 +65,7 @@ async def test_a_write_to_the_tables_of_several_partitions_and_to_shared_ones_is
 )
 async def test_newer_and_damaged_values_are_refused_and_left(store, monkeypatch, stored, complaint):
     with monkeypatch.context() as patch:
-        patch.setattr("state.store._seal", lambda *_: stored)
+        patch.setattr("state.store._frame", lambda *_: stored)
         await store.write({ABOUT: {"format": b""}})
 
     with pytest.raises(BurstwatchError, match=complaint):

@@ -184,7 +184,7 @@ def test_a_story_of_several_days_is_one_topic_and_is_not_told_again():
 
 
 def test_a_full_board_makes_room_for_new_stories(monkeypatch):
-    for module in "paper.method", "topics.tracker":
+    for module in "methods.paper", "topics.tracker":
         monkeypatch.setattr(f"detection.{module}.MAX_OPEN_TOPICS", 2)
     stories = {"kitten": 3, "football": 4, "guitar": 5}
     posts = [

@@ -5,8 +5,9 @@ import time
 from contextlib import aclosing
 
 import pytest
-from aiokafka import TopicPartition
+from aiokafka import AIOKafkaClient, TopicPartition
 from aiokafka.admin import AIOKafkaAdminClient, NewPartitions, NewTopic, RecordsToDelete
+from aiokafka.protocol.commit import OffsetFetchRequest
 
 from agents.burst import BurstProcessor
 from burstwatch.runtime.servers import open_kafka
@@ -78,6 +79,25 @@ async def test_a_crash_before_the_first_commit_is_not_taken_for_a_recreated_topi
         await read(await broker.subscribe(POSTS, "test"), 0, 0, end=4)
     async with open_kafka(settings) as broker:
         assert await read(await broker.subscribe(POSTS, "test"), 2, arrived, end=4) == ([2, 3], [])
+
+
+@pytest.mark.parametrize("code", [14, 15, 16], ids=["loading", "no coordinator", "not the coordinator"])
+async def test_a_broker_that_cannot_yet_give_the_commits_is_asked_again(settings, monkeypatch, code):
+    send, refusals = AIOKafkaClient.send, [code] * 3
+
+    async def refusing(client, node, request, **options):
+        response = await send(client, node, request, **options)
+        if isinstance(request, OffsetFetchRequest) and refusals:
+            response.topics, response.error_code = [], refusals.pop()
+        return response
+
+    async with open_kafka(settings) as broker:
+        await broker.publish(posts(4))
+        await read(await broker.subscribe(POSTS, "test"), 0, 0, end=4)
+    monkeypatch.setattr(AIOKafkaClient, "send", refusing)
+    async with open_kafka(settings) as broker:
+        assert await read(await broker.subscribe(POSTS, "test"), 2, 0, end=4) == ([2, 3], [])
+    assert not refusals
 
 
 async def test_a_deleted_topic_stops_its_feed(settings, admin, monkeypatch):
