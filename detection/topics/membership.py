@@ -4,6 +4,7 @@ A method chooses some posts for a topic, and others follow (see `following`). Un
 at most one topic: one that has only followed can be chosen for another, and a chosen one stays.
 """
 
+from collections import defaultdict
 from collections.abc import Callable, Iterable
 from math import exp, inf
 from struct import Struct
@@ -73,6 +74,10 @@ class Membership:
         self._owners, self._threads = np.zeros(0, np.int32), NO_OPEN_TOPICS.threads
         self._settled = int(ledger.memory.posts.size[0])
         self._following: OpenTopics | None = None
+        # The topics whose rows in it are out of date.
+        self._changed: set[int] = set()
+        # By thread, the topics that have chosen a post of it, or once had.
+        self._choosers: defaultdict[int, set[int]] = defaultdict(set)
         self._terms: dict[int, Rows] = {}
         self._chosen: dict[int, Chosen] = {}
         self._extents: dict[int, tuple[bytes, Extent]] = {}
@@ -86,14 +91,9 @@ class Membership:
         """What the loop needs to go on, with room for all that the log has room for."""
         if not (self._is_exclusive and self._register.open):
             return NO_OPEN_TOPICS
-        if self._following is None:
+        if self._following is None or self._changed:
             self.settle()
-            topics = list(self._register.open.values())
-            terms = [self._terms_of(topic) for topic in topics if not is_dormant(topic)]
-            rows = np.frombuffer(b"".join([its.tobytes() for its in terms]), TERM)
-            self._following = NO_OPEN_TOPICS._replace(
-                topics=self._rows_of(topics), terms=rows.take(rows["key"].argsort(kind="stable"))
-            )
+            self._following, self._changed = self._updated(self._following), set()
         self._make_room()
         if self._following.owners is not self._owners or self._following.threads is not self._threads:
             self._following = self._following._replace(owners=self._owners, threads=self._threads)
@@ -108,9 +108,9 @@ class Membership:
             for number in set(numbers.tolist()):
                 self._append(self._register.open[number], rows[numbers == number] + start)
 
-    def note_change(self) -> None:
-        """A topic's next message has become due at another size or time."""
-        self._following = None
+    def note_change(self, topic: Tracked) -> None:
+        """Its next message has become due at another size or time."""
+        self._changed.add(topic.number)
 
     def rows(self, topic: Tracked) -> Numbers:
         """Of its posts that the log still holds, in the order of their joining."""
@@ -135,7 +135,15 @@ class Membership:
             self._chosen[topic.number] = Chosen(
                 set(posts["key"].tolist()), set(posts["thread"].tolist()) - {0}
             )
+            for thread in self._chosen[topic.number].threads:
+                self._choosers[thread].add(topic.number)
         return self._chosen[topic.number]
+
+    def choosers(self, threads: Iterable[int]) -> set[int]:
+        """The numbers of all topics that have chosen a post of these threads, and perhaps of others."""
+        for number in self._register.open.keys() - self._chosen.keys():
+            self.chosen_keys(self._register.open[number])
+        return {number for thread in threads for number in self._choosers.get(thread, ())}
 
     def owners(self, rows: Numbers) -> list[int]:
         """The numbers of their topics."""
@@ -205,7 +213,7 @@ class Membership:
 
     def note_centre(self, topic: Tracked) -> None:
         self._terms.pop(topic.number, None)
-        self._following = None
+        self.note_change(topic)
 
     def meaning_of(self, rows: Numbers) -> NDArray[np.float64]:
         total: NDArray[np.float64] = self._ledger.memory.meanings.rows["vector"][rows].sum(0, dtype=float)
@@ -217,6 +225,7 @@ class Membership:
         topic.packed_posts = topic.posts[~is_gone].tobytes()
         topic.changed_from = min(topic.changed_from, gone["created_at"].min(initial=inf).item())
         self._own(gone, NOBODY)
+        self.note_change(topic)
         self._chosen.pop(topic.number, None)
         for key in gone["key"].tolist() if self._ids else ():
             self._ids.get(topic.number, {}).pop(key, None)  # type: ignore[union-attr]
@@ -225,6 +234,7 @@ class Membership:
         """One that was never told of has no claim on its posts."""
         posts, first = topic.posts, self._ledger.first_serial
         self._own(posts, NOBODY)
+        self.note_change(topic)
         if self._is_exclusive and topic.version:
             logged = posts.compress(posts["serial"] >= first)
             self._register.closed_posts |= dict(logged[["key", "serial"]].tolist())
@@ -253,9 +263,23 @@ class Membership:
             topic.packed_posts = posts.tobytes()
         self.index()
 
+    def _updated(self, old: OpenTopics | None) -> OpenTopics:
+        """Only the rows of the changed topics are made anew, since a board may have hundreds."""
+        open_topics = self._register.open
+        numbers = sorted(self._changed & open_topics.keys() if old else open_topics)
+        topics = [open_topics[number] for number in numbers]
+        old, is_kept = old or NO_OPEN_TOPICS, np.ones(self._register.count + 1, bool)
+        is_kept[list(self._changed)] = False
+        terms = [self._terms_of(topic) for topic in topics if not is_dormant(topic)]
+        return old._replace(
+            topics=_merged(old.topics.compress(is_kept[old.topics["key"]]), self._rows_of(topics)),
+            terms=_merged(old.terms.compress(is_kept[old.terms["topic"]]), *terms),
+        )
+
     def _take(self, topic: Tracked, rows: Numbers) -> list[Tracked]:
         """Of the replies among the rows, one that another topic has chosen stays there."""
         first, losers = self._ledger.first_serial, []
+        self.note_change(topic)
         rows = rows.compress(~is_among(rows + first, topic.posts["serial"]))
         if self._is_exclusive and len(rows):
             rows = self.available(rows, topic)
@@ -283,7 +307,6 @@ class Membership:
             self._make_room(len(keys))
             self._owners[self._logged(posts["serial"])] = number
             hold(self._threads, keys, number)
-            self._following = None
 
     def _replies(self, posts: Rows) -> Numbers:
         """All rows of the threads that these posts open."""
@@ -314,6 +337,12 @@ class Membership:
         if missing := len(self._ledger.memory.posts.rows) - len(self._owners):
             self._owners = np.append(self._owners, np.zeros(missing, np.int32))
         self._threads = reserve(self._threads, max(threads, 1))
+
+
+def _merged(*parts: Rows) -> Rows:
+    """In order of key. As bytes, since numpy would join them field by field."""
+    rows = np.frombuffer(b"".join([part.view(np.uint8).data for part in parts]), parts[0].dtype)
+    return rows.take(rows["key"].argsort(kind="stable"))
 
 
 def members_at(ledger: Ledger, rows: Numbers) -> Rows:

@@ -159,7 +159,7 @@ class Tracker:
         self.outbox.append(message)
         if ids := self.membership.take_ids(topic):
             self.topic_posts.append(TopicPosts(ledger.board, topic.id, ids))
-        self.membership.note_change()
+        self.membership.note_change(topic)
 
     def close(self, topic: Tracked) -> None:
         if topic.version:
@@ -172,6 +172,7 @@ class Tracker:
         ledger = self.ledger
         oldest = utc(max(ledger.clock - ledger.settings.retention_days * DAY, 0))
         for topic in list(self.register.open.values()):
+            self.membership.note_change(topic)
             if topic.version and topic.reported_at == ledger.clock:
                 continue
             series.measure(ledger, topic, self.membership.extent(topic))
@@ -181,7 +182,6 @@ class Tracker:
             elif topic.version:
                 self.report(topic)
         self.incidents.close_day()
-        self.membership.note_change()
 
     def forget(self, author: str, key: int) -> None:
         """Their posts must be erased first. A topic that showed anything of theirs is told anew."""

@@ -1,6 +1,6 @@
 """Old or new: which open topic, if any, a candidate continues."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from functools import cached_property
 
 import numpy as np
@@ -27,17 +27,7 @@ class Continuation:
 
     def topic(self, verdict: Verdict) -> Tracked | None:
         """The first rule that finds a topic decides."""
-        topics = list(filter(self._is_continuable, self._tracker.register.open.values()))
-        emergencies = [topic for topic in topics if topic.is_troubled]
-        rules: list[tuple[Rule, list[Tracked]]] = [(self._same_posts, topics), (self._same_story, topics)]
-        if verdict is Verdict.EMERGENCY:
-            rules = [(self._same_posts, emergencies), (self._same_trouble, emergencies), *rules]
-        else:
-            rules.append((self._same_talk, list(filter(self._is_hot, emergencies))))
-        rules.append(
-            (self._simmers, [topic for topic in self._tracker.register.open.values() if topic.is_troubled])
-        )
-        for rule, among in rules:
+        for rule, among in self._rules(verdict):
             if found := _best(among, rule):
                 return found
         return None
@@ -62,6 +52,21 @@ class Continuation:
     @cached_property
     def meaning(self) -> NDArray[np.float64]:
         return self._membership.meaning_of(self._posts)
+
+    def _rules(self, verdict: Verdict) -> Iterator[tuple[Rule, Iterable[Tracked]]]:
+        """Each with the topics that it tries. Most candidates are placed without a look at all of them."""
+        open_topics = self._tracker.register.open
+        owners, threads = zip(*self._places, strict=True)
+        numbers = sorted(self._membership.choosers(threads).union(owners) & open_topics.keys())
+        sharing = list(filter(self._is_continuable, map(open_topics.__getitem__, numbers)))
+        if verdict is Verdict.EMERGENCY:
+            yield self._same_posts, _troubled(sharing)
+            yield self._same_trouble, filter(self._is_continuable, _troubled(open_topics.values()))
+        yield self._same_posts, sharing
+        yield self._same_story, filter(self._is_continuable, open_topics.values())
+        if verdict is Verdict.TOPIC:
+            yield self._same_talk, filter(self._is_hot, _troubled(open_topics.values()))
+        yield self._simmers, _troubled(open_topics.values())
 
     @cached_property
     def _places(self) -> list[tuple[int, int]]:
@@ -104,6 +109,10 @@ class Continuation:
 
     def _same_story(self, topic: Tracked) -> float:
         return similarity(self.centre, topic.signature) / self._policy.same_story
+
+
+def _troubled(topics: Iterable[Tracked]) -> Iterator[Tracked]:
+    return (topic for topic in topics if topic.is_troubled)
 
 
 def _best(topics: Iterable[Tracked], rule: Rule) -> Tracked | None:
