@@ -14,7 +14,6 @@ from detection.jit.keys import name_key
 from detection.jit.tables import used
 from detection.kernel import loop
 from detection.kernel.counts.bursts import MAX_SEGMENTS
-from detection.kernel.counts.daily import Weights
 from detection.kernel.counts.erasure import erase_user
 from detection.kernel.counts.log import WINDOW
 from detection.kernel.counts.order import SLACK, UNLIMITED, is_rebuild_due
@@ -33,7 +32,7 @@ from detection.settings import BoardSettings
 from detection.storage.persistence import Persistence
 from detection.text import pack
 from detection.text.splitter import SplitPosts
-from detection.topics.tracked import Register
+from detection.topics.tracked import TopicRegistry
 from detection.topics.tracker import Tracker
 from detection.tuning import TUNING
 
@@ -41,17 +40,17 @@ _METHODS: dict[str, MethodMaker] = {"live": LiveMethod, "paper": PaperMethod}
 _SWEEP_EVERY_DAYS = 7
 
 
-class Run(NamedTuple):
-    """Posts that have been split, and for each the place of the record to which its messages are due."""
+class PreparedPosts(NamedTuple):
+    """Posts that have been split, and for each the place among the records that its messages belong to."""
 
     batch: SplitPosts
     posts: Sequence[Post]
     places: Sequence[int]
 
 
-def run_of(posts: Sequence[Post], settings: BoardSettings, place: int) -> Run:
+def prepare(posts: Sequence[Post], settings: BoardSettings, place: int) -> PreparedPosts:
     """It is valid only until more posts are split."""
-    return Run(splitter_for(settings).split(pack(posts)), posts, [place] * len(posts))
+    return PreparedPosts(splitter_for(settings).split(pack(posts)), posts, [place] * len(posts))
 
 
 class Board:
@@ -60,13 +59,13 @@ class Board:
         name: str,
         settings: BoardSettings,
         memory: Memory,
-        topics: Register | None = None,
+        topics: TopicRegistry | None = None,
         persistence: Persistence | None = None,
         method: MethodMaker | None = None,
     ) -> None:
-        """Without `keeping` it has no journal, and so takes every date as it comes."""
+        """Without `persistence` it has no journal, and so takes every date as it comes."""
         self.ledger = Ledger(name, settings, memory)
-        self.tracker = Tracker(self.ledger, topics or Register(), lists_posts=persistence is None)
+        self.tracker = Tracker(self.ledger, topics or TopicRegistry(), lists_posts=persistence is None)
         self.persistence = persistence
         self.unsaved = persistence.unsaved if persistence else None
         # Silent for its whole retention, so that nothing is left of it.
@@ -75,20 +74,13 @@ class Board:
         self.rebuild_until: float | None = None
         self._method = (method or _METHODS[settings.method])(self.tracker)
         paper = settings.paper
-        weights = Weights(
-            paper.title_weight,
-            paper.opening_weight,
-            paper.reply_weight,
-            paper.starter_weight,
-            paper.replier_weight,
-        )
-        self._rules = loop.Rules(
+        self._loop_settings = loop.LoopSettings(
             settings.method == "live",
             settings.retention_days * DAY,
             paper.span_days,
             float(paper.term_sum),
             float(paper.term_dev),
-            weights,
+            self.ledger.weights,
             TUNING.search,
             TUNING.joining,
         )
@@ -99,7 +91,7 @@ class Board:
         name: str,
         settings: BoardSettings,
         at: float,
-        topics: Register | None = None,
+        topics: TopicRegistry | None = None,
         persistence: Persistence | None = None,
         method: MethodMaker | None = None,
     ) -> "Board":
@@ -113,7 +105,7 @@ class Board:
     def adopt(self, memory: Memory) -> None:
         """Goes on with a derived state that was made anew."""
         self.ledger.adopt(memory)
-        self.tracker.follow_rebuild()
+        self.tracker.after_rebuild()
         self.rebuild_until = None
 
     @property
@@ -137,7 +129,9 @@ class Board:
     def _timer(self) -> float:
         return min(float(self.ledger.state["due"]), self.tracker.incidents.review_at)
 
-    def take(self, run: Run, first: int, end: int, output: Output, trusts_dates: bool = False) -> int:
+    def take(
+        self, prepared: PreparedPosts, first: int, end: int, output: Output, trusts_dates: bool = False
+    ) -> int:
         """Takes the posts from `first` up to `end`, and returns the next one.
 
         It stops early if the board lapses, wants a rebuild, or leaves a post that is ahead to the caller.
@@ -145,53 +139,55 @@ class Board:
         ledger, persistence, start, reason = self.ledger, self.persistence, first, loop.DONE
         while first < end and not self.has_lapsed and self.rebuild_until is None and reason != loop.AHEAD:
             limits = (
-                persistence.limits(ledger, self.tracker.register)
+                persistence.limits(ledger, self.tracker.registry)
                 if persistence and not trusts_dates
                 else UNLIMITED
             )
-            following, review_at = self.tracker.membership.following(), self.tracker.incidents.review_at
+            open_topics, review_at = self.tracker.membership.open_topics(), self.tracker.incidents.review_at
             first, reason = loop.run(
                 ledger.memory,
                 ledger.scratch,
-                run.batch,
+                prepared.batch,
                 first,
                 end,
-                self._rules,
+                self._loop_settings,
                 limits,
                 self._method.judge,
-                following,
+                open_topics,
                 review_at,
             )
             collect(self.ledger, self.unsaved, output)
             if reason == loop.NEWS:
-                due, following.due[0] = following.due.item(), 0
+                due, open_topics.due[0] = open_topics.due.item(), 0
                 for candidate in take_candidates(ledger.scratch):
                     self._method.consider(candidate)
                 self.tracker.report_growth(due)
-                self.hand_over(run.places[first - 1], output)
+                self.hand_over(prepared.places[first - 1], output)
             elif reason == loop.TIMER_DUE:
                 self._run_timer(output)
-                self.hand_over(run.places[first], output)
+                self.hand_over(prepared.places[first], output)
             elif reason == loop.NEEDS_ROOM:
-                ledger.make_room(loop.room_needed(run.batch, first)._asdict())
+                ledger.make_room(loop.room_needed(prepared.batch, first)._asdict())
             elif reason == loop.OVERFULL:
                 self._sweep(output)
             elif reason in (loop.CLOCK_WRONG, loop.REBUILD_DUE):
-                self.rebuild_until = run.posts[first].created_at if reason == loop.CLOCK_WRONG else self.clock
+                self.rebuild_until = (
+                    prepared.posts[first].created_at if reason == loop.CLOCK_WRONG else self.clock
+                )
             elif reason == loop.TOO_OLD:
                 days, clock = ledger.settings.retention_days, f"{utc(self.clock):%Y-%m-%d %H:%M} UTC"
                 why = f"too_old: over {days} days older than the board's clock, {clock}"
-                output.rejected.append((run.places[first - 1], why))
-        self.tracker.membership.settle()
-        if persistence and any(taken := run.batch.posts["is_taken"][start:first].tolist()):
-            persistence.journal.add_posts(compress(run.posts[start:first], taken))
+                output.rejected.append((prepared.places[first - 1], why))
+        self.tracker.membership.collect_joined()
+        if persistence and any(taken := prepared.batch.posts["is_taken"][start:first].tolist()):
+            persistence.journal.add_posts(compress(prepared.posts[start:first], taken))
             persistence.facts.leapt_to, persistence.facts.ticks = None, 0
             if ledger.settings.follow:
                 output.mentions += persistence.follower.find(
-                    run.batch, run.posts, start, first, ledger.settings
+                    prepared.batch, prepared.posts, start, first, ledger.settings
                 )
         if self.unsaved:
-            self.unsaved.activity.add(run.batch, start, first, ledger)
+            self.unsaved.activity.add(prepared.batch, start, first, ledger)
         return first
 
     def tick(self, at: float, place: int, output: Output) -> None:
@@ -215,7 +211,7 @@ class Board:
         self.tracker.topic_posts.clear()
 
     def forget(self, author: str) -> bool:
-        """Says whether it knew them."""
+        """Erases an author, and says whether the board knew them."""
         ledger, key = self.ledger, name_key(author)
         with self._counts_handed_on():
             is_known = erase_user(ledger.memory, key)
@@ -241,11 +237,11 @@ class Board:
 
     def _close_day(self, output: Output) -> None:
         ledger, state = self.ledger, self.ledger.state
-        self.tracker.membership.settle()
+        self.tracker.membership.collect_joined()
         counted = np.count_nonzero(used(ledger.memory.features)["today"])
         ledger.make_room({"tallies": int(counted), "segments": min(int(counted), MAX_SEGMENTS)})
         with self._counts_handed_on(is_closing=True):
-            loop.close_day(ledger.memory, ledger.scratch, self._rules)
+            loop.close_day(ledger.memory, ledger.scratch, self._loop_settings)
         state["due"] = ledger.calendar.start(ledger.today + 1)
         collect(self.ledger, self.unsaved, output)
         is_silent = ledger.today - state["posted_on"] > ledger.settings.retention_days
@@ -259,18 +255,18 @@ class Board:
             self._sweep(output)
 
     def _sweep(self, output: Output) -> None:
-        rules = self._rules
-        window = WINDOW if rules.is_live else (rules.span + 1) * DAY
-        self.tracker.membership.settle()
+        settings = self._loop_settings
+        window = WINDOW if settings.is_live else (settings.span + 1) * DAY
+        self.tracker.membership.collect_joined()
         with self._counts_handed_on():
             output.evicted += sweep(
-                self.ledger.memory, window, rules.span, self.ledger.settings.retention_days
+                self.ledger.memory, window, settings.span, self.ledger.settings.retention_days
             )
         self.tracker.membership.index()
 
     @contextmanager
     def _counts_handed_on(self, is_closing: bool = False) -> Iterator[None]:
-        """Around a step that changes the open day's counts, or their rows."""
+        """Wraps a step that changes or renumbers today's counts, and hands them to the store first."""
         if self.unsaved:
             self.unsaved.count_today(self.ledger, is_closing)
         yield

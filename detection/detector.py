@@ -14,7 +14,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from detection.board import Board, Run, run_of
+from detection.board import Board, PreparedPosts, prepare
 from detection.jit.keys import name_key
 from detection.kernel.counts.order import MOST_LATE
 from detection.methods.method import MethodMaker
@@ -23,15 +23,16 @@ from detection.output import Output
 from detection.records import DAY, Decision, Forget, Post, Record, Tick
 from detection.settings import BoardSettings, PaperSettings
 from detection.storage.facts import Facts
-from detection.storage.persistence import MAX_ASIDE, Persistence
+from detection.storage.persistence import MAX_HELD, Persistence
 from detection.storage.snapshot import Snapshot
 from detection.text import PackedPosts, Splitter, pack
+from detection.text.splitter import POSTS_AT_ONCE
 from detection.tidying import Tidier
-from detection.topics.tracked import Register
+from detection.topics.tracked import TopicRegistry
 
 MAX_BOARDS = 20_000
-# Posts to split at once. The buffers and the new words of more would take hundreds of megabytes.
-_MANY, _FEW = 4000, 250
+# Posts to split at once while a board keeps stopping for dates that are far ahead.
+_FEW = 250
 
 
 class Detector:
@@ -54,7 +55,7 @@ class Detector:
         self._is_stored = is_stored
         self._method = method
         self._erased: set[str] = set()
-        # Of the boards that have no facts to keep theirs in, or none yet.
+        # For boards that are not stored, or not yet made. A stored board keeps its tidier in its facts.
         self._tidiers: defaultdict[str, Tidier] = defaultdict(Tidier)
 
     def process(
@@ -84,10 +85,13 @@ class Detector:
         return output
 
     def snapshot(self, name: str, may_be_large: bool = True) -> Snapshot:
-        """What has changed since the last one. Only if it must does it grow large otherwise."""
+        """What has changed since the last snapshot.
+
+        Unless it `may_be_large`, it leaves out the derived state for as long as that can wait.
+        """
         snapshot = Snapshot(name)
         if (board := self.boards.get(name)) and board.persistence:
-            snapshot = board.persistence.snapshot(board.ledger, board.tracker.register, may_be_large)
+            snapshot = board.persistence.snapshot(board.ledger, board.tracker.registry, may_be_large)
         snapshot.erased = name in self._erased
         self._erased.discard(name)
         return snapshot
@@ -104,13 +108,14 @@ class Detector:
         for name, its in places.items():
             self._tidy(name, its, output)
         for part in _parts(places):
-            # Splitting the posts from aside spoils a batch, so what a board has left is split anew.
+            # Splitting held posts overwrites the splitter's buffers, so a board's remaining posts are split
+            # again.
             for name, its in self._take_together(records, part, output).items():
                 while its:
                     its = self._take_together(records, {name: its[:_FEW]}, output).get(name, []) + its[_FEW:]
 
     def _tidy(self, name: str, places: list[int], output: Output) -> None:
-        """Each post once, even if it is postponed."""
+        """Tidies each post only once, even if it is postponed and comes again."""
         # A postponed record before these posts may yet erase the board, and what it has learnt.
         if self._waits(name):
             return
@@ -136,10 +141,10 @@ class Detector:
             in_turn = np.concatenate([places[name] for name in names])
             its_places = in_turn.tolist()
             posts: Any = [records[place] for place in its_places]
-            run = Run(splitter.split(_packed(records, in_turn)), posts, its_places)
+            prepared = PreparedPosts(splitter.split(_packed(records, in_turn)), posts, its_places)
             ends = pairwise(accumulate((len(places[name]) for name in names), initial=0))
             for name, (first, end) in zip(names, ends, strict=True):
-                if (first := self._take_run(name, run, first, end, output)) < end:
+                if (first := self._take_prepared(name, prepared, first, end, output)) < end:
                     left[name] = its_places[first:end]
         for name, its in left.items():
             if self._waits(name):
@@ -149,24 +154,30 @@ class Detector:
                 del its[0]
         return left
 
-    def _take_run(
-        self, name: str, run: Run, first: int, end: int, output: Output, trusts_dates: bool = False
+    def _take_prepared(
+        self,
+        name: str,
+        prepared: PreparedPosts,
+        first: int,
+        end: int,
+        output: Output,
+        trusts_dates: bool = False,
     ) -> int:
         """Returns the first post that is left, for a rebuild or because it is ahead."""
-        aside: list[Post] = []
+        held: list[Post] = []
         while first < end:
             if name not in self.boards:
                 if len(self.boards) + len(self.released) >= MAX_BOARDS:
                     why = f"too_many_boards: a partition holds at most {MAX_BOARDS}"
-                    output.rejected += [(place, why) for place in run.places[first:end]]
+                    output.rejected += [(place, why) for place in prepared.places[first:end]]
                     self._tidiers.pop(name, None)
                     return end
-                self.boards[name] = self._born(name, run.posts[first].created_at, aside)
+                self.boards[name] = self._born(name, prepared.posts[first].created_at, held)
             board = self.boards[name]
-            first = board.take(run, first, end, output, trusts_dates)
+            first = board.take(prepared, first, end, output, trusts_dates)
             if not board.has_lapsed:
                 break
-            aside = board.persistence.facts.aside if board.persistence else []
+            held = board.persistence.facts.held if board.persistence else []
             # It has already seen the rest of these posts, so it goes on with them.
             tidier = board.persistence.facts.tidier if board.persistence else self._tidiers[name]
             self._erase(name)
@@ -174,52 +185,52 @@ class Detector:
         return first
 
     def _take_ahead(self, post: Post, place: int, output: Output) -> bool:
-        """Sets the post aside, or else takes the earlier ones from there. Says whether it is dealt with.
+        """Holds a post that is far ahead, or takes the held posts before it. Says whether it is dealt with.
 
         One post far ahead may have a wrong date. Two in a row are believed.
         """
         board = self.boards[post.board]
         assert board.persistence is not None
         facts, at = board.persistence.facts, post.created_at
-        if any(other.id == post.id for other in facts.aside):
+        if any(other.id == post.id for other in facts.held):
             output.duplicates += 1
             return True
-        if at < board.clock + board.persistence.limits(board.ledger, board.tracker.register).leap:
-            self._take_aside(board, at, place, output)
+        if at < board.clock + board.persistence.limits(board.ledger, board.tracker.registry).leap:
+            self._take_held(board, at, place, output)
             return False
         earlier, facts.leapt_to = facts.leapt_to, at
-        if len(facts.aside) >= MAX_ASIDE and earlier is None:
+        if len(facts.held) >= MAX_HELD and earlier is None:
             why = (
-                f"future: {MAX_ASIDE} posts are already far ahead of the board's clock, and none is borne out"
+                f"future: {MAX_HELD} posts are already far ahead of the board's clock, and none is borne out"
             )
             output.rejected.append((place, why))
             return True
-        board.persistence.set_aside([post])
+        board.persistence.hold([post])
         if earlier is not None:
-            self._take_aside(board, min(at, earlier) + MOST_LATE, place, output)
+            self._take_held(board, min(at, earlier) + MOST_LATE, place, output)
         return True
 
-    def _take_aside(self, board: Board, until: float, place: int, output: Output) -> None:
+    def _take_held(self, board: Board, until: float, place: int, output: Output) -> None:
         if board.persistence and (posts := board.persistence.release(until)):
-            run = run_of(posts, board.ledger.settings, place)
-            self._take_run(board.ledger.board, run, 0, len(posts), output, trusts_dates=True)
+            prepared = prepare(posts, board.ledger.settings, place)
+            self._take_prepared(board.ledger.board, prepared, 0, len(posts), output, trusts_dates=True)
 
-    def _born(self, name: str, at: float, aside: list[Post]) -> Board:
-        register = Register(generation=self.generations.get(name_key(name), 0))
+    def _born(self, name: str, at: float, held: list[Post]) -> Board:
+        registry = TopicRegistry(generation=self.generations.get(name_key(name), 0))
         persistence = None
         if self._is_stored:
-            persistence = Persistence(name, Facts(aside=aside, tidier=self._tidiers.pop(name, Tidier())), {})
-        return Board.born(name, self.settings_of(name), at, register, persistence, self._method)
+            persistence = Persistence(name, Facts(held=held, tidier=self._tidiers.pop(name, Tidier())), {})
+        return Board.born(name, self.settings_of(name), at, registry, persistence, self._method)
 
     def _tick(self, tick: Tick, place: int, output: Output) -> None:
         if tick.board in self.boards:
-            self._take_aside(self.boards[tick.board], tick.at, place, output)
+            self._take_held(self.boards[tick.board], tick.at, place, output)
             board = self.boards[tick.board]
             board.tick(tick.at, place, output)
             if board.has_lapsed:
                 self._erase(tick.board)
-                # No clock is left for them to spoil.
-                self._take_aside(board, inf, place, output)
+                # The board is gone, so its held posts can no longer put its clock ahead.
+                self._take_held(board, inf, place, output)
 
     def _forget(self, forget: Forget, place: int, output: Output) -> None:
         board = self.boards.get(forget.board)
@@ -239,10 +250,10 @@ class Detector:
             output.ignored.append(decision)
 
     def _erase(self, name: str) -> None:
-        register = self.boards.pop(name).tracker.register
+        registry = self.boards.pop(name).tracker.registry
         self._tidiers.pop(name, None)
-        if register.count:
-            self.generations[name_key(name)] = register.generation + 1
+        if registry.count:
+            self.generations[name_key(name)] = registry.generation + 1
         if self._is_stored:
             self._erased.add(name)
 
@@ -250,9 +261,9 @@ class Detector:
 def _parts(places: dict[str, list[int]]) -> Iterator[dict[str, list[int]]]:
     part, size = dict[str, list[int]](), 0
     for name, its in places.items():
-        for start in range(0, len(its), _MANY):
-            some = its[start : start + _MANY]
-            if size + len(some) > _MANY:
+        for start in range(0, len(its), POSTS_AT_ONCE):
+            some = its[start : start + POSTS_AT_ONCE]
+            if size + len(some) > POSTS_AT_ONCE:
                 yield part
                 part, size = {}, 0
             part[name], size = some, size + len(some)

@@ -77,7 +77,8 @@ class Policy(NamedTuple):
     same_trouble: float = 0.5
     same_hot_trouble: float = 0.25
     hot: float = 6 * HOUR
-    # An emergency with so many posts is told in every way, so while it is hot all trouble is more of it.
+    # People describe an emergency of this many posts in all sorts of words, so while it is hot all trouble
+    # counts as more of it.
     large_emergency: float = 25.0
     # An emergency is two if it falls into groups of so many threads each, both this alarming, whose posts are
     # this much more alike within a group than across, and whose terms are no more alike than this.
@@ -87,7 +88,7 @@ class Policy(NamedTuple):
     second_incident_terms: float = 0.1
     # The likeness of terms that continues any topic, and an emergency that has rested but is not dormant.
     same_story: float = 0.15
-    same_simmering: float = 0.3
+    same_lasting_trouble: float = 0.3
     # A topic repeats an earlier one if it comes on schedule and their terms are this much alike.
     same_ritual: float = 0.4
     # A topic reports again when it has grown by this factor and so many posts or, unless it is dormant, when
@@ -99,7 +100,7 @@ class Policy(NamedTuple):
 
 
 class Joining(NamedTuple):
-    """When a post outside a topic's threads is close enough to follow it."""
+    """When a post outside a topic's threads is close enough to join it."""
 
     # A term counts while it is this many times as common as usual.
     excess: float = 2.0
@@ -136,11 +137,12 @@ class Life(NamedTuple):
     # are mostly the next turn of a slow story.
     comeback: float = 0.5
     least_comeback: int = 8
-    # The like of a false alarm needs this many times the odds that it had. The factor has a bound, so that
+    # A candidate that resembles a false alarm needs this many times the odds that it had. The factor has a
+    # bound, so that
     # no run of dismissals makes a board deaf.
     dismissal_odds: float = 3.0
     most_dismissal_odds: float = 30.0
-    # All trouble means much the same, so its like must also share terms with it.
+    # All trouble is close in meaning, so to resemble a false alarm a candidate must also share its terms.
     dismissed_terms: float = 0.15
     dismissed_meaning: float = 0.5
     # Two months, so that a monthly false alarm is known twice.

@@ -15,7 +15,7 @@ from detection.calendar import Calendar
 from detection.jit.keys import name_key
 from detection.storage.facts import Facts
 from detection.storage.journal import by_day, scrubbed
-from detection.storage.snapshot import COUNT, DayCounts, Snapshot, Stored
+from detection.storage.snapshot import COUNT, DayCounts, Snapshot, Stored, counts_without
 from state.activity import write_activity
 from state.store import Damaged, Store
 from state.write_buffer import WriteBuffer
@@ -108,7 +108,7 @@ async def _read_facts(store: Store, board: str) -> Facts:
 async def has_author(store: Store, board: str, author: str) -> bool:
     """Whether they have posted there within the retention, as of the last checkpoint."""
     facts, days = await _read_facts(store, board), await read_counts(store, board, "users")
-    is_aside = any(post.author == author for post in facts.aside)
+    is_aside = any(post.author == author for post in facts.held)
     return is_aside or any(name_key(author) in rows["key"] for rows in days.values())
 
 
@@ -156,11 +156,9 @@ async def _write_counts(buffer: WriteBuffer, table: str, snapshot: Snapshot) -> 
             table, {field: None for field in await buffer.fields(table) if not first <= _day_of(field) < end}
         )
     if snapshot.forgotten_authors:
-        keys = np.array(list(map(name_key, snapshot.forgotten_authors)), np.uint64)
         fields = [field for field in await buffer.fields(table) if field.startswith("users")]
         for field, rows in (await buffer.read(table, fields)).items():
-            counts = np.frombuffer(rows, COUNT)
-            buffer.put(table, {field: counts[~np.isin(counts["key"], keys)].tobytes()})
+            buffer.put(table, {field: counts_without(rows, snapshot.forgotten_authors)})
     for day in snapshot.days:
         if isinstance(day, DayCounts):
             await _write_day(buffer, table, day)

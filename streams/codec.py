@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from datetime import UTC, datetime, tzinfo
 from typing import Literal, TypeVar
 
@@ -89,9 +89,8 @@ def decode_record(payload: bytes, arrived_at: float = math.inf, zone: tzinfo = U
 def record_of(wire: _Wire, payload: bytes, arrived_at: float, zone: tzinfo) -> Record:
     """`wire` is the payload, decoded. Raises InvalidRecord."""
     board = f"{wire.board}"
-    author = "" if wire.author is None else f"{wire.author}"
     if wire.burstwatch == "forget":
-        return _forget(payload, board, author)
+        return _forget(payload, board)
     if wire.burstwatch in ("decision", "mute"):
         return decode_json(payload, _decode_decision)
     if wire.created_at is None:
@@ -101,22 +100,35 @@ def record_of(wire: _Wire, payload: bytes, arrived_at: float, zone: tzinfo) -> R
         if created_at > arrived_at + MAX_SECONDS_AHEAD:
             raise _from_the_future(created_at)
         return Tick(checked_name("board", board), created_at)
-    if wire.text is None and wire.title is None:
+    if not (posts := posts_of([wire], [created_at])):
         raise InvalidRecord("bad_field", "a post needs `text` or `title`")
-    post_id = "" if wire.id is None else f"{wire.id}"
-    thread_id = "" if wire.thread_id is None else f"{wire.thread_id}"
-    post = Post(
-        post_id, board, created_at, wire.text or "", wire.title or "", thread_id, author, wire.url or ""
-    )
-    return checked(post, arrived_at)
+    return checked(posts[0], arrived_at)
 
 
-def _forget(payload: bytes, board: str, author: str) -> Forget:
+def posts_of(wires: Iterable[_Wire], times: Iterable[float]) -> list[Post]:
+    """Of those that have a text or a title. It takes many at once, which spares a call for each."""
+    return [
+        Post(
+            "" if wire.id is None else f"{wire.id}",
+            f"{wire.board}",
+            time,
+            wire.text or "",
+            wire.title or "",
+            "" if wire.thread_id is None else f"{wire.thread_id}",
+            "" if wire.author is None else f"{wire.author}",
+            wire.url or "",
+        )
+        for wire, time in zip(wires, times, strict=True)
+        if wire.text is not None or wire.title is not None
+    ]
+
+
+def _forget(payload: bytes, board: str) -> Forget:
     """A mistake in a request for one author must not erase the board."""
     request = decode_json(payload, _decode_forget)
     checked_name("board", board)
     if request.author is not None and not request.whole_board:
-        return Forget(board, checked_name("author", author))
+        return Forget(board, checked_name("author", f"{request.author}"))
     # Release 0.1.0 asked for a whole board in exactly these bytes, and a rebuild reads them again.
     as_first_released = _encode({"board": board, "burstwatch": "forget"})
     if request.author is None and (request.whole_board or payload == as_first_released):

@@ -23,6 +23,7 @@ from streams.codec import (
     MAX_URL_LENGTH,
     MILLISECONDS_FROM,
     InvalidRecord,
+    posts_of,
     read_time,
 )
 
@@ -78,20 +79,7 @@ def decode_plain_posts(
         return None
     if min(times) < 0 or max(times) > arrived_at + MAX_SECONDS_AHEAD:
         return None
-    posts = [
-        Post(
-            f"{item.id}",
-            f"{item.board}",
-            time,
-            item.text or "",
-            item.title or "",
-            "" if item.thread_id is None else f"{item.thread_id}",
-            "" if item.author is None else f"{item.author}",
-            item.url or "",
-        )
-        for item, time in zip(items, times, strict=True)
-        if item.text is not None or item.title is not None
-    ]
+    posts = posts_of(items, times)
     return posts if len(posts) == len(payloads) else None
 
 

@@ -39,7 +39,7 @@ def _history(days, posts_a_day):
     past = detector()
     past.process(usual(NOW - days * DAY, NOW, posts_a_day))
     board = past.boards[BOARD]
-    return derived.pack(board.ledger.memory), board.tracker.register
+    return derived.pack(board.ledger.memory), board.tracker.registry
 
 
 def play(planted, days=35, posts_a_day=30, **settings):

@@ -13,7 +13,8 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC
 
 from burstwatch.evaluation.validation import Learner
-from detection.classifier.fitting import Labels, Matrix
+from detection.arrays import Matrix
+from detection.classifier.fitting import Labels
 
 Subset = tuple[str, ...]
 

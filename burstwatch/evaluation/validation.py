@@ -7,7 +7,8 @@ from random import Random
 import numpy as np
 
 from burstwatch.evaluation.scores import Scores, scores, share
-from detection.classifier.fitting import Example, Labels, Mask, Matrix, Recipe, fit_stage, labels_of
+from detection.arrays import Matrix
+from detection.classifier.fitting import Example, Labels, Mask, Recipe, fit_stage, labels_of
 from detection.classifier.model import likeliest
 from detection.errors import BurstwatchError
 from detection.messages import EVENT_TYPES

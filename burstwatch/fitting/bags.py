@@ -11,12 +11,13 @@ from numpy.typing import NDArray
 
 from burstwatch.fitting.candidates import Found
 from burstwatch.fitting.sets import UNJUDGED, Story
+from detection.arrays import Floats
 from detection.kernel.search.candidates import Recipe, Trigger
 from detection.kernel.search.triggers import TRIGGERS
+from detection.odds import logistics
 from detection.records import DAY
 
 Question = Literal["topic", "emergency"]
-Floats = NDArray[np.float64]
 
 # The weight of a story that need not be found.
 _OPTIONAL = 0.4
@@ -63,7 +64,7 @@ class Bags:
         totals = np.add.reduceat(shares, self._starts)
         shares /= totals[self.bag_of]
         of_bags = best + np.log(totals) / _SHARPNESS
-        chances = (1 + np.tanh(of_bags / 2)) / 2
+        chances = logistics(of_bags)
         gradient, curvature = self.weights * (chances - self.is_story), self.weights * chances * (1 - chances)
         loss = self.weights @ (np.logaddexp(0, of_bags) - self.is_story * of_bags)
         return float(loss), gradient[self.bag_of] * shares, curvature[self.bag_of] * shares

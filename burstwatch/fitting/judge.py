@@ -12,14 +12,23 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.optimize import minimize
 
-from burstwatch.fitting.bags import Bags, Floats, Question
+from burstwatch.fitting.bags import Bags, Question
 from burstwatch.fitting.candidates import Found
-from detection.kernel.judge import MAX_CONDITIONS, Condition, Formula, Formulas, Leaf
+from detection.arrays import Floats
+from detection.kernel.judge import (
+    MAX_CONDITIONS,
+    NEVER,
+    Condition,
+    Formula,
+    Formulas,
+    Leaf,
+    unfitted_formulas,
+)
 from detection.kernel.search.candidates import Recipe
 from detection.kernel.search.triggers import TRIGGERS
 
-# Log-odds: of a typical candidate before anything is learnt, and of one that is never right.
-_START, _NEVER = -3.0, -30.0
+# The log-odds of a typical candidate before anything is learnt.
+_START = -3.0
 _PENALTY, _BIAS_PENALTY = 3.0, 0.01
 _ROUNDS = 400
 _TREES = {
@@ -48,9 +57,9 @@ class Columns(NamedTuple):
 def fit_judge(sets: Sequence[Found], otherwise: dict[str, Formulas]) -> dict[str, Formulas]:
     """Where the sets lack stories or noise for a trigger and a question, `otherwise` gives the formula."""
     topics = _fit([found for found in sets if not found.labelled.truth.partial], "topic")
-    emergencies, never, fitted = _fit(sets, "emergency"), Formula(_NEVER), {}
+    emergencies, never, fitted = _fit(sets, "emergency"), Formula(NEVER), {}
     for number, trigger in enumerate(TRIGGERS):
-        known = otherwise.get(trigger.name, Formulas(never, never))
+        known = otherwise.get(trigger.name, unfitted_formulas(trigger))
         fitted[trigger.name] = Formulas(
             topics.get(number, known.topic) if trigger.topic else never,
             emergencies.get(number, known.emergency) if trigger.emergency else never,
@@ -74,7 +83,7 @@ def _fit(sets: Sequence[Found], question: Question) -> dict[int, Formula]:
     formulas = dict(zip(recipes, lines, strict=True))
     for number, recipe in recipes.items():
         formulas[number].leaves = [
-            Leaf(_NEVER, [Condition(name, False, least)]) for name, least in recipe.least.items()
+            Leaf(NEVER, [Condition(name, False, least)]) for name, least in recipe.least.items()
         ]
     trees = {
         number: _columns(bags, number, recipe.trees) for number, recipe in recipes.items() if recipe.trees
@@ -104,7 +113,7 @@ def _fit_linear(bags: Bags, triggers: list[Columns]) -> tuple[list[Formula], Flo
     cuts = np.cumsum([its.shape[1] for its in scaled])[:-1]
 
     def odds_of(weights: Floats) -> Floats:
-        odds = np.full(len(bags.bag_of), _NEVER)
+        odds = np.full(len(bags.bag_of), NEVER)
         for columns, values, its in zip(triggers, scaled, np.split(weights, cuts), strict=True):
             odds[columns.places] = _START + values @ its
         return odds

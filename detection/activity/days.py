@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from detection.activity.notes import POST, SEPARATOR, TITLED, gathered, read_notes
-from detection.jit.keys import name_key
+from detection.jit.keys import name_keys
 from detection.jit.tables import Rows
 from detection.text.scanning import Bytes
 
@@ -58,7 +58,7 @@ def read_head(head: bytes) -> Head | None:
 def without(day: Day, authors: Collection[str]) -> Day:
     """Of their posts only the times stay, as in the journal."""
     posts, heads = np.frombuffer(day.posts, POST).copy(), np.frombuffer(day.heads, np.uint8).copy()
-    is_theirs = np.isin(posts["author"], np.array(list(map(name_key, authors)), np.uint64))
+    is_theirs = np.isin(posts["author"], name_keys(authors))
     # The lengths stay, since a reader may hold the rows while it asks for the heads.
     heads[np.repeat(is_theirs, posts["head"])] = 0
     for field in "thread", "author", "flags", "report":

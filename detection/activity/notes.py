@@ -13,7 +13,7 @@ from detection.jit.tables import Row
 from detection.kernel.counts.daily import field_key, has_field
 from detection.text.cleaning import whole_characters
 from detection.text.reader import PROBLEM, PROTEST, REPORT, WHOLE
-from detection.text.scanning import Bytes
+from detection.text.scanning import Bytes, has_question_mark
 from detection.text.splitter import AUTHOR, ID, THREAD_ID, TITLE, URL, SplitPosts
 
 # `thread` and `author` are keys of names, or 0 for none. `report` is the reader's score in per cent.
@@ -31,7 +31,10 @@ _TEXT_BYTES, _MAX_NAME_BYTES, _MAX_TERMS = 200, 2048, 40
 
 @compiled
 def write_notes(batch: SplitPosts, first: int, end: int, since: float, until: float) -> tuple[Bytes, int]:
-    """On the taken posts from `first`. It stops at one that is not of that time, and returns its number."""
+    """The notes on the posts from `first` that the board has taken, and the number of the next post.
+
+    It stops early at a post whose date is not between `since` and `until`.
+    """
     stop, room = first, 0
     while stop < end and (since <= batch.posts[stop].created_at < until or not batch.posts[stop].is_taken):
         post = batch.posts[stop]
@@ -66,22 +69,12 @@ def _write_post(batch: SplitPosts, number: int, out: Bytes, start: int) -> int:
     author = field_key(batch, number, AUTHOR) if has_field(batch, number, AUTHOR) else np.uint64(0)
     scores = post.scores[WHOLE]
     flags |= COMPLAINS * (scores[REPORT] + scores[PROBLEM] + scores[PROTEST] >= 0.5)
-    flags |= ASKS * (is_titled and _asks(batch.prose, post.title_start, post.body_end))
+    flags |= ASKS * (is_titled and has_question_mark(batch.prose, post.title_start, post.body_end))
     at = _put(int(max(post.created_at, 0.0)), 4, out, start)
     at = _put(author, 8, out, _put(thread, 8, out, at))
     at = _put(int(100 * scores[REPORT]), 1, out, _put(flags, 1, out, at))
     _put(to - start - _ROW_BYTES, 2, out, at)
     return to
-
-
-@inner
-def _asks(prose: Bytes, start: int, end: int) -> bool:
-    """The narrow question mark, or the wide one."""
-    for at in range(start, end):
-        is_wide = prose[at] == 0xEF and at + 2 < end and prose[at + 1] == 0xBC and prose[at + 2] == 0x9F
-        if is_wide or prose[at] == ord("?"):
-            return True
-    return False
 
 
 @inner

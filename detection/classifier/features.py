@@ -72,7 +72,7 @@ def _share(part: float, whole: float) -> float:
     return part / whole if whole else 0.0
 
 
-def _standing(values: Days, before: Days) -> float:
+def _level_before(values: Days, before: Days) -> float:
     """0 for an event that came from nowhere, 0.71 for one that is no louder than it was before."""
     level = average(before)
     return sqrt(_share(level, level + average(values)))
@@ -97,8 +97,8 @@ FEATURES: dict[str, Feature] = PAPER_FEATURES | {
     "active_before": lambda values, before: sqrt(average(active_days(before, max(values)))),
     "early_share": lambda values, _: _share(sum(values[:EARLY_DAYS]), sum(values)),
     "last_day_share": lambda values, _: _share(values[-1], max(values)),
-    "standing": _standing,
-    "standing_last_week": lambda values, before: _standing(values, before[-DAYS_BEFORE:]),
+    "standing": _level_before,
+    "standing_last_week": lambda values, before: _level_before(values, before[-DAYS_BEFORE:]),
 }
 # The others do not change when a series is multiplied by a number.
 SIZE_FEATURES = {"average", "log_average", "log_peak", "log_first_day"}

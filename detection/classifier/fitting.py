@@ -9,12 +9,13 @@ from msgspec import Struct
 from msgspec.structs import replace
 from numpy.typing import NDArray
 
+from detection.arrays import Matrix
 from detection.classifier.features import ALARM, PAPER_FEATURES, SIZE_FEATURES, measure
 from detection.classifier.model import BayesStage, Gaussian, LogisticStage, Logit, Stage, TypeModel
 from detection.errors import BurstwatchError
 from detection.messages import EVENT_TYPES, EventType
+from detection.odds import logistics
 
-Matrix = NDArray[np.float64]
 # Each example's type, as its place in EVENT_TYPES.
 Labels = NDArray[np.intp]
 Mask = NDArray[np.bool_]
@@ -129,7 +130,7 @@ def _fit_logit(table: Matrix, yes: Mask) -> Logit:
     penalty = RIDGE * np.diag([0] + [1] * len(scales))
     weights = np.zeros(len(penalty))
     for _ in range(NEWTON_STEPS):
-        chances = (1 + np.tanh(inputs @ weights / 2)) / 2
+        chances = logistics(inputs @ weights)
         gradient = inputs.T @ (chances - yes) + penalty @ weights
         hessian = inputs.T * (chances * (1 - chances)) @ inputs + penalty
         weights -= np.linalg.solve(hessian, gradient)

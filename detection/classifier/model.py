@@ -3,7 +3,7 @@
 A three-day-old event looks nothing like a finished one, so a model has a stage for each of several ages.
 """
 
-from math import exp, log, tanh
+from math import exp, log
 from operator import mul
 from typing import Annotated
 
@@ -11,6 +11,7 @@ from msgspec import Meta, Struct
 
 from detection.classifier.features import ALARM, FEATURES, Days, measure
 from detection.messages import EVENT_TYPES, EventType
+from detection.odds import logistic
 
 Probabilities = dict[EventType, float]
 
@@ -62,8 +63,7 @@ class Logit(Struct, frozen=True, forbid_unknown_fields=True):
     weights: list[Number]
 
     def chance(self, row: list[float]) -> float:
-        # The logistic function, in the form that cannot overflow.
-        return (1 + tanh((self.bias + sum(map(mul, row, self.weights))) / 2)) / 2
+        return logistic(self.bias + sum(map(mul, row, self.weights)))
 
 
 class LogisticStage(Struct, frozen=True, tag="logistic", tag_field="method", forbid_unknown_fields=True):

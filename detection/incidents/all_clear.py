@@ -9,23 +9,21 @@ from math import inf
 from typing import Literal, NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
+from detection.arrays import Floats
 from detection.records import DAY, HOUR
 from detection.tuning import Life
-
-Times = NDArray[np.float64]
 
 _HOURS = np.arange(25) * HOUR
 # The usual hours come from a few days, so each is pooled with its neighbours and with so many imagined posts.
 _IMAGINED_POSTS = 0.5
 
 
-class Heard(NamedTuple):
+class PostTimes(NamedTuple):
     """When each person last reported the trouble, and last said that it is fixed. Both are in order."""
 
-    reports: Times
-    fixes: Times
+    reports: Floats
+    fixes: Floats
 
 
 class AllClear(NamedTuple):
@@ -41,7 +39,7 @@ class BoardTime:
         passed = np.cumsum([0.0, *pooled])
         self._passed = passed * (DAY / passed[-1])
 
-    def of(self, times: Times) -> Times:
+    def of(self, times: Floats) -> Floats:
         days, seconds = np.divmod(times, DAY)
         return days * DAY + np.interp(seconds, _HOURS, self._passed)  # type: ignore[no-any-return]
 
@@ -51,22 +49,24 @@ class BoardTime:
         return float(round((time // DAY + days) * DAY + float(np.interp(seconds, self._passed, _HOURS))))
 
 
-def peaks_of(reports: Times, time: BoardTime, life: Life) -> list[int]:
+def peaks_of(reports: Floats, time: BoardTime, life: Life) -> list[int]:
     """The most reports that each window holds."""
     times = time.of(reports)
     earlier = times.searchsorted(times - np.array(life.windows)[:, None], "right")
     return (np.arange(1, len(times) + 1) - earlier).max(axis=1, initial=0).tolist()  # type: ignore[no-any-return]
 
 
-def all_clear(heard: Heard, peaks: Sequence[int], since: float, time: BoardTime, life: Life) -> AllClear:
+def all_clear(
+    post_times: PostTimes, peaks: Sequence[int], since: float, time: BoardTime, life: Life
+) -> AllClear:
     """`since` is when it opened, before which no wait begins."""
-    reports, quiet = heard.reports, inf
+    reports, quiet = post_times.reports, inf
     for window, peak in zip(life.windows, peaks, strict=True):
         if peak >= life.least_peak or window == life.windows[-1]:
             stragglers = int(life.stragglers * peak)
             last = float(reports[-1 - stragglers]) if stragglers < len(reports) else since
             quiet = min(quiet, time.after(max(last, since), window))
-    fixes = heard.fixes[(heard.fixes >= since) & (heard.fixes > reports.max(initial=-inf))]
+    fixes = post_times.fixes[(post_times.fixes >= since) & (post_times.fixes > reports.max(initial=-inf))]
     needed = min(1 + peaks[-1] // life.reports_for_a_fix, life.most_fixes)
     fixed = float(fixes[needed - 1]) + life.grace if len(fixes) >= needed else inf
     return min(AllClear(fixed, "fixed"), AllClear(quiet, "quiet"))

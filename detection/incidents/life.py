@@ -11,7 +11,7 @@ from msgspec.structs import replace
 from detection.messages import Incident, IncidentState, Step, StepCause, StepKind, TopicTerm
 from detection.records import Action
 
-# The reports have stopped, people say that it is fixed, it is far larger than what was told,
+# The reports have stopped, people say that it is fixed, it is far larger than when it paged,
 # reports have come back, or its topic closes.
 Finding = Literal["quiet", "fixed", "grown", "back", "closed"]
 Signal = Action | Finding

@@ -1,4 +1,7 @@
-"""How the hot path is compiled by numba, and cached between runs."""
+"""How the hot path is compiled by numba, and cached between runs.
+
+With NUMBA_DISABLE_JIT=1 nothing is compiled, and `interpreted` runs the same functions as Python.
+"""
 
 import hashlib
 import logging
@@ -16,14 +19,15 @@ from numba._dispatcher import compute_fingerprint
 from numba.core import caching, codegen, compiler
 from numba.core.runtime import rtsys
 from numba.extending import register_jitable
-from numba.np.unsafe.ndarray import to_fixed_tuple
+from numba.np.unsafe import ndarray
 from platformdirs import user_cache_path
 
-__all__ = ["compiled", "fixed", "inlined", "inner", "is_cold", "to_fixed_tuple"]
+from detection.jit import interpreted
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 Kind = TypeVar("Kind", bound=type)
 
+_IS_OFF = bool(numba.config.DISABLE_JIT)
 _OPTIONS = {"error_model": "numpy", "no_cfunc_wrapper": True, "no_rewrites": True}
 
 
@@ -59,6 +63,8 @@ _IMPORT = re.compile(r"^from (detection[\w.]*) import", re.MULTILINE)
 
 def compiled(function: Function) -> Function:
     """Compiles a function that Python calls. It may allocate."""
+    if _IS_OFF:
+        return cast(Function, interpreted.entry_point(function))
     dispatcher = numba.njit(**_OPTIONS)(function)
     dispatcher._cache = _QuickCache(function)
     entries: dict[tuple[object, ...], Callable[..., Any]] = {}
@@ -86,17 +92,28 @@ def fixed(kind: Kind) -> Kind:
 
 def inner(function: Function) -> Function:
     """Marks a function that compiled code calls. It may not allocate, which spares all reference counting."""
-    return cast(Function, register_jitable(**_INNER_OPTIONS)(function))
+    return _callee(function)
 
 
 def inlined(function: Function) -> Function:
     """Like `inner`, for a step of a hot loop, where passing the arrays would cost more than the work."""
-    return cast(Function, register_jitable(forceinline=True, **_INNER_OPTIONS)(function))
+    return _callee(function, forceinline=True)
+
+
+def _callee(function: Function, **options: bool) -> Function:
+    mark = interpreted.callee if _IS_OFF else register_jitable(**options, **_INNER_OPTIONS)
+    return cast(Function, mark(function))
+
+
+# The values of an array whose length is a constant, as a tuple that the compiler can keep in registers.
+to_fixed_tuple: Callable[[Any, int], tuple[Any, ...]] = (
+    (lambda array, _: tuple(array)) if _IS_OFF else ndarray.to_fixed_tuple
+)
 
 
 def is_cold() -> bool:
     """Whether the first batch will have to wait for the compiler."""
-    return not any(_cache_folder(_ROOT / "detection" / "kernel" / "loop.py").glob("*.nbc"))
+    return not _IS_OFF and not any(_cache_folder(_ROOT / "detection" / "kernel" / "loop.py").glob("*.nbc"))
 
 
 def _sources(path: Path, found: dict[Path, str]) -> dict[Path, str]:

@@ -1,6 +1,6 @@
 """64-bit keys of strings (FNV-1a). They are stored, so the function must never change."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import numpy as np
@@ -40,6 +40,10 @@ def name_key(name: str) -> int:
     return int(_name_key(np.frombuffer(name.encode(errors="replace"), np.uint8)))
 
 
+def name_keys(names: Iterable[str]) -> NDArray[np.uint64]:
+    return np.array(list(map(name_key, names)), np.uint64)
+
+
 @compiled
 def _keys_of_lines(characters: NDArray[np.uint32], count: int) -> NDArray[np.uint64]:
     keys = np.empty(count, np.uint64)
@@ -53,6 +57,10 @@ def _keys_of_lines(characters: NDArray[np.uint32], count: int) -> NDArray[np.uin
     return keys
 
 
+def code_points(words: Sequence[str]) -> NDArray[np.uint32]:
+    """Each word is followed by a line break, and must hold none."""
+    return np.frombuffer("\n".join([*words, ""]).encode("utf-32-le"), np.uint32)
+
+
 def word_keys(words: Sequence[str]) -> NDArray[np.uint64]:
-    """The keys of words, by code point. A word holds no line break."""
-    return _keys_of_lines(np.frombuffer("\n".join([*words, ""]).encode("utf-32-le"), np.uint32), len(words))
+    return _keys_of_lines(code_points(words), len(words))

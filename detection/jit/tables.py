@@ -9,13 +9,12 @@ from typing import Any, NamedTuple, TypeVar
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
+from detection.arrays import Integers
 from detection.jit.compiled import compiled, inlined, inner
 from detection.jit.keys import Key
 
 NONE = -1
 Rows = NDArray[Any]
-# Of rows, mostly.
-Numbers = NDArray[np.int64]
 # One row of a structured array. Compiled code reads its fields as attributes.
 Row = Any
 
@@ -154,7 +153,7 @@ def intern(within: Keyed, key: Key) -> tuple[int, bool]:
 
 
 @compiled
-def rows_of(table: Keyed, keys: NDArray[np.uint64]) -> Numbers:
+def rows_of(table: Keyed, keys: NDArray[np.uint64]) -> Integers:
     rows = np.empty(len(keys), np.int64)
     for place in range(len(keys)):
         rows[place] = find(table, keys[place])

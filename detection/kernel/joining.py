@@ -1,6 +1,6 @@
-"""Gives each new post to the open topic, if any, that it goes on with.
+"""Adds each new post to the open topic that it belongs to, if there is one.
 
-A post follows a topic if the topic has its thread's opening post, or if it is close to the topic's centre.
+A post joins a topic if the topic has its thread's opening post, or if it is close to the topic's centre.
 """
 
 from typing import NamedTuple
@@ -8,8 +8,9 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from detection.arrays import Integers
 from detection.jit.compiled import compiled, fixed, inlined, inner
-from detection.jit.tables import NONE, Keyed, Numbers, Rows, Sums, add, clear, find, intern
+from detection.jit.tables import NONE, Keyed, Rows, Sums, add, clear, find, intern
 from detection.kernel.counts.heat import LEAST_EXPECTED, last_day, usual_share
 from detection.kernel.memory import ERASED, OPENS, Memory, Scratch
 from detection.kernel.search.likeness import likeness
@@ -19,7 +20,8 @@ from detection.tuning import Joining
 # The owner of a post that is in no topic, and of one whose topic has closed.
 NOBODY, CLOSED = 0, -1
 
-# Its number. Its next message is due after so many more posts, or at the first post from that time on.
+# `key` is the topic's number. Its next message is due after `posts_to_go` more posts, or at its first post
+# from `due_at` on.
 TOPIC = np.dtype([("key", "i8"), ("posts_to_go", "i8"), ("due_at", "f8"), ("meaning", "i1", DIMENSIONS)])
 # A term of a topic's centre, by its key, with its squared weight and the share of posts that used to hold it.
 TERM = np.dtype([("key", "u8"), ("topic", "i8"), ("share", "f8"), ("usual", "f8")])
@@ -30,41 +32,42 @@ THREAD = np.dtype([("key", "u8"), ("topic", "i8")])
 class OpenTopics(NamedTuple):
     """The open topics, as compiled code reads them. Everywhere here a topic goes by its number."""
 
-    # Both in order of key.
+    # Rows of TOPIC and of TERM, each sorted by key.
     topics: Rows
     terms: Rows
-    # The threads whose opening posts they have.
+    # Rows of THREAD: the topic that has each thread's opening post.
     threads: Keyed
-    # For each row of the log.
+    # For each row of the log, the number of its topic, or NOBODY or CLOSED.
     owners: NDArray[np.int32]
     # The topic whose message the latest post has made due.
     due: NDArray[np.int64]
 
 
 @inlined
-def follow(memory: Memory, scratch: Scratch, following: OpenTopics, row: int, bars: Joining) -> None:
+def join_topic(memory: Memory, scratch: Scratch, open_topics: OpenTopics, row: int, bars: Joining) -> None:
     post = memory.posts.rows[row]
     thread = memory.threads.rows[post.thread].key
-    held = find(following.threads, thread)
-    number = NOBODY if held == NONE else following.threads.rows[held].topic
+    row_of_thread = find(open_topics.threads, thread)
+    number = NOBODY if row_of_thread == NONE else open_topics.threads.rows[row_of_thread].topic
     if number == NOBODY:
-        number = _closest(memory, following.topics, following.terms, row, scratch.posts, bars)
+        number = _closest(memory, open_topics.topics, open_topics.terms, row, scratch.third_sums, bars)
         if number == NOBODY:
             return
         if post.flags & OPENS:
-            following.threads.rows[intern(following.threads, thread)[0]].topic = number
-    following.owners[row] = number
-    topic = following.topics[_place_of(following.topics, number)]
+            open_topics.threads.rows[intern(open_topics.threads, thread)[0]].topic = number
+    open_topics.owners[row] = number
+    topic = open_topics.topics[_place_of(open_topics.topics, number)]
     topic.posts_to_go -= 1
     if topic.posts_to_go <= 0 or post.at >= topic.due_at:
-        following.due[0] = number
+        open_topics.due[0] = number
 
 
 @inlined
 def _closest(memory: Memory, topics: Rows, terms: Rows, row: int, shares: Sums, bars: Joining) -> int:
-    """Only terms that are still above their usual count, or a story would gather strays for weeks.
+    """The number of the topic whose centre the post is closest to, or NOBODY if none is close enough.
 
-    A subject that lasts makes its own terms usual, so what was usual before it counts too.
+    A term counts only while it is above its usual count, or a story would gather unrelated posts for weeks.
+    A subject that lasts makes its own terms usual, so being above the level before the topic is enough.
     """
     state, post = memory.state[0], memory.posts.rows[row]
     clear(shares)
@@ -98,11 +101,11 @@ def _place_of(ordered: Rows, key: int) -> int:
 
 
 @compiled
-def close_posts(
+def matching_posts(
     memory: Memory, scratch: Scratch, topic: Rows, terms: Rows, since: float, bars: Joining
-) -> Numbers:
+) -> Integers:
     """The rows from that time on that are close to this one topic, in no order."""
-    posts, tokens, holders = memory.posts.rows, memory.tokens.rows, scratch.voices
+    posts, tokens, holders = memory.posts.rows, memory.tokens.rows, scratch.second_sums
     clear(holders)
     for term in terms:
         feature = find(memory.features, term.key)
@@ -114,13 +117,13 @@ def close_posts(
     for row in holders.members[: holders.size[0]]:
         if holders.values[row] >= bars.share and not posts[row].flags & ERASED:
             rows[count] = row
-            count += _closest(memory, topic, terms, row, scratch.posts, bars) != NOBODY
+            count += _closest(memory, topic, terms, row, scratch.third_sums, bars) != NOBODY
     return rows[:count]
 
 
 @compiled
 def usual_shares(memory: Memory, keys: NDArray[np.uint64]) -> NDArray[np.float64]:
-    """The board must know these terms."""
+    """The share of posts that usually hold each term. All the keys must be among the board's features."""
     shares = np.empty(len(keys))
     for place, key in enumerate(keys):
         shares[place] = usual_share(memory.state[0], memory.features.rows[find(memory.features, key)])
@@ -128,7 +131,7 @@ def usual_shares(memory: Memory, keys: NDArray[np.uint64]) -> NDArray[np.float64
 
 
 @compiled
-def thread_posts(memory: Memory, keys: NDArray[np.uint64], since: float) -> Numbers:
+def thread_posts(memory: Memory, keys: NDArray[np.uint64], since: float) -> Integers:
     """The rows of these threads from that time on, in no order. No thread may be named twice."""
     posts, rows, count = memory.posts.rows, np.empty(memory.posts.size[0], np.int64), 0
     for key in keys:
@@ -141,6 +144,6 @@ def thread_posts(memory: Memory, keys: NDArray[np.uint64], since: float) -> Numb
 
 
 @compiled
-def hold(threads: Keyed, keys: NDArray[np.uint64], number: int) -> None:
+def set_thread_owner(threads: Keyed, keys: NDArray[np.uint64], number: int) -> None:
     for key in keys:
         threads.rows[intern(threads, key)[0]].topic = number

@@ -13,10 +13,14 @@ from msgspec import Meta, Struct
 
 from detection.jit.compiled import fixed, inner
 from detection.jit.tables import Row, Rows, Table
-from detection.kernel.memory import MAX_NOTED
+from detection.kernel.memory import MAX_CANDIDATE_FEATURES
+from detection.kernel.search.candidates import Trigger
 from detection.kernel.search.triggers import TRIGGERS
+from detection.odds import logit
 
 MAX_CONDITIONS = 3
+# The log-odds of what is never right.
+NEVER = -30.0
 
 Number = Annotated[float, Meta(ge=-1e6, le=1e6)]
 
@@ -60,7 +64,9 @@ _LEAF = np.dtype(
     ],
     align=True,
 )
-_FORMULA = np.dtype([("bias", "f8"), ("weights", "f8", MAX_NOTED), ("first_leaf", "i8"), ("end_leaf", "i8")])
+_FORMULA = np.dtype(
+    [("bias", "f8"), ("weights", "f8", MAX_CANDIDATE_FEATURES), ("first_leaf", "i8"), ("end_leaf", "i8")]
+)
 
 
 @fixed
@@ -73,13 +79,18 @@ class Judge(NamedTuple):
     least: Odds = Odds(-inf, -inf)
 
 
+def unfitted_formulas(trigger: Trigger) -> Formulas:
+    chance = trigger.unfitted_chance
+    return Formulas(Formula(logit(chance) if chance else NEVER), Formula(NEVER))
+
+
 def judge_of(formulas: Mapping[str, Formulas]) -> Judge:
-    """Raises ValueError if a trigger has no formulas, or one of them names a feature that it lacks."""
+    """Raises ValueError if a trigger that needs formulas has none, or they name a feature that it lacks."""
     rows, leaves = np.zeros((len(TRIGGERS), len(Odds._fields)), _FORMULA), list[object]()
     for its_rows, trigger in zip(rows, TRIGGERS, strict=True):
-        if trigger.name not in formulas:
+        if trigger.name not in formulas and trigger.unfitted_chance is None:
             raise ValueError(f"nothing for the trigger {trigger.name!r}")
-        both, features = formulas[trigger.name], trigger.features
+        both, features = formulas.get(trigger.name, unfitted_formulas(trigger)), trigger.features
         for row, formula in zip(its_rows, (both.topic, both.emergency), strict=True):
             named = {one.feature for leaf in formula.leaves for one in leaf.conditions}
             if unknown := named.union(formula.weights) - set(features):

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from detection.calendar import Calendar
 from detection.jit.tables import reserve
+from detection.kernel.counts.daily import Weights
 from detection.kernel.counts.heat import WARM_UP
 from detection.kernel.memory import Memory, Scratch, empty_scratch
 from detection.settings import BoardSettings
@@ -42,6 +43,17 @@ class Ledger:
         self._fit_scratch()
 
     @property
+    def weights(self) -> Weights:
+        paper = self.settings.paper
+        return Weights(
+            paper.title_weight,
+            paper.opening_weight,
+            paper.reply_weight,
+            paper.starter_weight,
+            paper.replier_weight,
+        )
+
+    @property
     def clock(self) -> float:
         return self._clock.item()  # type: ignore[no-any-return]
 
@@ -73,7 +85,7 @@ class Ledger:
 
     def _fit_scratch(self) -> None:
         rows = max(len(self.memory.features.rows), len(self.memory.posts.rows), len(self.memory.threads.rows))
-        if rows > len(Ledger.scratch.terms.values):
+        if rows > len(Ledger.scratch.sums.values):
             Ledger.scratch = empty_scratch(2 * rows)
 
     def spelling(self, start: int, length: int) -> str:

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from detection.jit.compiled import compiled, fixed, inlined
 from detection.jit.tables import NONE, Rows, Table, find, has_room, intern
-from detection.kernel.counts.bursts import MAX_SEGMENTS, follow_excess, pass_time, review_daily
+from detection.kernel.counts.bursts import MAX_SEGMENTS, count_excess, pass_time, review_daily
 from detection.kernel.counts.daily import (
     Weights,
     count_author,
@@ -15,10 +15,16 @@ from detection.kernel.counts.daily import (
 )
 from detection.kernel.counts.heat import is_warming_up, set_clock
 from detection.kernel.counts.log import EXCERPT_BYTES, log_post, warm_terms
-from detection.kernel.counts.order import Limits, is_history, is_rebuild_due, note_date, proves_clock_wrong
+from detection.kernel.counts.order import (
+    DateLimits,
+    is_history,
+    is_rebuild_due,
+    note_date,
+    proves_clock_wrong,
+)
 from detection.kernel.counts.segments import trajectories
 from detection.kernel.counts.sweep import is_overfull
-from detection.kernel.joining import OpenTopics, follow
+from detection.kernel.joining import OpenTopics, join_topic
 from detection.kernel.judge import Judge, sift
 from detection.kernel.memory import IS_TERM, Memory, Scratch
 from detection.kernel.search.candidates import review_peaks
@@ -31,12 +37,22 @@ from detection.records import HOUR
 from detection.text.splitter import ID, TITLE, SplitPosts
 from detection.tuning import Joining, Search
 
-# Why the loop stopped before a post, or what it found in the post that it has just taken.
-DONE, TIMER_DUE, NEEDS_ROOM, OVERFULL, AHEAD, CLOCK_WRONG, REBUILD_DUE, TOO_OLD, NEWS = range(9)
+# Why the loop has returned. All but the last two leave the post for another try.
+(
+    DONE,
+    TIMER_DUE,  # The day ends, or an incident needs a review, before this post.
+    NEEDS_ROOM,  # A table must grow.
+    OVERFULL,  # A table is at its limit, and must be swept.
+    AHEAD,  # The post's date is too far ahead of the clock to be believed at once.
+    CLOCK_WRONG,  # The post shows that the clock has run ahead.
+    REBUILD_DUE,  # Enough history has come late to be worth a rebuild.
+    TOO_OLD,  # The post was older than the retention, and is dropped.
+    NEWS,  # The post gave a candidate, or made a topic's next message due.
+) = range(9)
 
 
 @fixed
-class Rules(NamedTuple):
+class LoopSettings(NamedTuple):
     """A board's settings, as compiled code reads them."""
 
     is_live: bool
@@ -56,10 +72,10 @@ def run(
     batch: SplitPosts,
     first: int,
     end: int,
-    rules: Rules,
-    limits: Limits,
+    settings: LoopSettings,
+    limits: DateLimits,
     judge: Judge,
-    following: OpenTopics,
+    open_topics: OpenTopics,
     review_at: float,
 ) -> tuple[int, int]:
     """Takes the batch's posts from `first` up to `end`. Returns the next one to take, and why it stopped."""
@@ -69,7 +85,7 @@ def run(
         if find(memory.post_ids, field_key(batch, number, ID)) != NONE:
             scratch.skipped[0] += 1
             continue
-        if created_at >= min(limits.aside_at, state.clock + limits.leap):
+        if created_at >= min(limits.held_at, state.clock + limits.leap):
             return number, AHEAD
         if proves_clock_wrong(memory, created_at, limits):
             return number, CLOCK_WRONG
@@ -78,31 +94,32 @@ def run(
             return number, REBUILD_DUE
         if created_at >= state.due:
             return number, TIMER_DUE
-        if created_at < state.clock - rules.retention:
+        if created_at < state.clock - settings.retention:
             return number + 1, TOO_OLD
         if is_overfull(memory, 1.0):
             return number, OVERFULL
-        # After any sweep, which must not depend on a clock that a review has moved.
+        # This comes after the check for a sweep: a review moves the clock, and what a sweep drops must not
+        # depend on whether there was one.
         if created_at >= review_at:
             return number, TIMER_DUE
-        is_followed = len(following.topics) > 0
+        has_topics = len(open_topics.topics) > 0
         if not _has_room(memory, scratch, batch, number) or (
-            is_followed and not has_room(following.threads, 1)
+            has_topics and not has_room(open_topics.threads, 1)
         ):
             return number, NEEDS_ROOM
         row = memory.posts.size[0]
-        _take(memory, scratch, batch, number, rules)
-        if is_followed and row < memory.posts.size[0]:
-            follow(memory, scratch, following, row, rules.joining)
+        _take(memory, scratch, batch, number, settings)
+        if has_topics and row < memory.posts.size[0]:
+            join_topic(memory, scratch, open_topics, row, settings.joining)
         if scratch.candidates.size[0]:
             sift(judge, scratch.candidates)
-        if scratch.candidates.size[0] or following.due[0]:
+        if scratch.candidates.size[0] or open_topics.due[0]:
             return number + 1, NEWS
     return end, DONE
 
 
 @inlined
-def _take(memory: Memory, scratch: Scratch, batch: SplitPosts, number: int, rules: Rules) -> None:
+def _take(memory: Memory, scratch: Scratch, batch: SplitPosts, number: int, settings: LoopSettings) -> None:
     state, created_at = memory.state[0], batch.posts[number].created_at
     post_id = intern(memory.post_ids, field_key(batch, number, ID))[0]
     memory.post_ids.rows[post_id].day = state.posted_on = state.today
@@ -110,27 +127,27 @@ def _take(memory: Memory, scratch: Scratch, batch: SplitPosts, number: int, rule
     pass_time(memory, scratch.notices, created_at)
 
     thread, opens = enter_thread(memory, batch, number)
-    count_terms(memory, batch, number, opens, rules.weights, scratch.features, scratch.late)
-    author = count_author(memory, batch, number, opens, rules.weights, scratch.late)
+    count_terms(memory, batch, number, opens, settings.weights, scratch.post_features, scratch.late)
+    author = count_author(memory, batch, number, opens, settings.weights, scratch.late)
     note_date(state, created_at)
     if is_history(state, created_at):
         scratch.skipped[1] += 1
         state.history_posts += 1
         return
 
-    row = log_post(memory, scratch, batch, number, thread, author, opens, scratch.features)
+    row = log_post(memory, scratch, batch, number, thread, author, opens, scratch.post_features)
     warm_terms(memory, scratch, memory.posts.rows[row])
     weigh_head(memory, scratch, memory.posts.rows[row])
-    note_scores(memory, batch, number, row, rules.search)
-    note_meaning(memory, scratch, batch, number, row, rules.search)
-    if rules.is_live:
+    note_scores(memory, batch, number, row, settings.search)
+    note_meaning(memory, scratch, batch, number, row, settings.search)
+    if settings.is_live:
         sample(memory, row)
         if not is_warming_up(state):
-            follow_excess(memory, scratch.notices, scratch.terms)
-        run_triggers(memory, scratch, row, rules.search)
+            count_excess(memory, scratch.notices, scratch.warmed)
+        run_triggers(memory, scratch, row, settings.search)
 
 
-class Room(NamedTuple):
+class RowsNeeded(NamedTuple):
     """The most rows that one post can add to each table of the same name."""
 
     features: int
@@ -148,14 +165,14 @@ class Room(NamedTuple):
 
 
 @compiled
-def room_needed(batch: SplitPosts, number: int) -> Room:
+def room_needed(batch: SplitPosts, number: int) -> RowsNeeded:
     post = batch.posts[number]
     terms = post.end_term - post.first_term
     names = batch.bounds[number, TITLE] - batch.bounds[number, ID]
     features = terms + 1
     # Overlapping pairs of Chinese characters spell some bytes twice.
     spellings = 2 * (post.body_end - post.title_start) + names
-    return Room(
+    return RowsNeeded(
         features, 1, 1, spellings, 1, terms, 1, terms, names + 2 * EXCERPT_BYTES, SIGNATURE_TERMS, 1, 1
     )
 
@@ -197,12 +214,12 @@ def idle(memory: Memory, notices: Table, until: float) -> None:
 
 
 @compiled
-def close_day(memory: Memory, scratch: Scratch, rules: Rules) -> None:
+def close_day(memory: Memory, scratch: Scratch, settings: LoopSettings) -> None:
     """Moves the clock to the end of the day, and closes it."""
     pass_time(memory, scratch.notices, memory.state[0].due)
-    turn_day(memory, rules.span)
-    if rules.is_live:
+    turn_day(memory, settings.span)
+    if settings.is_live:
         review_peaks(memory.state[0], scratch.ranked)
-    age_sample(memory, min(rules.search.past, rules.retention))
-    terms = trajectories(memory, IS_TERM, rules.span, rules.term_sum)
-    review_daily(memory, scratch.notices, terms, rules.term_sum, rules.term_dev)
+    age_sample(memory, min(settings.search.past, settings.retention))
+    terms = trajectories(memory, IS_TERM, settings.span, settings.term_sum)
+    review_daily(memory, scratch.notices, terms, settings.term_sum, settings.term_dev)

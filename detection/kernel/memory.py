@@ -33,9 +33,9 @@ STATE = _row(
     today="i8",
     midnight="f8",
     next_hour="f8",
-    # Python has something to do at this time, before any later post.
+    # When the day ends. The loop returns to Python to close it before it takes any later post.
     due="f8",
-    # What a use at the clock's time adds to a HEAT, and the board's posts counted that way.
+    # `use` is what one use adds to a HEAT at the clock's time. `volume` is the HEAT of all the board's posts.
     use=HEAT,
     volume=HEAT,
     # The factors that turn a HEAT into its count before the present burst could have begun.
@@ -64,7 +64,7 @@ STATE = _row(
     swept_on="i8",
     # Posts that have added only to their day's counts.
     history_posts="i8",
-    # The clock when the present spell of late posts began, and their earliest and latest dates.
+    # The clock when the present series of late posts began, and their earliest and latest dates.
     late_since="f8",
     late_first="f8",
     late_last="f8",
@@ -124,7 +124,7 @@ WEIGHT = _row(feature="i4", weight="f4")
 
 # The log of recent posts. `at` never goes backwards. `voice` is the author or, for a copy, the original's.
 POST = _row(
-    # Of its id.
+    # The key of the post's id.
     key="u8",
     at="f8",
     created_at="f8",
@@ -144,7 +144,7 @@ POST = _row(
     level="f4",
     # Minus the logarithm of the share of the board's posts that are as alarming.
     rarity="f4",
-    # The share of a voice that it counts for in a crowd. A post with any is a report.
+    # How much it counts in a crowd, from 0 to 1. A post with a weight above 0 is called a report.
     weight="f4",
     # The logarithm of its voice's posts in about a month.
     habit="f4",
@@ -152,9 +152,10 @@ POST = _row(
 )
 # ASKS: its title has a question mark.
 OPENS, NEW_TO_THREAD, ERASED, ASKS = 1, 2, 8, 32
-# Of the post in the same row. They lie apart, since most walks through the log need none.
+# The meaning of the post in the same row of the log. It has a table of its own, since most walks through the
+# log do not read it.
 MEANING = _row(vector=("i1", DIMENSIONS))
-# A report of the last weeks. Its `weight` includes those that it stands for.
+# A report in the sample of the last weeks. Its `weight` includes the reports that the sample left out.
 PAST_REPORT = _row(at="f8", serial="i8", level="f4", weight="f4", vector=("i1", DIMENSIONS))
 
 # A distinct term of a logged post. `previous` chains the term's tokens into an inverted index.
@@ -200,13 +201,13 @@ NOTICE = _row(
 )
 LATE = _row(feature="i4", count="u4", created_at="f8")
 RANKED = _row(row="i8", score="f8")
-MAX_MEMBERS, MAX_NOTED = 10, 96
+MAX_MEMBERS, MAX_CANDIDATE_FEATURES = 10, 96
 CANDIDATE = _row(
     trigger="i8",
     size="i8",
     posts=("i8", MAX_MEMBERS),
     feature_count="i8",
-    features=("f8", MAX_NOTED),
+    features=("f8", MAX_CANDIDATE_FEATURES),
     topic_odds="f8",
     emergency_odds="f8",
 )
@@ -220,19 +221,24 @@ _MOST_TERMS = 1 << 15
 class Scratch(NamedTuple):
     """Work space that all boards share, and what a run leaves for Python."""
 
-    terms: Sums
-    other_terms: Sums
-    posts: Sums
-    voices: Sums
-    # One value for each term of the post in hand.
-    features: Rows
-    weights: Rows
+    # Sparse vectors over the rows of any one table. A function names and clears those that it takes, and must
+    # not hold one across a call that takes it too.
+    sums: Sums
+    second_sums: Sums
+    third_sums: Sums
+    # The terms whose fading counts the latest post has raised.
+    warmed: Sums
+    # For each term of the latest post: its row among the features, and its weight in the post's head.
+    post_features: Rows
+    post_weights: Rows
+    # For any short list of best rows.
     ranked: Table
     # A meaning while it is summed up, and when it is done.
     vector: Rows
     centre: Rows
+    # The recent reports that a scan has looked at, and its counts of them.
     neighbours: Table
-    counts: Rows
+    scan_counts: Rows
     # For each report of the past: its likeness and its level, and its bin in each ranking.
     past_keys: Rows
     past_bins: Rows

@@ -1,4 +1,4 @@
-"""Tells each followed word once a thread. What it has told is a fact, and outlasts restarts and rebuilds."""
+"""Reports each followed word once a thread. What it has reported is stored, and outlasts rebuilds."""
 
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
@@ -38,7 +38,7 @@ class Follower:
                 continue
             key, hour = mention_key(posts[number], phrase), int(posts[number].created_at // HOUR)
             hours_ago = hour - self._last_hour.get(key, -np.inf)
-            # A thread that goes on using the word is noted again each day, and so is never told anew.
+            # A thread that goes on using the word is noted again each day, and so is never reported again.
             if hours_ago > 24 and (use := mention(batch, number, storable(posts[number]), phrase)):
                 found += [use] * (hours_ago > 24 * settings.retention_days)
                 self._last_hour[key] = hour

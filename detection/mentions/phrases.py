@@ -15,10 +15,10 @@ from detection.messages import Mention, utc
 from detection.records import Post
 from detection.text import SplitPosts, Splitter, pack
 from detection.text.alphabet import alphabet, fold
+from detection.text.splitter import POSTS_AT_ONCE
 from detection.text.vocabulary import VOTED, is_latin
 
 TITLE_LENGTH, EXCERPT_LENGTH, _LEAD = 200, 200, 60
-_POSTS_AT_ONCE = 4000
 # Unspaced text is often cut wrongly, so letters count within a word, or across two, if they are too many for
 # chance. A Chinese character says as much as two others.
 _LEAST_WITHIN, _LEAST_ACROSS = 4, 6
@@ -160,8 +160,8 @@ class Finder:
 
     def mentions(self, posts: Sequence[Post]) -> Iterator[Mention]:
         """Every use, in posts that have yet to be split."""
-        for start in range(0, len(posts), _POSTS_AT_ONCE):
-            some = posts[start : start + _POSTS_AT_ONCE]
+        for start in range(0, len(posts), POSTS_AT_ONCE):
+            some = posts[start : start + POSTS_AT_ONCE]
             batch = _splitter().split(pack(some))
             found = [
                 mention(batch, at, some[at], phrase) for at, phrase in self.candidates(batch, 0, len(some))

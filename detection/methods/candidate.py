@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from detection.jit.tables import Numbers
+from detection.arrays import Integers
 from detection.kernel.judge import Odds
 from detection.kernel.memory import Scratch
 from detection.kernel.search.triggers import TRIGGERS
@@ -17,7 +17,7 @@ class Candidate(NamedTuple):
     # Its place among the triggers.
     trigger: int
     # Rows of the log, one for each voice, the most telling first.
-    posts: Numbers
+    posts: Integers
     features: NDArray[np.float64]
     odds: Odds
 

@@ -8,22 +8,23 @@ from typing import NamedTuple
 
 import numpy as np
 
-from detection.jit.tables import Numbers, used
+from detection.arrays import Integers
+from detection.jit.tables import used
 from detection.kernel.judge import PASS_NONE
 from detection.kernel.memory import ERASED, IS_TERM, OPENS
 from detection.methods.candidate import Candidate
 from detection.paper.bursty import Bursty, bursty_features
 from detection.paper.grouping import Places, group
 from detection.topics.evidence import MAX_EVIDENCE
-from detection.topics.tracked import Tracked, Vector
+from detection.topics.tracked import Tracked
 from detection.topics.tracker import MAX_OPEN_TOPICS, Tracker
-from detection.topics.vectors import CENTRE_TERMS
+from detection.topics.vectors import CENTRE_TERMS, Vector
 
 
 class Group(NamedTuple):
     terms: Vector
     # Rows of the log, once for each of the terms that the post holds.
-    mentions: Numbers
+    uses: Integers
     # The start of the first day of its best term's best segment.
     since: float
 
@@ -46,7 +47,7 @@ class PaperMethod:
             (found, fresh) for found in self.groups() if len(fresh := self._best_posts(found, yesterday))
         ]
         topics_of = defaultdict(list)
-        for number, known in tracker.register.open.items():
+        for number, known in tracker.registry.open.items():
             for key in known.centre:
                 topics_of[key].append(number)
         new, continued = [], set()
@@ -58,9 +59,9 @@ class PaperMethod:
                 continued.add(topic.number)
                 topic.centre = found.terms
                 tracker.membership.note_centre(topic)
-                tracker.enrol(topic, fresh)
-                self._sound(topic)
-        for topic in tracker.register.open.values():
+                tracker.add_chosen(topic, fresh)
+                self._update_cue(topic)
+        for topic in tracker.registry.open.values():
             tracker.membership.gather(topic, yesterday)
         # Last, because on a full board each new topic closes the one that has been idle longest.
         for found in new:
@@ -68,7 +69,7 @@ class PaperMethod:
             topic = tracker.begin(posts, found.terms)
             tracker.membership.gather(topic, since)
             topic.trigger, topic.why = "paper", "Its terms burst on the same days and in the same posts."
-            self._sound(topic)
+            self._update_cue(topic)
             tracker.report(topic, posts)
 
     def groups(self) -> list[Group]:
@@ -100,10 +101,10 @@ class PaperMethod:
             ledger.calendar.start(first_day),
         )
 
-    def _best_posts(self, found: Group, since: float) -> Numbers:
+    def _best_posts(self, found: Group, since: float) -> Integers:
         """The posts that hold most of the group's terms. Of equals, openings come first, then the earlier."""
         posts = self._ledger.memory.posts.rows
-        rows, held = np.unique(found.mentions[posts["at"][found.mentions] >= since], return_counts=True)
+        rows, held = np.unique(found.uses[posts["at"][found.uses] >= since], return_counts=True)
         flags = posts["flags"][rows]
         best = np.argsort(-(2 * held + (flags & OPENS > 0)), kind="stable")
         return np.sort(rows[best[flags[best] & ERASED == 0][:MAX_EVIDENCE]])
@@ -111,12 +112,12 @@ class PaperMethod:
     def _predecessor(self, terms: Vector, topics_of: dict[int, list[int]]) -> Tracked | None:
         """The two must share at least half of the terms of the smaller."""
         for number, shared in Counter(number for key in terms for number in topics_of[key]).most_common():
-            topic = self._tracker.register.open[number]
+            topic = self._tracker.registry.open[number]
             if 2 * shared >= min(len(terms), len(topic.centre)):
                 return topic
         return None
 
-    def _sound(self, topic: Tracked) -> None:
+    def _update_cue(self, topic: Tracked) -> None:
         """The paper has no cue. Here it is how alarming the latest of its best posts are, on the whole."""
         alarm = self._ledger.memory.posts.rows["alarm"][
             self._tracker.membership.chosen(topic)[-MAX_EVIDENCE:]

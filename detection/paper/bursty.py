@@ -4,8 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from detection.jit.tables import NONE, Numbers
-from detection.kernel.counts.segments import Matrix, Trajectories, score, trajectories
+from detection.arrays import Integers, Matrix
+from detection.jit.tables import NONE
+from detection.kernel.counts.segments import Trajectories, score, trajectories
 from detection.kernel.memory import IS_TERM, Memory
 from detection.paper.grouping import Places, places_of
 from detection.settings import PaperSettings
@@ -17,12 +18,12 @@ MAX_BURSTY = 10_000
 class Bursty(NamedTuple):
     """One row for each feature, the highest score first, and one column for each closed day of the span."""
 
-    features: Numbers
+    features: Integers
     scores: Matrix
     sums: Matrix
     devs: Matrix
 
-    def places(self, memory: Memory, features: Numbers, rows: Numbers) -> Places:
+    def places(self, memory: Memory, features: Integers, rows: Integers) -> Places:
         """From the pairs of any feature and a place of it."""
         rank_of = np.full(memory.features.size[0], NONE)
         rank_of[self.features] = np.arange(len(self.features))

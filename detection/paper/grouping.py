@@ -8,26 +8,26 @@ from typing import NamedTuple
 
 import numpy as np
 
+from detection.arrays import Integers, Matrix
 from detection.jit.compiled import compiled, inner
-from detection.jit.tables import NONE, Numbers
-from detection.kernel.counts.segments import Matrix
+from detection.jit.tables import NONE
 
 
 class Places(NamedTuple):
     """The distinct places of feature i, M_i in the paper, are `rows[starts[i] : starts[i + 1]]`."""
 
-    starts: Numbers
-    rows: Numbers
+    starts: Integers
+    rows: Integers
 
 
-def places_of(ranks: Numbers, rows: Numbers, feature_count: int) -> Places:
+def places_of(ranks: Integers, rows: Integers, feature_count: int) -> Places:
     """From pairs of a feature and a place, in any order and perhaps repeated."""
     pairs = np.sort(ranks << 32 | rows)
     pairs = pairs[np.diff(pairs, prepend=NONE) != 0]
     return Places(np.searchsorted(pairs >> 32, np.arange(feature_count + 1)), pairs & 0xFFFFFFFF)
 
 
-def group(devs: Matrix, places: Places, max_cost: float, days: Numbers | None = None) -> Numbers:
+def group(devs: Matrix, places: Places, max_cost: float, days: Integers | None = None) -> Integers:
     """For features in descending order of score, the first member of each one's group.
 
     A column of `devs` may stand for several equal `days`.
@@ -51,7 +51,7 @@ def correlation(patterns: Matrix, first: int, second: int) -> float:
 
 
 @inner
-def overlap(places: Places, marks: Numbers, first: int, second: int) -> float:
+def overlap(places: Places, marks: Integers, first: int, second: int) -> float:
     """p, once the places of the first feature are marked with its number."""
     starts, shared = places.starts, 0
     for at in range(starts[second], starts[second + 1]):
@@ -66,7 +66,7 @@ def cost(least_correlation: float, least_overlap: float) -> float:
 
 
 @compiled
-def _grow_groups(patterns: Matrix, places: Places, marks: Numbers, max_cost: float) -> Numbers:
+def _grow_groups(patterns: Matrix, places: Places, marks: Integers, max_cost: float) -> Integers:
     """Figure 1. A cost only rises as a group grows, so a candidate that is once too dear is dropped."""
     count = len(patterns)
     seed_of, candidates = np.empty(count, np.int64), np.empty(count, np.int64)

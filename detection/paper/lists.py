@@ -6,8 +6,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from detection.arrays import Integers
 from detection.calendar import date_of
-from detection.jit.tables import NONE, Numbers, Rows, used
+from detection.jit.tables import NONE, Rows, used
 from detection.kernel.counts.segments import Trajectories, sums_and_devs
 from detection.kernel.memory import IS_TERM
 from detection.paper.bursty import MAX_BURSTY, rank_bursty, thresholds
@@ -37,8 +38,8 @@ class _Days(NamedTuple):
     """The span's columns. Days on end without a post share one, so a stray date costs nothing."""
 
     # The first day of each column, and the day after the last.
-    edges: Numbers
-    of_post: Numbers
+    edges: Integers
+    of_post: Integers
 
 
 def ranked_list(counts: SpanCounts, kind: int, since: date | None, until: date | None) -> list[Listed]:
@@ -46,13 +47,13 @@ def ranked_list(counts: SpanCounts, kind: int, since: date | None, until: date |
     if not counts.posts.size[0]:
         return []
     ledger, paper = counts.ledger, counts.ledger.settings.paper
-    flags, mentions = used(ledger.memory.features)["flags"], counts.mentions()
-    totals = np.bincount(mentions["feature"], mentions["count"], len(flags))
+    flags, uses = used(ledger.memory.features)["flags"], counts.uses()
+    totals = np.bincount(uses["feature"], uses["count"], len(flags))
     is_wanted = (totals > thresholds(paper, kind)[0]) & (flags & kind > 0)
-    mentions = mentions[is_wanted[mentions["feature"]]]
-    mentions = mentions[np.argsort(mentions["feature"], kind="stable")]
-    starts = np.searchsorted(mentions["feature"], np.arange(len(flags) + 1))
-    of_feature = {at: mentions[starts[at] : starts[at + 1]] for at in np.flatnonzero(is_wanted).tolist()}
+    uses = uses[is_wanted[uses["feature"]]]
+    uses = uses[np.argsort(uses["feature"], kind="stable")]
+    starts = np.searchsorted(uses["feature"], np.arange(len(flags) + 1))
+    of_feature = {at: uses[starts[at] : starts[at + 1]] for at in np.flatnonzero(is_wanted).tolist()}
     days = _days(counts, since, until)
 
     found: dict[int, Listed] = {}
@@ -84,27 +85,27 @@ def _days(counts: SpanCounts, since: date | None, until: date | None) -> _Days:
     return _Days(edges, np.searchsorted(edges, days))
 
 
-def _trajectories(mentions: dict[int, Rows], days: _Days) -> Iterator[Trajectories]:
-    features, width = list(mentions), len(days.edges) - 1
+def _trajectories(uses: dict[int, Rows], days: _Days) -> Iterator[Trajectories]:
+    features, width = list(uses), len(days.edges) - 1
     step = _CELLS_AT_ONCE // width + 1
     for start in range(0, len(features), step):
         part = features[start : start + step]
         counts = np.array(
-            [np.bincount(days.of_post[mentions[at]["post"]], mentions[at]["count"], width) for at in part],
+            [np.bincount(days.of_post[uses[at]["post"]], uses[at]["count"], width) for at in part],
             np.float64,
         )
         yield Trajectories(np.array(part, np.int64), counts, *sums_and_devs(counts))
 
 
-def _groups(counts: SpanCounts, kind: int, mentions: dict[int, Rows], days: _Days) -> dict[int, int]:
+def _groups(counts: SpanCounts, kind: int, uses: dict[int, Rows], days: _Days) -> dict[int, int]:
     """For features in order of rank."""
-    if not mentions:
+    if not uses:
         return {}
-    ranks = np.repeat(np.arange(len(mentions)), [len(rows) for rows in mentions.values()])
-    rows = np.concatenate([rows["post"] for rows in mentions.values()])
+    ranks = np.repeat(np.arange(len(uses)), [len(rows) for rows in uses.values()])
+    rows = np.concatenate([rows["post"] for rows in uses.values()])
     if kind != IS_TERM:
         rows = used(counts.posts)["thread"][rows]
-    places = places_of(ranks[rows != NONE], rows[rows != NONE], len(mentions))
-    devs = np.concatenate([part.devs for part in _trajectories(mentions, days)])
+    places = places_of(ranks[rows != NONE], rows[rows != NONE], len(uses))
+    devs = np.concatenate([part.devs for part in _trajectories(uses, days)])
     seeds = group(devs, places, counts.ledger.settings.paper.max_cost, np.diff(days.edges))
-    return dict(zip(mentions, (np.unique(seeds, return_inverse=True)[1] + 1).tolist(), strict=True))
+    return dict(zip(uses, (np.unique(seeds, return_inverse=True)[1] + 1).tolist(), strict=True))

@@ -17,15 +17,12 @@ from detection.kernel.memory import LATE, Memory, empty_memory
 from detection.records import Post
 from detection.settings import BoardSettings
 from detection.text import pack
-from detection.text.splitter import ID, TITLE, SplitPosts, Splitter
+from detection.text.splitter import ID, POSTS_AT_ONCE, TITLE, SplitPosts, Splitter
 
 # A post's weighted count for one of its terms, or for its author.
-MENTION = np.dtype([("feature", "i4"), ("post", "i4"), ("count", "u4")])
+USE = np.dtype([("feature", "i4"), ("post", "i4"), ("count", "u4")])
 # A post without a thread has NONE.
 COUNTED_POST = np.dtype([("created_at", "f8"), ("thread", "i4")])
-
-# The splitter's buffers grow with this.
-_POSTS_AT_ONCE = 4000
 
 
 class SpanCounts:
@@ -34,33 +31,25 @@ class SpanCounts:
     def __init__(self, board: str, settings: BoardSettings, splitter: Splitter, since: float = -inf) -> None:
         self.ledger = Ledger(board, settings, empty_memory())
         self.posts = table(COUNTED_POST)
-        self._mentions = table(MENTION)
+        self._uses = table(USE)
         self._splitter = splitter
         self._since = since
         # By the key of an author, how many posts had been counted when they were forgotten.
         self._forgotten: dict[int, int] = {}
-        paper = settings.paper
-        self._weights = Weights(
-            paper.title_weight,
-            paper.opening_weight,
-            paper.reply_weight,
-            paper.starter_weight,
-            paper.replier_weight,
-        )
 
     def add(self, posts: Sequence[Post]) -> None:
-        for start in range(0, len(posts), _POSTS_AT_ONCE):
-            self._add(self._splitter.split(pack(posts[start : start + _POSTS_AT_ONCE])))
+        for start in range(0, len(posts), POSTS_AT_ONCE):
+            self._add(self._splitter.split(pack(posts[start : start + POSTS_AT_ONCE])))
 
     def forget(self, author: str) -> None:
         self._forgotten[name_key(author)] = int(self.posts.size[0])
 
-    def mentions(self) -> Rows:
-        mentions, keys = used(self._mentions), used(self.ledger.memory.features)["key"]
+    def uses(self) -> Rows:
+        uses, keys = used(self._uses), used(self.ledger.memory.features)["key"]
         if not self._forgotten:
-            return mentions
+            return uses
         first_post = np.array([self._forgotten.get(key, 0) for key in keys.tolist()], np.int32)
-        kept: Rows = mentions[mentions["post"] >= first_post[mentions["feature"]]]
+        kept: Rows = uses[uses["post"] >= first_post[uses["feature"]]]
         return kept
 
     def _add(self, batch: SplitPosts) -> None:
@@ -71,10 +60,10 @@ class SpanCounts:
         self.ledger.make_room(
             {"features": terms + posts, "threads": posts, "post_ids": posts, "spellings": spellings}
         )
-        self.posts, self._mentions = reserve(self.posts, posts), reserve(self._mentions, terms + posts)
+        self.posts, self._uses = reserve(self.posts, posts), reserve(self._uses, terms + posts)
         found = np.empty(terms, np.int64)
         memory = self.ledger.memory
-        _count(memory, batch, self._weights, self._since, self.posts, self._mentions, found, table(LATE))
+        _count(memory, batch, self.ledger.weights, self._since, self.posts, self._uses, found, table(LATE))
 
 
 @compiled
@@ -84,7 +73,7 @@ def _count(
     weights: Weights,
     since: float,
     posts: Table,
-    mentions: Table,
+    uses: Table,
     found: Rows,
     late: Table,
 ) -> None:
@@ -102,12 +91,12 @@ def _count(
             count_terms(memory, batch, number, opens, weights, found, late)
             for feature in found[: post.end_term - post.first_term]:
                 if feature != NONE:
-                    _mention(memory, mentions, feature, row)
-            _mention(memory, mentions, count_author(memory, batch, number, opens, weights, late), row)
+                    _add_use(memory, uses, feature, row)
+            _add_use(memory, uses, count_author(memory, batch, number, opens, weights, late), row)
 
 
 @inlined
-def _mention(memory: Memory, mentions: Table, feature: int, post: int) -> None:
-    mention = mentions.rows[append(mentions)]
-    mention.feature, mention.post, mention.count = feature, post, memory.features.rows[feature].today
+def _add_use(memory: Memory, uses: Table, feature: int, post: int) -> None:
+    use = uses.rows[append(uses)]
+    use.feature, use.post, use.count = feature, post, memory.features.rows[feature].today
     memory.features.rows[feature].today = 0

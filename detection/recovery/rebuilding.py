@@ -8,7 +8,7 @@ from datetime import date
 from itertools import groupby
 from math import isinf
 
-from detection.board import Board, run_of
+from detection.board import Board, prepare
 from detection.calendar import date_of
 from detection.kernel.counts.order import SLACK
 from detection.methods.method import NoMethod
@@ -28,13 +28,13 @@ _STEP = 5000
 
 def restored(name: str, settings: BoardSettings, stored: Stored) -> Board:
     """If the derived state is of no use, the board is empty and wants a rebuild."""
-    facts, register = read_facts(stored.facts)
+    facts, registry = read_facts(stored.facts)
     persistence = Persistence(name, facts, stored.facts, stored.recent)
     records = list(persistence.journal.records())
     is_current = facts.fingerprint == derived.fingerprint(settings)
     memory = derived.unpack(stored.derived) if is_current else None
     if not is_current or (facts.derived_at is not None and not memory):
-        board = Board.born(name, settings, facts.clock, register, persistence)
+        board = Board.born(name, settings, facts.clock, registry, persistence)
         board.rebuild_until = facts.clock
         return board
     if memory:
@@ -45,7 +45,7 @@ def restored(name: str, settings: BoardSettings, stored: Stored) -> Board:
         )
     _reread(blank, records)
     persistence.unsaved.skip_to(blank.ledger)
-    return Board(name, settings, blank.ledger.memory, register, persistence)
+    return Board(name, settings, blank.ledger.memory, registry, persistence)
 
 
 def rebuild(board: Board, archive: Mapping[str, bytes], complete_after: float) -> Iterator[None]:
@@ -68,7 +68,7 @@ def rebuild(board: Board, archive: Mapping[str, bytes], complete_after: float) -
     for posts in posts_in_order(
         name, {**archive, **persistence.journal.chunks(persistence.facts.chunk_count)}
     ):
-        persistence.set_aside(post for post in posts if post.created_at > latest)
+        persistence.hold(post for post in posts if post.created_at > latest)
         posts = [post for post in posts if oldest <= post.created_at <= latest]
         for start in range(0, len(posts), _STEP):
             blank = blank or born(posts[0].created_at)
@@ -94,7 +94,7 @@ def _reread(board: Board, records: Sequence[Post | Tick]) -> None:
     for kind, some in groupby(records, type):
         if kind is Post:
             posts: list[Post] = list(some)  # type: ignore[arg-type]
-            board.take(run_of(posts, board.ledger.settings, 0), 0, len(posts), Output())
+            board.take(prepare(posts, board.ledger.settings, 0), 0, len(posts), Output())
         else:
             for tick in some:
                 board.tick(tick.at, 0, Output())  # type: ignore[union-attr]

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 from msgspec import DecodeError, Struct, convert, msgpack
 
-from detection.board import Board, run_of
+from detection.board import Board, prepare
 from detection.errors import BurstwatchError
 from detection.jit.compiled import compiled
 from detection.jit.keys import name_key
@@ -39,13 +39,13 @@ from detection.text.splitter import SplitPosts
 from detection.topics.describing import counted
 from detection.topics.membership import members_at
 from detection.topics.phrases import Term
-from detection.topics.tracked import MEMBER, Register
+from detection.topics.tracked import MEMBER, TopicRegistry
 from detection.tuning import TUNING, Search
 
 _BATCH = 5000
 
 
-class Working(Struct):
+class FormatOne(Struct):
     timezone: str
     # For each table, its rows as they lay in memory, and their fields and types.
     tables: dict[str, memoryview]
@@ -56,15 +56,15 @@ class Working(Struct):
 def upgraded(name: str, settings: BoardSettings, payload: bytes) -> Board:
     """Raises BurstwatchError if it is damaged."""
     try:
-        working = msgpack.decode(payload, type=Working)
+        stored = msgpack.decode(payload, type=FormatOne)
         old = {
-            table: np.frombuffer(working.tables[table], np.dtype(literal_eval(fields)))
-            for table, fields in working.layout.items()
+            table: np.frombuffer(stored.tables[table], np.dtype(literal_eval(fields)))
+            for table, fields in stored.layout.items()
         }
         ledger = Ledger(name, settings, _memory(old))
         texts = list(map(ledger.text, range(len(old["posts"]))))
         used(ledger.memory.posts)["key"] = [name_key(text.id) for text in texts]
-        register = _register(working.topics, old, ledger)
+        registry = _registry(stored.topics, old, ledger)
     except (DecodeError, ValueError, KeyError) as error:
         raise BurstwatchError(f"the stored state of board {name!r} is damaged: {error}") from None
     posts = [
@@ -77,11 +77,11 @@ def upgraded(name: str, settings: BoardSettings, payload: bytes) -> Board:
     persistence.unsaved = Unsaved(name, is_day_stored=True)
     persistence.unsaved.skip_to(ledger)
     persistence.is_detached = True
-    board = Board(name, settings, ledger.memory, register, persistence)
-    for topic in register.open.values():
+    board = Board(name, settings, ledger.memory, registry, persistence)
+    for topic in registry.open.values():
         if topic.is_troubled:
             board.tracker.incidents.open(topic, topic.opened_at)
-    if working.timezone != settings.timezone:
+    if stored.timezone != settings.timezone:
         board.rebuild_until = ledger.clock
     return board
 
@@ -98,14 +98,14 @@ def _memory(old: dict[str, Rows]) -> Memory:
     return blank._replace(**kept)
 
 
-def _register(topics: dict[str, Any], old: dict[str, Rows], ledger: Ledger) -> Register:
+def _registry(topics: dict[str, Any], old: dict[str, Rows], ledger: Ledger) -> TopicRegistry:
     owners = dict(old["threads"][["key", "topic"]].tolist())
     for number, topic in topics["open"].items():
         whole = {key for key in topic["threads"] if owners.get(key) == number}
         topic["packed_posts"] = _posts(topic, whole, ledger).tobytes()
         topic["described_at"] = topic["reported_at"]
         topic["terms"] = [_counted(term, ledger) for term in topic["terms"]]
-    return convert(topics, Register)
+    return convert(topics, TopicRegistry)
 
 
 def _counted(term: dict[str, Any], ledger: Ledger) -> TopicTerm:
@@ -148,14 +148,14 @@ def _read_log(ledger: Ledger, posts: list[Post]) -> None:
     for first in range(0, len(posts), _BATCH):
         some = posts[first : first + _BATCH]
         ledger.make_room({"meanings": len(some), "past": min(len(some), MAX_SAMPLE)})
-        _read(ledger.memory, ledger.scratch, run_of(some, ledger.settings, 0).batch, first, TUNING.search)
+        _read(ledger.memory, ledger.scratch, prepare(some, ledger.settings, 0).batch, first, TUNING.search)
 
 
 @compiled
 def _read(memory: Memory, scratch: Scratch, batch: SplitPosts, first: int, search: Search) -> None:
     for number, post in enumerate(batch.posts):
         for place in range(post.end_term - post.first_term):
-            scratch.features[place] = find(memory.features, batch.terms[post.first_term + place].key)
+            scratch.post_features[place] = find(memory.features, batch.terms[post.first_term + place].key)
         note_scores(memory, batch, number, first + number, search)
         note_meaning(memory, scratch, batch, number, first + number, search)
         sample(memory, first + number)

@@ -12,7 +12,7 @@ from detection.storage.snapshot import DayActivity
 from detection.text import SplitPosts
 
 
-class Recorder:
+class ActivityRecorder:
     def __init__(self) -> None:
         self.size = 0
         self._notes: defaultdict[int, list[bytes]] = defaultdict(list)

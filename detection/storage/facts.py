@@ -14,7 +14,7 @@ from msgspec.structs import replace
 
 from detection.records import Post
 from detection.tidying import Tidier
-from detection.topics.tracked import MEMBER, Birth, Register, Tracked
+from detection.topics.tracked import MEMBER, Birth, TopicRegistry, Tracked
 
 # A topic's posts are stored in parts, so that a new one rewrites only the last.
 _PART_BYTES = 100 * MEMBER.itemsize
@@ -29,12 +29,13 @@ class Facts(Struct):
     # The board's clock when the derived state was stored, if it has been.
     derived_at: float | None = None
     chunk_count: int = 0
-    # Since the last post. A silent board gets at least one a day.
+    # Ticks since the last post. A silent board gets at least one a day.
     ticks: int = 0
     # The journal has every post that is dated later.
     complete_after: float = -inf
-    # Posts too far ahead of the clock to be believed, by date, and the date of the last post if it was one.
-    aside: list[Post] = []
+    # Posts that are held, by date, because they are too far ahead of the clock to be believed. `leapt_to` is
+    # the date of the latest post, if that was such a one.
+    held: list[Post] = []
     leapt_to: float | None = None
     # The journal holds posts as this has left them.
     tidier: Tidier = msgspec.field(default_factory=Tidier)
@@ -46,16 +47,16 @@ class FactsWriter:
     def __init__(self, stored: Mapping[str, bytes]) -> None:
         self._checksums = {field: crc32(value) for field, value in stored.items()}
 
-    def changes(self, facts: Facts, register: Register) -> dict[str, bytes | None]:
-        values: dict[str, object] = {"board": facts, "topics": replace(register, open={}, births=[])}
-        for number, topic in register.open.items():
+    def changes(self, facts: Facts, registry: TopicRegistry) -> dict[str, bytes | None]:
+        values: dict[str, object] = {"board": facts, "topics": replace(registry, open={}, births=[])}
+        for number, topic in registry.open.items():
             values[f"topic:{number}"], posts = (
                 replace(topic, packed_posts=b""),
                 memoryview(topic.packed_posts),
             )
             for part, start in enumerate(range(0, len(posts), _PART_BYTES)):
                 values[f"posts:{number}:{part}"] = posts[start : start + _PART_BYTES]
-        values |= {f"birth:{birth.number}": birth for birth in register.births}
+        values |= {f"birth:{birth.number}": birth for birth in registry.births}
         encoded = {field: msgpack.encode(value) for field, value in values.items()}
         earlier, self._checksums = self._checksums, {field: crc32(value) for field, value in encoded.items()}
         changed = {
@@ -64,16 +65,16 @@ class FactsWriter:
         return changed | dict.fromkeys(earlier.keys() - encoded.keys())
 
 
-def read_facts(stored: Mapping[str, bytes]) -> tuple[Facts, Register]:
+def read_facts(stored: Mapping[str, bytes]) -> tuple[Facts, TopicRegistry]:
     def numbered(kind: str) -> list[bytes]:
         fields = [field for field in stored if field.startswith(kind)]
         return [stored[field] for field in sorted(fields, key=lambda field: int(field.removeprefix(kind)))]
 
-    register = msgpack.decode(stored["topics"], type=Register)
+    registry = msgpack.decode(stored["topics"], type=TopicRegistry)
     topics = [msgpack.decode(topic, type=Tracked) for topic in numbered("topic:")]
     for topic in topics:
         names = takewhile(stored.__contains__, (f"posts:{topic.number}:{part}" for part in count()))
         topic.packed_posts = b"".join(msgpack.decode(stored[name], type=bytes) for name in names)
-    register.open = {topic.number: topic for topic in topics}
-    register.births = [msgpack.decode(birth, type=Birth) for birth in numbered("birth:")]
-    return msgpack.decode(stored["board"], type=Facts), register
+    registry.open = {topic.number: topic for topic in topics}
+    registry.births = [msgpack.decode(birth, type=Birth) for birth in numbered("birth:")]
+    return msgpack.decode(stored["board"], type=Facts), registry

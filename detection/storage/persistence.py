@@ -6,7 +6,7 @@ from math import inf
 
 from detection.calendar import date_of
 from detection.jit.tables import used
-from detection.kernel.counts.order import FEW, MOST_LATE, Limits
+from detection.kernel.counts.order import FEW, MOST_LATE, DateLimits
 from detection.kernel.ledger import Ledger
 from detection.mentions.follower import Follower, is_own_field
 from detection.records import DAY, Post
@@ -16,9 +16,9 @@ from detection.storage.journal import Journal
 from detection.storage.snapshot import Snapshot
 from detection.storage.unsaved import Unsaved
 from detection.text.packing import storable
-from detection.topics.tracked import Register
+from detection.topics.tracked import TopicRegistry
 
-MAX_ASIDE = 100
+MAX_HELD = 100
 # The derived state is stored when that takes no more than this for each record since the last time. So writes
 # follow the posts, and loading a board takes a few times as long as reading its state.
 _BYTES_A_RECORD, _LEAST_RECORDS = 8000, 100
@@ -46,38 +46,42 @@ class Persistence:
     def unsaved_size(self) -> int:
         return self.journal.unsaved_size + self.unsaved.activity.size
 
-    def limits(self, ledger: Ledger, register: Register) -> Limits:
-        """A leap past the retention would erase the board. After one wrong date, a smaller one is doubted."""
-        aside, retention = self.facts.aside, ledger.settings.retention_days * DAY
-        # What a topic has told, and a day whose counts a rebuild would keep, must not be taken a second time.
-        earliest = max(register.told_until, self.facts.complete_after + 2 * DAY)
+    def limits(self, ledger: Ledger, registry: TopicRegistry) -> DateLimits:
+        """A post that leaps past the retention would erase the board, so it is held and not believed at once.
+
+        While any post is held, a much smaller leap is doubted too.
+        """
+        held, retention = self.facts.held, ledger.settings.retention_days * DAY
+        # The clock must not go back before a post that a topic has chosen, or into a day whose stored counts
+        # a rebuild keeps, since those posts would be counted twice.
+        earliest = max(registry.chosen_until, self.facts.complete_after + 2 * DAY)
         # An export that runs backwards must not put the clock back for ever.
-        if len(aside) > FEW and aside[FEW].created_at < ledger.clock + retention:
+        if len(held) > FEW and held[FEW].created_at < ledger.clock + retention:
             earliest = inf
-        return Limits(
-            MOST_LATE if aside else retention, aside[0].created_at if aside else inf, earliest, True
+        return DateLimits(
+            MOST_LATE if held else retention, held[0].created_at if held else inf, earliest, True
         )
 
-    def set_aside(self, posts: Iterable[Post]) -> None:
-        by_id = {post.id: post for post in (*map(storable, posts), *self.facts.aside)}
-        self.facts.aside = sorted(by_id.values(), key=lambda post: (post.created_at, post.id))
+    def hold(self, posts: Iterable[Post]) -> None:
+        by_id = {post.id: post for post in (*map(storable, posts), *self.facts.held)}
+        self.facts.held = sorted(by_id.values(), key=lambda post: (post.created_at, post.id))
 
     def release(self, until: float) -> list[Post]:
-        aside = self.facts.aside
-        self.facts.aside = [post for post in aside if post.created_at > until]
-        return aside[: len(aside) - len(self.facts.aside)]
+        held = self.facts.held
+        self.facts.held = [post for post in held if post.created_at > until]
+        return held[: len(held) - len(self.facts.held)]
 
     def forget(self, author: str) -> bool:
-        """Says whether they had a post aside."""
-        aside = self.facts.aside
-        self.facts.aside = [post for post in aside if post.author != author]
+        """Says whether one of their posts was being held."""
+        held = self.facts.held
+        self.facts.held = [post for post in held if post.author != author]
         self.journal.forget(author)
         self.unsaved.forget(author)
         self.follower.forget(author)
         self.is_detached = True
-        return len(self.facts.aside) < len(aside)
+        return len(self.facts.held) < len(held)
 
-    def snapshot(self, ledger: Ledger, register: Register, may_be_large: bool) -> Snapshot:
+    def snapshot(self, ledger: Ledger, registry: TopicRegistry, may_be_large: bool) -> Snapshot:
         self.unsaved.count_today(ledger)
         facts, snapshot = self.facts, self.unsaved.take()
         facts.clock, facts.fingerprint = ledger.clock, derived.fingerprint(ledger.settings)
@@ -92,17 +96,22 @@ class Persistence:
         self.journal.mark_saved()
         if (oldest_day := self._oldest_kept(ledger)) != self._oldest_day:
             snapshot.oldest_day = self._oldest_day = oldest_day
-            # A post may be late, and must find its thread told as if there had been no checkpoint.
+            # A post may be late, and must still find that its thread's mention was sent, as it would without
+            # this checkpoint.
             self.follower.expire(ledger.calendar.start((oldest_day - date_of(0)).days) - MOST_LATE)
         if (open_day := date_of(ledger.today)) != self._open_day:
             snapshot.open_day = self._open_day = open_day
         snapshot.days = [day for day in snapshot.days if day.day >= oldest_day]
         snapshot.mentions, told = self.follower.take(ledger.settings.follow)
-        snapshot.facts = self._writer.changes(facts, register) | told
+        snapshot.facts = self._writer.changes(facts, registry) | told
         return snapshot
 
     def _oldest_kept(self, ledger: Ledger) -> date:
-        """By a clock that can no longer be put back, or one wrong date would erase the board's history."""
+        """The first day within the retention.
+
+        It counts from a time that the clock can no longer go back from, or one wrong date would erase the
+        board's history.
+        """
         posts = used(ledger.memory.posts)["at"]
         sure = float(posts[-FEW - 1] if len(posts) > FEW else ledger.state["swept_until"])
         clock = min(ledger.clock, sure + (1 + self.facts.ticks) * DAY)

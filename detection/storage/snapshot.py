@@ -1,5 +1,6 @@
 """What a board hands to the store at a checkpoint, and what it needs to go on from there."""
 
+from collections.abc import Collection
 from datetime import date
 from typing import Literal
 
@@ -7,11 +8,18 @@ import numpy as np
 from msgspec import Struct
 
 from detection.activity.days import Day
+from detection.jit.keys import name_keys
 from detection.messages import Mention
 
 # `key` is `detection.text.term_key(word)` for a term, and `detection.jit.keys.name_key(author)` for a user.
 COUNT = np.dtype([("key", "<u8"), ("count", "<u4")])
 How = Literal["first", "append", "merge"]
+
+
+def counts_without(rows: bytes, authors: Collection[str]) -> bytes:
+    """Packed COUNT rows of users, less those of these authors."""
+    counts = np.frombuffer(rows, COUNT)
+    return counts[~np.isin(counts["key"], name_keys(authors))].tobytes()
 
 
 class DayCounts(Struct):

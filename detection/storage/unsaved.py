@@ -1,4 +1,4 @@
-"""Gathers the daily counts and activity that a board's store has yet to hear."""
+"""Gathers the daily counts and activity that have yet to be stored."""
 
 from datetime import date
 from typing import Literal
@@ -7,12 +7,11 @@ import numpy as np
 
 from detection.activity.days import condensed, without
 from detection.calendar import date_of
-from detection.jit.keys import name_key
 from detection.jit.tables import Rows, used
 from detection.kernel.ledger import Ledger
 from detection.kernel.memory import IS_TERM, IS_USER
-from detection.storage.activity import Recorder
-from detection.storage.snapshot import COUNT, DayActivity, DayCounts, How, Snapshot
+from detection.storage.activity import ActivityRecorder
+from detection.storage.snapshot import COUNT, DayActivity, DayCounts, How, Snapshot, counts_without
 
 _KINDS: dict[Literal["terms", "users"], int] = {"terms": IS_TERM, "users": IS_USER}
 # An open day's stored rows are merged once so many have been appended, or as many as it has keys.
@@ -22,7 +21,7 @@ _LEAST_MERGED = 20_000
 class Unsaved:
     def __init__(self, board: str, is_day_stored: bool = False) -> None:
         self.snapshot = Snapshot(board)
-        self.activity = Recorder()
+        self.activity = ActivityRecorder()
         # Each feature's count of the open day, as far as it has been handed on.
         self._counted: Rows = np.zeros(0, np.uint32)
         self._is_day_stored, self._appended = is_day_stored, 0
@@ -56,7 +55,7 @@ class Unsaved:
     def recount(self, first_day: date, days: list[DayCounts | DayActivity]) -> None:
         """These replace all counts and activity from that day on."""
         self.snapshot.days += self.activity.take()
-        self.activity = Recorder()
+        self.activity = ActivityRecorder()
         snapshot, self._is_day_stored = self.snapshot, True
         snapshot.recounted_from = min(first_day, snapshot.recounted_from or first_day)
         snapshot.days = [day for day in snapshot.days if day.day < first_day]
@@ -70,8 +69,7 @@ class Unsaved:
                 whole = condensed(day.notes) if day.notes else day.condensed
                 day.notes, day.condensed = b"", without(whole, [author])
             elif day.kind == "users":
-                rows = np.frombuffer(day.rows, COUNT)
-                day.rows = rows[rows["key"] != name_key(author)].tobytes()
+                day.rows = counts_without(day.rows, [author])
 
     def _add(self, day: date, features: Rows, counts: Rows, how: How) -> None:
         rows = np.empty(len(features), COUNT)

@@ -4,12 +4,9 @@ from collections.abc import Iterable, Mapping
 from datetime import date
 
 import numpy as np
-from numpy.typing import NDArray
 
 from detection.activity.days import Day, Head, read_head
 from detection.activity.notes import POST
-
-Numbers = NDArray[np.intp]
 
 
 class Posts:

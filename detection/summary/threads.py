@@ -8,7 +8,8 @@ from numpy.typing import NDArray
 
 from detection.activity.days import voices
 from detection.activity.notes import ASKS, COMPLAINS, NAMES_THREAD, TITLED
-from detection.summary.posts import Numbers, Posts
+from detection.arrays import Integers
+from detection.summary.posts import Posts
 
 MAX_BUSIEST, MAX_WAITING = 10, 50
 # Whoever has answered so often is staff, or as good as, and mostly opens threads to announce something.
@@ -94,10 +95,10 @@ class Threads:
         picks = self._picks(best, self._sizes[best], np.ones(len(best), np.intp), seeks_help[order])
         return Queue(picks, len(waiting), int(np.count_nonzero(opened >= self._first_of_period)))
 
-    def _count(self, threads: Numbers) -> Numbers:
+    def _count(self, threads: Integers) -> Integers:
         return np.bincount(threads, minlength=len(self._keys))
 
-    def _picks(self, threads: Numbers, *more: NDArray[np.generic]) -> list[Pick]:
+    def _picks(self, threads: Integers, *more: NDArray[np.generic]) -> list[Pick]:
         own = self._keys, self._firsts, self._titled, self._lasts, self._is_whole
         columns = *(column[threads] for column in own), *more
         return list(map(Pick, *(column.tolist() for column in columns)))

@@ -91,7 +91,7 @@ def _is_fragment(word: str, script: int, prior: float) -> bool:
     return not prior and len(set(word) - {"ー"}) < 2
 
 
-class Meanings:
+class WordDescriber:
     def __init__(self, stop_words: tuple[str, ...]) -> None:
         shipped = shipped_stop_words()
         own = [" ".join(fold(word).split()) for word in stop_words]

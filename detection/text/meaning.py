@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from detection.jit.compiled import compiled, inner
-from detection.jit.keys import EMPTY_KEY, Key, extend
+from detection.jit.keys import EMPTY_KEY, Key, code_points, extend
 from detection.jit.tables import NONE, Keyed, Row, Rows, find, read_only
 
 DIMENSIONS = 128
@@ -38,7 +38,7 @@ def _table() -> Keyed:
 
 def look_up(words: list[str], rows: Rows) -> None:
     """Sets `gloss`, `ending` and `vector` in the lexicon's rows of these folded words."""
-    _look_up(np.frombuffer("\n".join([*words, ""]).encode("utf-32-le"), np.uint32), rows, _table())
+    _look_up(code_points(words), rows, _table())
 
 
 @compiled
@@ -93,7 +93,7 @@ def _longest_piece(text: NDArray[np.uint32], start: int, table: Keyed, key: Key)
 
 @inner
 def _set_vector(word: Row, meaning: NDArray[np.float32], scale: float) -> None:
-    """Adds to the meaning a pattern of signs that the word's stem alone has."""
+    """Adds to the meaning a random pattern of signs, seeded by the word's stem, and stores the sum."""
     bits = word.term
     for place in range(DIMENSIONS):
         bits = bits * np.uint64(6364136223846793005) + np.uint64(1442695040888963407)

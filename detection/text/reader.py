@@ -88,7 +88,7 @@ def _features(occurrences: Rows, words: Rows, prose: Rows, slots: Rows, values: 
 
 @inlined
 def _drop_repeats(slots: Rows, seen: Rows) -> None:
-    """Or an ending that every word has would outweigh all that the post says."""
+    """Counts a feature once a post. Otherwise an ending that every word has would outweigh all the rest."""
     for feature in range(FEATURES_OF_A_WORD):
         slot, place = slots[feature], np.uint32(slots[feature] & (_SEEN - 1))
         slots[feature], seen[place] = UNUSED if seen[place] == slot else slot, slot
@@ -115,7 +115,7 @@ def read_scores(posts: Rows, occurrences: Rows, words: Rows, prose: Rows, reader
     for post in posts:
         first, body, end = post.first_word, post.body_word, post.end_word
         for part, (start, stop) in enumerate(((first, end), (body, end), (first, body))):
-            # Most posts have no title, and the last reading stands.
+            # Most posts have no title, and then all three parts get the scores of the whole.
             if part == WHOLE or first < body:
                 count = _features(occurrences[start:stop], words, prose[: post.body_end], slots, values, seen)
                 _add_up(slots[:count], values, reader, sums)
@@ -130,7 +130,8 @@ def _add_up(slots: Rows, values: Rows, reader: Reader, sums: Rows) -> None:
         sums[score] = reader.biases[score]
     for place in range(len(slots)):
         value = values[place] * np.float32(WEIGHT_STEP)
-        # Read before the loop, which might otherwise have changed them for all that the compiler knows.
+        # A tuple stays in registers. From an array the compiler would read the slots again for each score,
+        # since it cannot tell that writing to `sums` leaves them alone.
         rows = to_fixed_tuple(slots[place], FEATURES_OF_A_WORD)
         for score in range(SCORES):
             total = np.int32(0)

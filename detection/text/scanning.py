@@ -34,6 +34,16 @@ def find_byte(text: Bytes, at: int, end: int, byte: int) -> int:
     return at
 
 
+@inner
+def has_question_mark(text: Bytes, start: int, end: int) -> bool:
+    """The ASCII one, or the wide one of Chinese and Japanese."""
+    for at in range(start, end):
+        is_wide = text[at] == 0xEF and at + 2 < end and text[at + 1] == 0xBC and text[at + 2] == 0x9F
+        if is_wide or text[at] == ord("?"):
+            return True
+    return False
+
+
 @inlined
 def is_letter(byte: int) -> bool:
     return ord("a") <= byte | 32 <= ord("z")

@@ -10,7 +10,7 @@ from detection.jit.tables import NONE, Rows, Table, has_room, keyed, reserve, ta
 from detection.records import Post
 from detection.text.alphabet import alphabet
 from detection.text.cleaning import MAX_PROSE_BYTES, clean
-from detection.text.lexicon import WORD, Meanings
+from detection.text.lexicon import WORD, WordDescriber
 from detection.text.markup import DROPS
 from detection.text.packing import AUTHOR, END, ID, TEXT, THREAD_ID, TITLE, URL, PackedPosts, pack
 from detection.text.reader import PARTS, SCORES, Reader, read_scores
@@ -32,6 +32,8 @@ __all__ = ["AUTHOR", "END", "ID", "TEXT", "THREAD_ID", "TITLE", "URL", "SplitPos
 
 # People say what is wrong in the title and the first lines.
 HEAD_BYTES = 500
+# The most posts to split at once. The buffers and the new words of more would take hundreds of megabytes.
+POSTS_AT_ONCE = 4000
 
 # A post's stretches of the prose, of the tokenizer's occurrences, and of the batch's terms.
 _STRETCHES = "title_start body_start head_end body_end first_word body_word end_word first_term end_term"
@@ -65,7 +67,7 @@ class Splitter:
         reader: Reader | None = None,
     ) -> None:
         """Without a `reader`, all scores are 0."""
-        self._meanings = Meanings(stop_words)
+        self._describer = WordDescriber(stop_words)
         self._lexicon = keyed(WORD)
         self._run = np.empty(MAX_PROSE_BYTES, PLACE)
         self._buffers: dict[str, Rows] = {}
@@ -107,7 +109,7 @@ class Splitter:
             done = _read_all(tokenizer, prose, rows, done)
             # In each round, so that a flood of new words never becomes Python strings all at once.
             if words := used(new_words).tobytes().decode().split():
-                self._meanings.describe(words, used(self._lexicon)[known:])
+                self._describer.describe(words, used(self._lexicon)[known:])
             if done == len(rows):
                 return tokenizer
             self._lexicon = reserve(self._lexicon, 3 * MAX_PROSE_BYTES)

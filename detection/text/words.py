@@ -28,7 +28,7 @@ class Tokenizer(NamedTuple):
     lexicon: Keyed
     run: Rows
     occurrences: Table
-    # The words that `Meanings.describe` has yet to see, each followed by a space.
+    # The words that `WordDescriber.describe` has yet to see, each followed by a space.
     new_words: Table
 
 

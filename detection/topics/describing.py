@@ -5,7 +5,8 @@ from itertools import compress
 
 import numpy as np
 
-from detection.jit.tables import Numbers, used
+from detection.arrays import Integers
+from detection.jit.tables import used
 from detection.kernel.ledger import Ledger, PostText
 from detection.kernel.memory import ERASED, OPENS
 from detection.messages import Evidence, TopicTerm, utc
@@ -24,14 +25,14 @@ _OPENINGS_CITED = 5
 _PHRASE_RARITY = 10
 
 
-def describe_by(ledger: Ledger, topic: Tracked, posts: Numbers, own: Numbers) -> None:
-    """By these rows, which have just raised it. `own` are all its rows."""
+def describe_by(ledger: Ledger, topic: Tracked, posts: Integers, own: Integers) -> None:
+    """Describes it by these rows, which have just raised it. `own` are all its rows."""
     cited = choose_evidence(ledger.memory, ledger.scratch, posts, packed(topic.centre))
     _describe(ledger, topic, cited.compress(is_among(cited, own)), packed(topic.centre), ledger.clock)
 
 
-def describe_day(ledger: Ledger, topic: Tracked, own: Numbers, until: float) -> bool:
-    """By its posts of the 24 hours up to that time. Says whether the log has any."""
+def describe_day(ledger: Ledger, topic: Tracked, own: Integers, until: float) -> bool:
+    """Describes it by its posts of the 24 hours up to that time. Says whether the log has any."""
     memory, scratch = ledger.memory, ledger.scratch
     if not len(rows := _sample(ledger, np.sort(own), topic.shown_from, until)):
         return False
@@ -49,7 +50,7 @@ def describe_day(ledger: Ledger, topic: Tracked, own: Numbers, until: float) -> 
     return True
 
 
-def _sample(ledger: Ledger, own: Numbers, since: float, until: float) -> Numbers:
+def _sample(ledger: Ledger, own: Integers, since: float, until: float) -> Integers:
     """One post for each voice, and the posts that open their threads."""
     log = ledger.memory.posts.rows
     own = own.compress(log["flags"][own] & ERASED == 0)
@@ -62,7 +63,7 @@ def _sample(ledger: Ledger, own: Numbers, since: float, until: float) -> Numbers
     return union(rows, openings[is_among(log["thread"][openings], log["thread"][rows])])
 
 
-def _describe(ledger: Ledger, topic: Tracked, cited: Numbers, centre: Packed, until: float) -> None:
+def _describe(ledger: Ledger, topic: Tracked, cited: Integers, centre: Packed, until: float) -> None:
     memory, texts = ledger.memory, [ledger.text(row) for row in cited.tolist()]
     features, scores = choose_terms(memory, ledger.scratch, cited, centre)
     words = [

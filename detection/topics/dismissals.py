@@ -1,20 +1,21 @@
-"""What a dismissal teaches: on that board, the like of it needs more evidence to page."""
+"""What a dismissal teaches: on that board, a similar candidate needs more evidence to page."""
 
 from math import log
 
 import numpy as np
 from numpy.typing import NDArray
 
-from detection.incidents.course import Dismissal
+from detection.incidents.progress import Dismissal
 from detection.kernel.search.likeness import UNIT
-from detection.topics.tracked import Tracked, Vector, similarity
+from detection.topics.tracked import Tracked
+from detection.topics.vectors import Vector, similarity
 from detection.tuning import Life
 
 MAX_DISMISSALS = 50
 
 
 def dismissal_of(topic: Tracked, at: float, life: Life) -> Dismissal:
-    """The same evidence again must fall well short."""
+    """Its handicap is large enough that the same evidence again falls well short of a page."""
     reached = topic.cue / max(1 - topic.cue, 1e-9)
     return Dismissal(topic.id, at, topic.centre, topic.meaning, log(reached * life.dismissal_odds))
 

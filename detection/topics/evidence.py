@@ -5,15 +5,16 @@ from math import log, sqrt
 import numpy as np
 from numpy.typing import NDArray
 
+from detection.arrays import Integers
 from detection.jit.compiled import compiled, inner
-from detection.jit.tables import NONE, Numbers, Row, Rows, Sums, Table, add, clear, rank
+from detection.jit.tables import NONE, Row, Rows, Sums, Table, add, clear, rank
 from detection.kernel.counts.heat import LEAST_EXPECTED, usual_share
 from detection.kernel.memory import ERASED, IN_TITLE, OPENS, Memory, Scratch
 from detection.records import DAY
 from detection.topics.vectors import CENTRE_TERMS, Packed, add_member, as_vector, spread
 
 MAX_EVIDENCE = 10
-# With fewer members than this, their best replies are cited too.
+# With fewer posts than this, their best replies are cited too.
 _LEAST_EVIDENCE = 5
 _REPLIES_READ = 100
 _TERMS = 14
@@ -22,9 +23,9 @@ _TITLE = 3.0
 
 
 @compiled
-def common_terms(memory: Memory, scratch: Scratch, rows: Numbers) -> Packed:
+def common_terms(memory: Memory, scratch: Scratch, rows: Integers) -> Packed:
     """The terms that many of these posts' heads share, and that are far commoner there than on the board."""
-    uses, best = scratch.terms, scratch.ranked
+    uses, best = scratch.sums, scratch.ranked
     clear(uses)
     for row in rows:
         post = memory.posts.rows[row]
@@ -41,20 +42,20 @@ def common_terms(memory: Memory, scratch: Scratch, rows: Numbers) -> Packed:
 
 
 @compiled
-def choose_evidence(memory: Memory, scratch: Scratch, members: Numbers, centre: Packed) -> Numbers:
+def choose_evidence(memory: Memory, scratch: Scratch, members: Integers, centre: Packed) -> Integers:
     """The members nearest to the centre, the nearest first, and then replies."""
-    posts, weights, best = memory.posts.rows, scratch.terms, scratch.ranked
+    posts, weights, best = memory.posts.rows, scratch.sums, scratch.ranked
     spread(centre, memory, weights)
     best.size[0] = 0
-    clear(scratch.posts)
+    clear(scratch.third_sums)
     for row in members:
-        add(scratch.posts, row, 1.0)
+        add(scratch.third_sums, row, 1.0)
         if not posts[row].flags & ERASED:
-            rank(best, MAX_EVIDENCE, row, 100 + _nearness(memory, row, weights, scratch.other_terms))
+            rank(best, MAX_EVIDENCE, row, 100 + _nearness(memory, row, weights, scratch.second_sums))
     if best.size[0] < _LEAST_EVIDENCE:
         for row in members:
             if posts[row].flags & OPENS:
-                _rank_replies(memory, posts[row].thread, weights, scratch.posts, best)
+                _rank_replies(memory, posts[row].thread, weights, scratch.third_sums, best)
     chosen = np.empty(best.size[0], np.int64)
     for place in range(len(chosen)):
         chosen[place] = best.rows[place].row
@@ -93,10 +94,10 @@ def _weight_held(tokens: Rows, post: Row, centre: Sums) -> float:
 
 @compiled
 def choose_terms(
-    memory: Memory, scratch: Scratch, evidence: Numbers, centre: Packed
-) -> tuple[Numbers, NDArray[np.float64]]:
+    memory: Memory, scratch: Scratch, evidence: Integers, centre: Packed
+) -> tuple[Integers, NDArray[np.float64]]:
     """The centre's terms and their scores. First come those of many cited posts, above all of titles."""
-    weights, held, best = scratch.terms, scratch.other_terms, scratch.ranked
+    weights, held, best = scratch.sums, scratch.second_sums, scratch.ranked
     spread(centre, memory, weights)
     clear(held)
     for row in evidence:
@@ -114,7 +115,7 @@ def choose_terms(
 
 
 @compiled
-def count_uses(memory: Memory, phrases: Numbers, posts: int, until: float) -> NDArray[np.float64]:
+def count_uses(memory: Memory, phrases: Integers, posts: int, until: float) -> NDArray[np.float64]:
     """For each row of features, the posts with them all in 24 hours up to that time, and the usual number.
 
     The board had `posts` in those hours. A phrase is expected as often as its rarest word.
@@ -134,7 +135,7 @@ def count_uses(memory: Memory, phrases: Numbers, posts: int, until: float) -> ND
 
 
 @inner
-def _holds(tokens: Rows, post: Row, features: Numbers) -> bool:
+def _holds(tokens: Rows, post: Row, features: Integers) -> bool:
     held = 0
     for token in tokens[post.first_token : post.first_token + post.token_count]:
         for feature in features:

@@ -1,7 +1,8 @@
 """Which posts belong to which topic.
 
-A method chooses some posts for a topic, and others follow (see `following`). Under the live method a post has
-at most one topic: one that has only followed can be chosen for another, and a chosen one stays.
+A method chooses some posts for a topic, and others join it by their thread or their words (see
+`kernel.joining`). Under the live method a post has at most one topic: one that has only joined can be chosen
+for another, and a chosen one stays.
 """
 
 from collections.abc import Callable, Iterable
@@ -12,7 +13,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from detection.jit.tables import NONE, Numbers, Rows, keyed, reserve, used
+from detection.arrays import Integers
+from detection.jit.tables import NONE, Rows, keyed, reserve, used
 from detection.kernel.counts.order import SLACK
 from detection.kernel.joining import (
     CLOSED,
@@ -21,8 +23,8 @@ from detection.kernel.joining import (
     THREAD,
     TOPIC,
     OpenTopics,
-    close_posts,
-    hold,
+    matching_posts,
+    set_thread_owner,
     thread_posts,
     usual_shares,
 )
@@ -32,7 +34,7 @@ from detection.kernel.search.likeness import UNIT
 from detection.text.meaning import DIMENSIONS
 from detection.topics.series import Extent, extent_of, is_dormant
 from detection.topics.sets import is_among, union
-from detection.topics.tracked import MEMBER, Register, Tracked
+from detection.topics.tracked import MEMBER, TopicRegistry, Tracked
 from detection.topics.vectors import centre_of, unpacked
 from detection.tuning import TUNING
 
@@ -57,8 +59,8 @@ class Chosen(NamedTuple):
 
 
 class Membership:
-    def __init__(self, ledger: Ledger, register: Register, due: Due, lists_posts: bool) -> None:
-        self._ledger, self._register, self._due = ledger, register, due
+    def __init__(self, ledger: Ledger, registry: TopicRegistry, due: Due, lists_posts: bool) -> None:
+        self._ledger, self._registry, self._due = ledger, registry, due
         # The paper's groups of terms share posts, and it looks at them only as a day closes.
         self._is_exclusive = ledger.settings.method == "live"
         self._bars = TUNING.joining if self._is_exclusive else TUNING.paper_joining
@@ -68,62 +70,62 @@ class Membership:
 
     def index(self) -> None:
         """Works out all that compiled code reads. Needed whenever the rows of the log have moved."""
-        ledger, register, first = self._ledger, self._register, self._ledger.first_serial
-        register.closed_posts = {key: at for key, at in register.closed_posts.items() if at >= first}
+        ledger, registry, first = self._ledger, self._registry, self._ledger.first_serial
+        registry.closed_posts = {key: at for key, at in registry.closed_posts.items() if at >= first}
         self._owners, self._threads = np.zeros(0, np.int32), NO_OPEN_TOPICS.threads
-        self._settled = int(ledger.memory.posts.size[0])
-        self._following: OpenTopics | None = None
+        self._collected = int(ledger.memory.posts.size[0])
+        self._open_topics: OpenTopics | None = None
         self._terms: dict[int, Rows] = {}
         self._chosen: dict[int, Chosen] = {}
         self._extents: dict[int, tuple[bytes, Extent]] = {}
-        if self._is_exclusive and (register.open or register.closed_posts):
+        if self._is_exclusive and (registry.open or registry.closed_posts):
             self._make_room()
-            self._owners[self._logged(np.fromiter(register.closed_posts.values(), np.int64))] = CLOSED
-            for topic in register.open.values():
+            self._owners[self._logged(np.fromiter(registry.closed_posts.values(), np.int64))] = CLOSED
+            for topic in registry.open.values():
                 self._own(topic.posts, topic.number)
 
-    def following(self) -> OpenTopics:
+    def open_topics(self) -> OpenTopics:
         """What the loop needs to go on, with room for all that the log has room for."""
-        if not (self._is_exclusive and self._register.open):
+        if not (self._is_exclusive and self._registry.open):
             return NO_OPEN_TOPICS
-        if self._following is None:
-            self.settle()
-            topics = list(self._register.open.values())
+        if self._open_topics is None:
+            self.collect_joined()
+            topics = list(self._registry.open.values())
             terms = [self._terms_of(topic) for topic in topics if not is_dormant(topic)]
             rows = np.frombuffer(b"".join([its.tobytes() for its in terms]), TERM)
-            self._following = NO_OPEN_TOPICS._replace(
+            self._open_topics = NO_OPEN_TOPICS._replace(
                 topics=self._rows_of(topics), terms=rows.take(rows["key"].argsort(kind="stable"))
             )
         self._make_room()
-        if self._following.owners is not self._owners or self._following.threads is not self._threads:
-            self._following = self._following._replace(owners=self._owners, threads=self._threads)
-        return self._following
+        if self._open_topics.owners is not self._owners or self._open_topics.threads is not self._threads:
+            self._open_topics = self._open_topics._replace(owners=self._owners, threads=self._threads)
+        return self._open_topics
 
-    def settle(self) -> None:
+    def collect_joined(self) -> None:
         """Enters in their topics the posts that the loop has given to them."""
-        start, self._settled = self._settled, int(self._ledger.memory.posts.size[0])
-        owners = self._owners[start : self._settled]
+        start, self._collected = self._collected, int(self._ledger.memory.posts.size[0])
+        owners = self._owners[start : self._collected]
         if len(rows := np.flatnonzero(owners)):
             numbers = owners[rows]
             for number in set(numbers.tolist()):
-                self._append(self._register.open[number], rows[numbers == number] + start)
+                self._append(self._registry.open[number], rows[numbers == number] + start)
 
     def note_change(self) -> None:
         """A topic's next message has become due at another size or time."""
-        self._following = None
+        self._open_topics = None
 
-    def rows(self, topic: Tracked) -> Numbers:
-        """Of its posts that the log still holds, in the order of their joining."""
+    def rows(self, topic: Tracked) -> Integers:
+        """The rows of its posts that the log still holds, in the order of their joining."""
         return self._logged(topic.posts["serial"])
 
     def extent(self, topic: Tracked) -> Extent:
-        """Most daily updates find the same posts as the last."""
+        """Cached, since most daily updates find the same posts as the last one."""
         known = self._extents.get(topic.number)
         if not known or known[0] is not topic.packed_posts:
             known = self._extents[topic.number] = topic.packed_posts, extent_of(topic.posts)
         return known[1]
 
-    def chosen(self, topic: Tracked) -> Numbers:
+    def chosen(self, topic: Tracked) -> Integers:
         """The rows of its latest chosen posts."""
         posts = topic.posts
         rows = self._logged(posts["serial"][posts["is_chosen"]][-_CENTRE_POSTS:])
@@ -137,25 +139,25 @@ class Membership:
             )
         return self._chosen[topic.number]
 
-    def owners(self, rows: Numbers) -> list[int]:
-        """The numbers of their topics."""
+    def owners(self, rows: Integers) -> list[int]:
+        """For each of these rows, the number of its topic."""
         self._make_room()
         return self._owners[rows].tolist()  # type: ignore[no-any-return]
 
-    def available(self, rows: Numbers, topic: Tracked | None = None) -> Numbers:
+    def available(self, rows: Integers, topic: Tracked | None = None) -> Integers:
         """Those of the rows that can be chosen for this topic, or for a new one."""
         own, is_free = topic.number if topic else NOBODY, []
         keys = self._ledger.memory.posts.rows["key"][rows].tolist()
         for owner, key in zip(self.owners(rows), keys, strict=True):
-            other = self._register.open.get(owner)
+            other = self._registry.open.get(owner)
             is_free.append(owner in (NOBODY, own) or (other and key not in self.chosen_keys(other).posts))
         return rows.compress(np.array(is_free, bool))
 
-    def choose(self, topic: Tracked, rows: Numbers) -> list[Tracked]:
-        """The rows must be available. Returns the topics that lose posts which they have told of."""
-        memory, register = self._ledger.memory, self._register
+    def choose(self, topic: Tracked, rows: Integers) -> list[Tracked]:
+        """The rows must be available. Returns the topics that lose posts which they have reported."""
+        memory, registry = self._ledger.memory, self._registry
         found = members_at(self._ledger, rows)
-        register.told_until = max(register.told_until, found["created_at"].max(initial=-inf).item())
+        registry.chosen_until = max(registry.chosen_until, found["created_at"].max(initial=-inf).item())
         # An opening post stands for its thread.
         posts, keys = topic.posts, self.chosen_keys(topic).posts
         whole = set(posts["thread"][posts["is_chosen"] & posts["opens"]].tolist())
@@ -174,7 +176,7 @@ class Membership:
         return losers
 
     def gather(self, topic: Tracked, since: float) -> None:
-        """Adds the logged posts from that time on that would follow it, and have no topic.
+        """Adds the logged posts from that time on that would join it, and have no topic.
 
         The openings of its threads may be earlier.
         """
@@ -182,7 +184,7 @@ class Membership:
         log = memory.posts.rows
         openings = memory.threads.rows["opening"][log["thread"][self.rows(topic)]]
         earliest = log["at"][openings[openings != NONE]].min(initial=since)
-        rows = close_posts(
+        rows = matching_posts(
             memory, self._ledger.scratch, self._rows_of([topic]), self._terms_of(topic), earliest, self._bars
         )
         rows = rows.compress((log["at"][rows] >= since) | is_among(rows, openings))
@@ -193,7 +195,7 @@ class Membership:
         rows = union(rows, self._replies(members_at(self._ledger, rows)))
         self._take(topic, rows.compress(self._owners[rows] == NOBODY) if self._is_exclusive else rows)
 
-    def centre_on(self, topic: Tracked, rows: Numbers) -> None:
+    def centre_on(self, topic: Tracked, rows: Integers) -> None:
         if len(rows):
             centre = centre_of(self._ledger.memory, self._ledger.scratch, rows)
             topic.centre, keys = unpacked(centre), centre.keys[:_MATCHED_TERMS]
@@ -205,14 +207,14 @@ class Membership:
 
     def note_centre(self, topic: Tracked) -> None:
         self._terms.pop(topic.number, None)
-        self._following = None
+        self._open_topics = None
 
-    def meaning_of(self, rows: Numbers) -> NDArray[np.float64]:
+    def meaning_of(self, rows: Integers) -> NDArray[np.float64]:
         total: NDArray[np.float64] = self._ledger.memory.meanings.rows["vector"][rows].sum(0, dtype=float)
         return total / max(float(np.linalg.norm(total)), 1.0)
 
     def remove(self, topic: Tracked, is_gone: NDArray[np.bool_]) -> None:
-        """Sets free those of its posts."""
+        """Takes the marked posts out of the topic, so that others may have them."""
         gone = topic.posts[is_gone]
         topic.packed_posts = topic.posts[~is_gone].tobytes()
         topic.changed_from = min(topic.changed_from, gone["created_at"].min(initial=inf).item())
@@ -222,41 +224,41 @@ class Membership:
             self._ids.get(topic.number, {}).pop(key, None)  # type: ignore[union-attr]
 
     def close(self, topic: Tracked) -> None:
-        """One that was never told of has no claim on its posts."""
+        """Its posts stay out of other topics, unless it has never sent a message."""
         posts, first = topic.posts, self._ledger.first_serial
         self._own(posts, NOBODY)
         if self._is_exclusive and topic.version:
             logged = posts.compress(posts["serial"] >= first)
-            self._register.closed_posts |= dict(logged[["key", "serial"]].tolist())
+            self._registry.closed_posts |= dict(logged[["key", "serial"]].tolist())
             self._owners[logged["serial"] - first] = CLOSED
         for known in self._terms, self._chosen, self._extents, self._ids or {}:
             known.pop(topic.number, None)
 
     def take_ids(self, topic: Tracked) -> list[str]:
-        """Of the posts that have joined since the last call, if it lists posts."""
+        """The ids of the posts that have joined since the last call, if it lists posts."""
         return list(self._ids.pop(topic.number, {}).values()) if self._ids else []
 
-    def follow_rebuild(self) -> None:
+    def after_rebuild(self) -> None:
         """Finds the posts in a new log. If the clock has gone back, those that are now ahead leave."""
-        ledger, register = self._ledger, self._register
-        logged = used(ledger.memory.posts)["key"].tolist() if register.open or register.closed_posts else []
+        ledger, registry = self._ledger, self._registry
+        logged = used(ledger.memory.posts)["key"].tolist() if registry.open or registry.closed_posts else []
         serials = {key: serial for serial, key in enumerate(logged, ledger.first_serial)}
-        register.closed_posts = {key: serials[key] for key in register.closed_posts if key in serials}
-        for topic in register.open.values():
+        registry.closed_posts = {key: serials[key] for key in registry.closed_posts if key in serials}
+        for topic in registry.open.values():
             posts = topic.posts
             posts = posts[posts["is_chosen"] | (posts["created_at"] <= ledger.clock + SLACK)]
             posts["serial"] = [serials.get(key, NONE) for key in posts["key"].tolist()]
             topic.packed_posts = posts.tobytes()
         self.index()
 
-    def _take(self, topic: Tracked, rows: Numbers) -> list[Tracked]:
+    def _take(self, topic: Tracked, rows: Integers) -> list[Tracked]:
         """Of the replies among the rows, one that another topic has chosen stays there."""
         first, losers = self._ledger.first_serial, []
         rows = rows.compress(~is_among(rows + first, topic.posts["serial"]))
         if self._is_exclusive and len(rows):
             rows = self.available(rows, topic)
             for number in sorted(set(self._owners[rows].tolist()) - {NOBODY}):
-                other = self._register.open[number]
+                other = self._registry.open[number]
                 is_gone = is_among(other.posts["serial"], rows + first)
                 losers += [other] * bool(is_gone[: other.reported_size].any())
                 self.remove(other, is_gone)
@@ -264,7 +266,7 @@ class Membership:
             self._own(self._append(topic, rows), topic.number)
         return losers
 
-    def _append(self, topic: Tracked, rows: Numbers) -> Rows:
+    def _append(self, topic: Tracked, rows: Integers) -> Rows:
         found = members_at(self._ledger, rows)
         topic.packed_posts += found.tobytes()
         topic.changed_from = min(topic.changed_from, found["created_at"].min().item())
@@ -278,15 +280,15 @@ class Membership:
             keys = posts["thread"][posts["opens"]]
             self._make_room(len(keys))
             self._owners[self._logged(posts["serial"])] = number
-            hold(self._threads, keys, number)
-            self._following = None
+            set_thread_owner(self._threads, keys, number)
+            self._open_topics = None
 
-    def _replies(self, posts: Rows) -> Numbers:
+    def _replies(self, posts: Rows) -> Integers:
         """All rows of the threads that these posts open."""
         threads = posts["thread"][posts["opens"]]
         return thread_posts(self._ledger.memory, union(threads), -inf) if len(threads) else _NO_ROWS
 
-    def _logged(self, serials: Numbers) -> Numbers:
+    def _logged(self, serials: Integers) -> Integers:
         """The log of a board that waits for its rebuild is empty."""
         rows = serials - self._ledger.first_serial
         return rows.compress((rows >= 0) & (rows < self._ledger.memory.posts.size[0]))
@@ -312,7 +314,7 @@ class Membership:
         self._threads = reserve(self._threads, max(threads, 1))
 
 
-def members_at(ledger: Ledger, rows: Numbers) -> Rows:
+def members_at(ledger: Ledger, rows: Integers) -> Rows:
     memory, found = ledger.memory, np.zeros(len(rows), MEMBER)
     log = memory.posts.rows
     flags = log["flags"][rows]

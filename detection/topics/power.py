@@ -10,8 +10,9 @@ from math import log
 import numpy as np
 from numpy.typing import NDArray
 
+from detection.arrays import Integers
 from detection.jit.compiled import compiled
-from detection.jit.tables import Numbers, add, clear
+from detection.jit.tables import add, clear
 from detection.kernel.memory import Memory, Scratch
 from detection.topics.vectors import Packed, spread
 
@@ -19,9 +20,9 @@ _TELLING_TERMS = 5
 
 
 @compiled
-def power_of(memory: Memory, scratch: Scratch, rows: Numbers) -> float:
+def power_of(memory: Memory, scratch: Scratch, rows: Integers) -> float:
     """A post of n terms adds (n + 1) / (n + 2) of their mean novelty, (1 + ln k) / k for one in k posts."""
-    posts, tokens, terms = memory.posts.rows, memory.tokens.rows, scratch.terms
+    posts, tokens, terms = memory.posts.rows, memory.tokens.rows, scratch.sums
     clear(terms)
     for row in rows:
         for token in tokens[posts[row].first_token : posts[row].first_token + posts[row].token_count]:
@@ -40,7 +41,7 @@ def power_of(memory: Memory, scratch: Scratch, rows: Numbers) -> float:
 @compiled
 def levels(memory: Memory, scratch: Scratch, signature: Packed, first_day: int) -> NDArray[np.float64]:
     """The weighted counts of the signature's strongest terms on each day from `first_day` to today."""
-    weights = scratch.terms
+    weights = scratch.sums
     spread(Packed(signature.keys[:_TELLING_TERMS], signature.weights), memory, weights)
     found = np.zeros(memory.state[0].today + 1 - first_day)
     for tally in memory.tallies.rows[: memory.tallies.size[0]]:

@@ -5,12 +5,10 @@ from math import inf
 import numpy as np
 from msgspec import Struct
 
-from detection.incidents.course import Course, Dismissal
+from detection.incidents.progress import Dismissal, Progress
 from detection.jit.tables import Rows
 from detection.messages import TROUBLE_CUE, Community, Evidence, TopicTerm
-
-# Weights of terms by their keys, the heaviest first, at unit length.
-Vector = dict[int, float]
+from detection.topics.vectors import Vector
 
 # A post of a topic: the keys of its id, author and thread, of which the last two may be 0; its date; and its
 # serial in the log, or -1. This layout is stored, and may not change.
@@ -22,21 +20,19 @@ MEMBER = np.dtype(
         ("created_at", "<f8"),
         ("serial", "<i8"),
         ("opens", "?"),
-        # A method chose it. The others have only followed, and may yet be chosen for another topic.
+        # A method chose it. The others have only joined, and may yet be chosen for another topic.
         ("is_chosen", "?"),
     ]
 )
 
 
-def similarity(one: Vector, other: Vector) -> float:
-    return sum(weight * other[key] for key, weight in one.items() if key in other)
-
-
 class Tracked(Struct, kw_only=True):
+    """An open topic."""
+
     id: str
-    # Its key in the register.
+    # Its key in the registry.
     number: int
-    # Of the last message. It is 0 while the topic has sent none.
+    # The version of its last message. It is 0 while the topic has sent none.
     version: int = 0
     opened_at: float
     # When a method last found more of it.
@@ -69,12 +65,12 @@ class Tracked(Struct, kw_only=True):
     alarm_rank: float | None = None
     trigger: str = ""
     why: str = ""
-    # Of an emergency: the board's usual posts in each hour of the day, in UTC.
+    # Only for an emergency: the board's usual posts in each hour of the day, in UTC.
     usual_hours: list[float] = []
     # Earlier topics that it repeats at the same hour of the week or month.
     forerunners: int = 0
-    # Of its incident, once it has been an emergency.
-    course: Course | None = None
+    # The progress of its incident, once it has been an emergency.
+    progress: Progress | None = None
 
     @property
     def posts(self) -> Rows:
@@ -98,12 +94,14 @@ class Birth(Struct, gc=False):
     signature: Vector
 
 
-class Register(Struct):
+class TopicRegistry(Struct):
+    """A board's open topics, and what it remembers of past ones."""
+
     count: int = 0
     # How often a board of this name has been erased. It keeps new topics from having the ids of old ones.
     generation: int = 0
     # The latest date of any post that was chosen for a topic.
-    told_until: float = -inf
+    chosen_until: float = -inf
     open: dict[int, Tracked] = {}
     # The serials of the logged posts of closed topics, by their keys. No other topic may have them.
     closed_posts: dict[int, int] = {}

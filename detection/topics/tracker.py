@@ -3,7 +3,7 @@
     opened -> updated <-> dormant -> closed
 
 A method opens a topic, chooses posts for it and asks for reports. The tracker adds one when other posts have
-followed, and as each day closes. Every figure of a report is worked out from the topic's posts.
+joined, and as each day closes. Every figure of a report is worked out from the topic's posts.
 """
 
 from hashlib import sha256
@@ -11,9 +11,9 @@ from math import ceil, inf
 
 from msgspec.structs import replace
 
+from detection.arrays import Integers
 from detection.calendar import date_of
 from detection.jit.keys import name_key
-from detection.jit.tables import Numbers
 from detection.kernel.ledger import Ledger
 from detection.messages import Series, Topic, utc
 from detection.output import TopicPosts
@@ -24,8 +24,8 @@ from detection.topics.describing import describe_by, describe_day
 from detection.topics.incidents import IncidentTracker, erased
 from detection.topics.membership import Membership
 from detection.topics.sets import is_among
-from detection.topics.tracked import Register, Tracked, Vector
-from detection.topics.vectors import centre_of, unpacked
+from detection.topics.tracked import TopicRegistry, Tracked
+from detection.topics.vectors import Vector, centre_of, unpacked
 from detection.tuning import TUNING
 
 MAX_OPEN_TOPICS = 500
@@ -34,42 +34,42 @@ CLOSED_AFTER_DAYS = 7
 
 
 class Tracker:
-    def __init__(self, ledger: Ledger, register: Register, lists_posts: bool = False) -> None:
+    def __init__(self, ledger: Ledger, registry: TopicRegistry, lists_posts: bool = False) -> None:
         self.ledger = ledger
-        self.register = register
-        self.membership = Membership(ledger, register, next_report, lists_posts)
-        self.incidents = IncidentTracker(ledger, register, self.membership)
+        self.registry = registry
+        self.membership = Membership(ledger, registry, next_report, lists_posts)
+        self.incidents = IncidentTracker(ledger, registry, self.membership)
         self.outbox: list[Topic] = []
         self.topic_posts: list[TopicPosts] = []
 
-    def begin(self, posts: Numbers, signature: Vector) -> Tracked:
+    def begin(self, posts: Integers, signature: Vector) -> Tracked:
         """Opens a topic with these rows of the log. It says nothing until it is reported."""
-        ledger, register = self.ledger, self.register
-        if len(register.open) >= MAX_OPEN_TOPICS:
-            self.close(min(register.open.values(), key=lambda topic: (topic.is_troubled, topic.grew_at)))
-        register.count += 1
+        ledger, registry = self.ledger, self.registry
+        if len(registry.open) >= MAX_OPEN_TOPICS:
+            self.close(min(registry.open.values(), key=lambda topic: (topic.is_troubled, topic.grew_at)))
+        registry.count += 1
         # The newest post completed the topic. With the terms, it tells apart topics that share a post.
         founder = f"{ledger.board}\0{ledger.text(int(posts.max())).id}\0{ledger.clock}\0{sorted(signature)}"
-        founder += "\0" * register.generation
-        topic = register.open[register.count] = Tracked(
+        founder += "\0" * registry.generation
+        topic = registry.open[registry.count] = Tracked(
             id=sha256(founder.encode(errors="replace")).hexdigest()[:16],
-            number=register.count,
+            number=registry.count,
             opened_at=ledger.clock,
             grew_at=ledger.clock,
             signature=signature,
             centre=signature,
             first_day=ledger.today,
         )
-        self.enrol(topic, posts)
+        self.add_chosen(topic, posts)
         return topic
 
-    def enrol(self, topic: Tracked, posts: Numbers) -> None:
+    def add_chosen(self, topic: Tracked, posts: Integers) -> None:
         """Chooses these rows for it. An opening post brings its whole thread."""
         topic.grew_at = self.ledger.clock
         for other in self.membership.choose(topic, posts):
             self._report_loss(other)
 
-    def expel(self, topic: Tracked, posts: Numbers) -> None:
+    def remove_posts(self, topic: Tracked, posts: Integers) -> None:
         """These rows, and their threads, belong to it no longer."""
         its = topic.posts
         is_gone = is_among(its["serial"], posts + self.ledger.first_serial)
@@ -80,7 +80,7 @@ class Tracker:
         topic.signature = topic.centre
         self._report_loss(topic)
 
-    def centre_of(self, posts: Numbers) -> Vector:
+    def centre_of(self, posts: Integers) -> Vector:
         return unpacked(centre_of(self.ledger.memory, self.ledger.scratch, posts))
 
     def is_due(self, topic: Tracked) -> bool:
@@ -88,28 +88,28 @@ class Tracker:
         return topic.size >= size or self.ledger.clock >= at
 
     def report_growth(self, number: int) -> None:
-        """The latest post followed the topic with this number, if any, and made its next message due."""
-        if topic := self.register.open.get(number):
-            self.membership.settle()
+        """The latest post joined the topic with this number, if any, and made its next message due."""
+        if topic := self.registry.open.get(number):
+            self.membership.collect_joined()
             if topic.size > topic.reported_size and self.is_due(topic):
                 self.report(topic)
 
     def review_incidents(self) -> None:
         """The clock has reached `incidents.review_at`."""
-        self.membership.settle()
+        self.membership.collect_joined()
         for topic in self.incidents.due():
             if self.incidents.review(topic):
                 self.report(topic)
 
     def decide(self, decision: Decision) -> bool:
         """Says whether it changes anything."""
-        for topic in self.register.open.values():
+        for topic in self.registry.open.values():
             if topic.id == decision.topic_id and self.incidents.decide(topic, decision):
                 self.report(topic)
                 return True
         return False
 
-    def report(self, topic: Tracked, shown: Numbers | None = None, is_last: bool = False) -> None:
+    def report(self, topic: Tracked, shown: Integers | None = None, is_last: bool = False) -> None:
         """The rows `shown` describe it. Without them, its best day so far does."""
         ledger, extent = self.ledger, self.membership.extent(topic)
         power = series.measure(ledger, topic, extent)
@@ -119,7 +119,7 @@ class Tracker:
             describe_day(ledger, topic, self.membership.rows(topic), ledger.clock)
         topic.before = topic.before or series.power_before(ledger, topic, sum(topic.values) + power)
         is_new = topic.size != topic.reported_size
-        topic.community = community_of(ledger, self.register, topic, is_new or any(topic.values[-1:]))
+        topic.community = community_of(ledger, self.registry, topic, is_new or any(topic.values[-1:]))
         topic.version += 1
         topic.reported_at, topic.reported_size = ledger.clock, topic.size
         is_dormant = series.is_dormant(topic) and not power
@@ -154,7 +154,7 @@ class Tracker:
             why=topic.why,
             described_at=utc(topic.described_at),
             hours=series.hours(ledger, topic, extent) if topic.is_troubled else None,
-            incident=self.incidents.tell(topic, is_last),
+            incident=self.incidents.for_message(topic, is_last),
         )
         self.outbox.append(message)
         if ids := self.membership.take_ids(topic):
@@ -165,13 +165,13 @@ class Tracker:
         if topic.version:
             self.report(topic, is_last=True)
         self.membership.close(topic)
-        del self.register.open[topic.number]
+        del self.registry.open[topic.number]
 
     def close_day(self, is_last: bool) -> None:
         """Sends each topic's daily update."""
         ledger = self.ledger
         oldest = utc(max(ledger.clock - ledger.settings.retention_days * DAY, 0))
-        for topic in list(self.register.open.values()):
+        for topic in list(self.registry.open.values()):
             if topic.version and topic.reported_at == ledger.clock:
                 continue
             series.measure(ledger, topic, self.membership.extent(topic))
@@ -184,9 +184,9 @@ class Tracker:
         self.membership.note_change()
 
     def forget(self, author: str, key: int) -> None:
-        """Their posts must be erased first. A topic that showed anything of theirs is told anew."""
-        self.register.communities.pop(key, None)
-        for topic in self.register.open.values():
+        """Their posts must be erased first. A topic that showed anything of theirs is reported again."""
+        self.registry.communities.pop(key, None)
+        for topic in self.registry.open.values():
             posts = topic.posts.copy()
             is_theirs = posts["author"] == key
             posts["author"][is_theirs] = 0
@@ -207,7 +207,7 @@ class Tracker:
 
     def erase(self) -> None:
         """Closes every topic. Subscribers keep a topic's last message, so these say nothing of the posts."""
-        for topic in list(self.register.open.values()):
+        for topic in list(self.registry.open.values()):
             self.close(topic)
         for place, last in enumerate(self.outbox):
             incident = last.incident and erased(last.incident)
@@ -215,11 +215,11 @@ class Tracker:
                 last, headline="", terms=[], evidence=[], community=None, incident=incident
             )
 
-    def follow_rebuild(self) -> None:
+    def after_rebuild(self) -> None:
         """Finds each topic's posts in a new log, and opens its days again if the clock has gone back."""
         ledger, now = self.ledger, self.ledger.clock
-        self.membership.follow_rebuild()
-        for topic in self.register.open.values():
+        self.membership.after_rebuild()
+        for topic in self.registry.open.values():
             if topic.reported_at > now:
                 self.incidents.go_back(topic)
             topic.first_day = min(topic.first_day, ledger.today)
@@ -236,7 +236,7 @@ class Tracker:
         return not topic.version or max(values[-1 - is_midnight :]) >= max(values)
 
     def _report_loss(self, topic: Tracked) -> None:
-        """It may cite only posts that it still has."""
+        """Reports a topic that has lost posts, and takes those out of its evidence."""
         keys = set(topic.posts["key"].tolist())
         kept = [post for post in topic.evidence if name_key(post.post_id) in keys]
         if len(kept) < len(topic.evidence):

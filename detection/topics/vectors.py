@@ -5,12 +5,15 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from detection.arrays import Integers
 from detection.jit.compiled import compiled, inner
-from detection.jit.tables import NONE, Numbers, Sums, Table, add, clear, find, rank
+from detection.jit.tables import NONE, Sums, Table, add, clear, find, rank
 from detection.kernel.memory import OPENS, Memory, Scratch
 from detection.kernel.search.heads import add_head
 from detection.kernel.search.signatures import add_signature, norm
-from detection.topics.tracked import Vector
+
+# Weights of terms by their keys, the heaviest first, at unit length.
+Vector = dict[int, float]
 
 CENTRE_TERMS = 30
 
@@ -18,6 +21,10 @@ CENTRE_TERMS = 30
 class Packed(NamedTuple):
     keys: NDArray[np.uint64]
     weights: NDArray[np.float64]
+
+
+def similarity(one: Vector, other: Vector) -> float:
+    return sum(weight * other[key] for key, weight in one.items() if key in other)
 
 
 def packed(vector: Vector) -> Packed:
@@ -52,8 +59,8 @@ def add_member(to: Sums, memory: Memory, row: int) -> None:
 
 
 @compiled
-def centre_of(memory: Memory, scratch: Scratch, members: Numbers) -> Packed:
-    total, best = scratch.terms, scratch.ranked
+def centre_of(memory: Memory, scratch: Scratch, members: Integers) -> Packed:
+    total, best = scratch.sums, scratch.ranked
     clear(total)
     for row in members:
         add_member(total, memory, row)

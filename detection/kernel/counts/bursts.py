@@ -1,4 +1,4 @@
-"""Opens, follows and closes the bursty segments of terms, and leaves a notice of each step.
+"""Opens, updates and closes the bursty segments of terms, and leaves a notice of each step.
 
 A `daily` segment is Chen's, judged as each day closes. An `excess` segment is a run of hours in which the
 term stands above its expectation. Unlike the daily kind, it finds a burst of a term that never touches zero.
@@ -79,7 +79,7 @@ def _usual_rate(state: Row, feature: Row) -> float:
 
 
 @inlined
-def follow_excess(memory: Memory, notices: Table, warmed: Sums) -> None:
+def count_excess(memory: Memory, notices: Table, warmed: Sums) -> None:
     """Counts a post's newly warmed terms into their excess segments, and opens those that now burst."""
     state = memory.state[0]
     for row in warmed.members[: warmed.size[0]]:
@@ -149,7 +149,8 @@ def review_daily(
     """Judges each term's segment that reaches the day just closed. A zero ends it, as does falling short."""
     state, segments = memory.state[0], memory.segments
     for segment in segments.rows[: segments.size[0]]:
-        # A daily segment has no use for this field, so it tells which ones were confirmed today.
+        # In a daily segment `usual_at` only marks that it still bursts today. It is cleared here, set again
+        # below, and a segment that is left without it closes.
         segment.usual_at *= not segment.is_daily
     last = terms.counts.shape[1] - 1
     for row, feature in enumerate(terms.features):

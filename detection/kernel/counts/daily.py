@@ -90,7 +90,7 @@ def count_terms(
         feature = memory.features.rows[row]
         feature.prior = term.prior
         feature.flags |= IS_TERM
-        # Titles are spelt with the most care.
+        # A title's spelling replaces an earlier one, since people write titles with the most care.
         if is_new or (opens and term.in_title):
             _spell(memory.spellings, feature, batch.prose, term.start, term.end)
         count = (

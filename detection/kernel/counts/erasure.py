@@ -25,7 +25,7 @@ def erase_user(memory: Memory, key: int) -> bool:
             memory.texts.rows[post["text"] : post["text"] + int(post["lengths"].sum())] = 0
             post["lengths"] = post["weight"] = memory.meanings.rows["vector"][number] = 0
             post["flags"] |= ERASED
-            # Or the words of their title would come back as a topic's terms.
+            # Otherwise the words of their title would come back as a topic's terms.
             post["token_count"] = 0
             if post["flags"] & OPENS:
                 memory.threads.rows[post["thread"]]["signature_length"] = 0

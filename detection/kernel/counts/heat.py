@@ -14,7 +14,7 @@ from detection.records import DAY, HOUR
 WARM_UP = 4 * DAY
 # Until a board has a history, it is taken to have had this many posts in general language.
 _IMAGINED_POSTS = 500
-# What a board has shown of a term is believed by half once it has had this many posts.
+# A term's share on the board counts half when the board has had this many posts, and more from then on.
 _DOUBTED_POSTS = 100
 # About half of running text is stop words, which are no terms.
 _TERM_SHARE = 2

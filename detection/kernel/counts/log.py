@@ -1,7 +1,7 @@
 """The log of recent posts, with chains by voice, by thread and by term.
 
 A voice is an author, except that a near copy of a recent post speaks with that post's voice. So an advert
-pasted from twenty accounts is one voice, and a voice warms a term only once in six hours.
+pasted from twenty accounts is one voice. A voice adds to a term's fading counts only once in six hours.
 """
 
 from detection.jit.compiled import inlined, inner
@@ -21,7 +21,7 @@ from detection.kernel.memory import (
 )
 from detection.records import DAY, HOUR
 from detection.text.cleaning import whole_characters
-from detection.text.scanning import match, patterns
+from detection.text.scanning import has_question_mark
 from detection.text.splitter import ID, TITLE, SplitPosts
 
 # A thread can start or join a topic for this long, and the log reaches back at least as far.
@@ -32,7 +32,6 @@ VOICE_PAUSE = 6 * HOUR
 EXCERPT_BYTES = 240
 # Bounds the work that a very loud voice can cause.
 _VOICE_DEPTH = 64
-_QUESTION_MARKS = patterns(["?", "？"])
 _COPY_TERMS = 6
 _COPY_OVERLAP = 0.33
 _COPY_HINT = 0.15
@@ -75,24 +74,15 @@ def log_post(
             token.weight = term.in_head
             feature.latest = token_row
     post.token_count = memory.tokens.size[0] - post.first_token
-    post.voice = _voice(memory.posts.rows, memory.tokens.rows, post, scratch.posts)
+    post.voice = _voice(memory.posts.rows, memory.tokens.rows, post, scratch.third_sums)
     speaker, its_thread = memory.features.rows[post.voice], memory.threads.rows[thread]
     post.previous_of_voice, speaker.latest = speaker.latest, row
     post.previous_in_thread, its_thread.latest = its_thread.latest, row
     if opens:
         its_thread.opening = row
-        post.flags |= ASKS * _asks(batch.prose, source.title_start, source.body_start)
+        post.flags |= ASKS * has_question_mark(batch.prose, source.title_start, source.body_start)
     _keep_text(memory, batch, number, post)
     return row
-
-
-@inner
-def _asks(prose: Rows, start: int, end: int) -> bool:
-    """Whether the text has a question mark, narrow or wide."""
-    for at in range(start, end):
-        if match(prose, at, end, _QUESTION_MARKS, 0) or match(prose, at, end, _QUESTION_MARKS, 1):
-            return True
-    return False
 
 
 @inlined
@@ -101,7 +91,8 @@ def _voice(posts: Rows, tokens: Rows, post: Row, shared: Sums) -> int:
     voice: int = post.author
     if post.token_count < _COPY_TERMS:
         return voice
-    # A copy shares its rarer terms with their last users. Without some such, looking further is waste.
+    # A copy's rarer terms were last used by its original. So if no post is the last user of several of the
+    # terms, a deeper search is not worth its time.
     for depth in (1, _COPY_DEPTH):
         likeliest = _most_shared(posts, tokens, post, shared, depth)
         if likeliest == NONE:
@@ -165,10 +156,14 @@ def _keep_text(memory: Memory, batch: SplitPosts, number: int, post: Row) -> Non
 
 @inlined
 def warm_terms(memory: Memory, scratch: Scratch, post: Row) -> None:
-    """Warms the terms that the post's voice has not used lately, and leaves just those in `scratch.terms`."""
+    """Raises the fading counts of the terms that the post's voice has not used lately.
+
+    Leaves just those terms in `scratch.warmed`.
+    """
     state, posts, tokens = memory.state[0], memory.posts.rows, memory.tokens.rows
-    # In `said`, each recent use adds 1, and each use in this thread a fraction too small to reach 1.
-    said, is_new_to_thread = scratch.other_terms, True
+    # `said` answers two questions for each term. Its whole part counts the voice's uses within VOICE_PAUSE,
+    # and it has a fraction if the voice has used the term in this thread.
+    said, is_new_to_thread = scratch.second_sums, True
     clear(said)
     row = post.previous_of_voice
     for _ in range(_VOICE_DEPTH):
@@ -181,13 +176,13 @@ def warm_terms(memory: Memory, scratch: Scratch, post: Row) -> None:
             for token in tokens[earlier.first_token : earlier.first_token + earlier.token_count]:
                 add(said, token.feature, value)
         row = earlier.previous_of_voice
-    clear(scratch.terms)
+    clear(scratch.warmed)
     for token in tokens[post.first_token : post.first_token + post.token_count]:
         value = said.values[token.feature]
         token.flags |= NEW_FROM_VOICE * (value == int(value))
         if value < 1:
             warm(memory.features.rows[token.feature], state.use)
-            add(scratch.terms, token.feature, 1.0)
+            add(scratch.warmed, token.feature, 1.0)
     warm(state.volume, state.use)
     warm(memory.features.rows[post.voice], state.use)
     update_mean(state.terms_per_post, post.token_count)

@@ -12,7 +12,8 @@ from detection.records import DAY, HOUR
 SLACK = HOUR
 # A source may trail the others by this much, and its posts are still searched, as of now.
 MOST_LATE = 2 * DAY
-# Such a source keeps its distance. History covers more than this while the clock moves by under `SLACK`.
+# A trailing source stays about as far behind all the time. Late posts are history instead if their dates span
+# more than this while the clock moves by less than `SLACK`.
 RACING = 6 * HOUR
 # A clock that rests on so few posts may be wrong.
 FEW = 10
@@ -22,18 +23,19 @@ _SHARE_MEANWHILE, _SHARE_AT_LAST = 1 / 4, 1 / 50
 
 
 @fixed
-class Limits(NamedTuple):
+class DateLimits(NamedTuple):
     """When the loop hands a post back to Python for its date."""
 
-    # It is this far ahead of the clock, or as late as a post that was set aside.
+    # A post is handed back if it is `leap` ahead of the clock, or reaches `held_at`, the date of the earliest
+    # post that is being held for being far ahead.
     leap: float
-    aside_at: float
+    held_at: float
     # The clock may be put back as far as this.
     earliest: float
     can_rebuild: bool
 
 
-UNLIMITED = Limits(inf, inf, inf, False)
+UNLIMITED = DateLimits(inf, inf, inf, False)
 
 
 @inlined
@@ -41,25 +43,25 @@ def is_history(state: Row, at: float) -> bool:
     """History adds to its day's counts at once, and to all else at the next rebuild."""
     if state.clock - at <= SLACK:
         return False
-    is_racing = _is_in_spell(state) and max(state.late_last, at) - min(state.late_first, at) > RACING
+    is_racing = _is_in_late_series(state) and max(state.late_last, at) - min(state.late_first, at) > RACING
     return bool(is_racing or state.clock - at > MOST_LATE)
 
 
 @inner
-def _is_in_spell(state: Row) -> bool:
+def _is_in_late_series(state: Row) -> bool:
     return bool(state.clock - state.late_since <= SLACK)
 
 
 @inlined
 def note_date(state: Row, at: float) -> None:
     if state.clock - at > SLACK:
-        if not _is_in_spell(state):
+        if not _is_in_late_series(state):
             state.late_since, state.late_first, state.late_last = state.clock, at, at
         state.late_first, state.late_last = min(state.late_first, at), max(state.late_last, at)
 
 
 @inlined
-def proves_clock_wrong(memory: Memory, at: float, limits: Limits) -> bool:
+def proves_clock_wrong(memory: Memory, at: float, limits: DateLimits) -> bool:
     """Only ticks have moved the clock so far past the post, or history follows a few stray posts."""
     state = memory.state[0]
     if state.clock - at <= RACING or at + SLACK < limits.earliest:
@@ -79,5 +81,5 @@ def _has_few_after(memory: Memory, time: float, most: int) -> bool:
 
 @inner
 def is_rebuild_due(history_posts: int, posts: int, since_late: float) -> bool:
-    """Each rebuild takes in a share of the whole, so all of them together take a few times as long as one."""
+    """Waiting for a share of all posts keeps the total time of the rebuilds to a few times that of one."""
     return history_posts > posts * (_SHARE_AT_LAST if since_late > SLACK else _SHARE_MEANWHILE)

@@ -6,11 +6,10 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from detection.arrays import Matrix
 from detection.jit.compiled import compiled
 from detection.jit.tables import NONE
 from detection.kernel.memory import Memory
-
-Matrix = NDArray[np.float64]
 
 
 class Trajectories(NamedTuple):

@@ -6,17 +6,25 @@ from typing import NamedTuple
 
 import numpy as np
 
-from detection.jit.compiled import inner
+from detection.jit.compiled import inlined, inner
 from detection.jit.tables import NONE, rank
 from detection.kernel.memory import MAX_MEMBERS, NEW_TO_THREAD, Memory, Scratch
-from detection.kernel.search.candidates import Recipe, Trigger, has_voice, logged, note, propose, stands_out
-from detection.kernel.search.threads import thread_alarm
+from detection.kernel.search.candidates import (
+    Recipe,
+    Trigger,
+    add_features,
+    has_voice,
+    log_chance,
+    propose,
+    stands_out,
+)
+from detection.kernel.search.threads import is_thread_due, thread_alarm
 from detection.kernel.search.wording import count, within
 from detection.text.reader import LAUNCH, PROBLEM
 from detection.tuning import Search
 
 _DEPTH = 200
-# Before it has seen so many days, nobody knows what is busy on the board.
+# The trigger is silent until it has seen this many days, from which it learns what is busy on the board.
 _LEAST_DAYS = 4
 
 
@@ -33,20 +41,14 @@ def _why(features: Mapping[str, float]) -> str:
     return f"One thread drew {count(features['log_people'])} people {within(features)}."
 
 
-BUSY_THREAD = Trigger(
-    "busy_thread",
-    Busy._fields,
-    _why,
-    topic=Recipe(
-        "+above_usual -span +announced +starter_habit -reported_problem +strength +level "
-        "+replies_alarm -mean_advert +mean_praise"
-    ),
-    emergency=None,
-)
+@inlined
+def find_busy_thread(memory: Memory, scratch: Scratch, row: int, trigger: int, search: Search) -> None:
+    if is_thread_due(memory, memory.posts.rows[row]):
+        _propose_busy_thread(memory, scratch, row, trigger, search)
 
 
 @inner
-def find_busy_thread(memory: Memory, scratch: Scratch, row: int, trigger: int, search: Search) -> None:
+def _propose_busy_thread(memory: Memory, scratch: Scratch, row: int, trigger: int, search: Search) -> None:
     state, posts, members = memory.state[0], memory.posts.rows, scratch.members
     thread = memory.threads.rows[posts[row].thread]
     strength = log(thread.repliers / search.least_repliers)
@@ -61,12 +63,25 @@ def find_busy_thread(memory: Memory, scratch: Scratch, row: int, trigger: int, s
         if posts[row].flags & NEW_TO_THREAD and not has_voice(posts, members, posts[row].voice):
             rank(members, MAX_MEMBERS, row, row)
         row = posts[row].previous_in_thread
-    alarm, heard = thread_alarm(posts, thread)
+    alarm, counted = thread_alarm(posts, thread)
     own = Busy(
         log(thread.repliers + 1),
-        logged(alarm / heard),
-        logged(opening.scores[PROBLEM]),
-        logged(opening.scores[LAUNCH]),
+        log_chance(alarm / counted),
+        log_chance(opening.scores[PROBLEM]),
+        log_chance(opening.scores[LAUNCH]),
         np.float64(opening.habit),
     )
-    note(propose(memory, scratch, trigger, strength, search), own)
+    add_features(propose(memory, scratch, trigger, strength, search), own)
+
+
+BUSY_THREAD = Trigger(
+    "busy_thread",
+    find_busy_thread,
+    Busy._fields,
+    _why,
+    topic=Recipe(
+        "+above_usual -span +announced +starter_habit -reported_problem +strength +level "
+        "+replies_alarm -mean_advert +mean_praise"
+    ),
+    emergency=None,
+)

@@ -16,8 +16,9 @@ from detection.text.reader import LETTERS, SCORES
 from detection.tuning import Search
 
 
-class Group(NamedTuple):
-    # How far the trigger's own measure is above its bar, and how far it usually gets on a lively day.
+class SharedFeatures(NamedTuple):
+    # How far the trigger's own measure is above its bar; the peak that this reaches on one day in seven; and
+    # the difference.
     strength: float
     usual_peak: float
     above_usual: float
@@ -65,7 +66,7 @@ class Recipe(NamedTuple):
     is_of_trouble: bool = False
 
 
-# How a group sounds, and what shape it has.
+# For recipes: the features of what a candidate's posts say, and of how they are spread and related.
 TONE = """
 +mean_report +most_report +mean_confirmation +mean_acknowledgement +most_acknowledgement +mean_protest
 +mean_disaster +most_disaster mean_problem -mean_advert -mean_praise -mean_launch +first_alarm +second_alarm
@@ -78,33 +79,42 @@ SHAPE = """
 
 
 class Trigger(NamedTuple):
+    """One way of finding posts that may be a topic. docs/triggers.md shows how to add one."""
+
     name: str
-    # What it adds with `note`, in that order.
+    # Compiled code, which is called for each post with the post's row and the trigger's own number.
+    # It may `propose` one candidate.
+    find: Callable[[Memory, Scratch, int, int, Search], None]
+    # What it adds with `add_features`, in that order.
     own_features: tuple[str, ...]
     # A sentence for people, from the features.
     why: Callable[[Mapping[str, float]], str]
     # How the judge is fitted for it. Without a recipe for a question, the answer is no.
     topic: Recipe | None
     emergency: Recipe | None
+    # For a new trigger: the chance of a topic that all its candidates get from a judge that was not fitted
+    # for it. They are then never emergencies. Without this, such a judge is refused.
+    unfitted_chance: float | None = None
 
     @property
     def features(self) -> tuple[str, ...]:
         scores = (f"{how}_{name}" for name in LETTERS for how in ("mean", "most"))
-        return (*scores, *Group._fields, *self.own_features)
+        return (*scores, *SharedFeatures._fields, *self.own_features)
 
 
 @inner
-def logged(chance: float) -> float:
+def log_chance(chance: float) -> float:
     """Evidence multiplies, so the judge adds logarithms. Very small chances differ only by noise."""
     return log(chance + 0.02)
 
 
-# On a calm board any burst is above the usual, so one post must also sound alarmed in itself to page.
-ALARMED = {"level": 0.3, "first_alarm": logged(0.3)}
+# For a recipe's `least`. On a calm board any burst is above the usual alarm, so an emergency also needs one
+# post that is alarming by any standard.
+ALARMED = {"level": 0.3, "first_alarm": log_chance(0.3)}
 
 
 @inner
-def note(candidate: Row, features: Any) -> None:
+def add_features(candidate: Row, features: Any) -> None:
     for value in features:
         candidate.features[candidate.feature_count] = value
         candidate.feature_count += 1
@@ -112,7 +122,10 @@ def note(candidate: Row, features: Any) -> None:
 
 @inlined
 def stands_out(state: Row, trigger: int, strength: float, leeway: float) -> bool:
-    """Counts a strength towards today's peak. Says whether it is above 0 and not far under the usual."""
+    """Records a strength towards the trigger's peak of today, and says whether it is worth a candidate.
+
+    It must be at least 0, and no more than `leeway` under the trigger's usual peak on this board.
+    """
     today = state.today % PEAK_DAYS
     state.peaks[trigger, today] = max(state.peaks[trigger, today], strength)
     return bool(strength >= max(0.0, state.usual_peaks[trigger] - leeway))
@@ -120,7 +133,7 @@ def stands_out(state: Row, trigger: int, strength: float, leeway: float) -> bool
 
 @inner
 def propose(memory: Memory, scratch: Scratch, trigger: int, strength: float, search: Search) -> Row:
-    """Makes a candidate of `scratch.members`. The trigger then notes its own features."""
+    """Makes a candidate of `scratch.members`. The trigger then adds its own features."""
     state, posts = memory.state[0], memory.posts.rows
     candidate, size = scratch.candidates.rows[append(scratch.candidates)], scratch.members.size[0]
     candidate.trigger, candidate.size, candidate.feature_count = trigger, size, 0
@@ -131,7 +144,7 @@ def propose(memory: Memory, scratch: Scratch, trigger: int, strength: float, sea
         total = most = 0.0
         for row in rows:
             total, most = total + posts[row].scores[score], max(most, posts[row].scores[score])
-        note(candidate, (logged(total / size), logged(most)))
+        add_features(candidate, (log_chance(total / size), log_chance(most)))
 
     earliest, opening, habit, alarms = state.clock, 0.0, 0.0, scratch.ranked
     alarms.size[0], level, title_report, title_disaster = 0, 0.0, 0.0, 0.0
@@ -152,7 +165,7 @@ def propose(memory: Memory, scratch: Scratch, trigger: int, strength: float, sea
         rank(alarms, 3, row, post.alarm)
     cohesion, apart, batched, repeated = _ties(memory, rows, search)
     term_strength, term_share, terms_strength = _shared_terms(memory, scratch, rows)
-    group = Group(
+    group = SharedFeatures(
         min(strength, search.most_strength),
         np.float64(state.usual_peaks[trigger]),
         strength - state.usual_peaks[trigger],
@@ -161,8 +174,8 @@ def propose(memory: Memory, scratch: Scratch, trigger: int, strength: float, sea
         _alarm(alarms, 0),
         _alarm(alarms, 1),
         _alarm(alarms, 2),
-        logged(title_report / size),
-        logged(title_disaster / size),
+        log_chance(title_report / size),
+        log_chance(title_disaster / size),
         level / size,
         state.usual_alarm,
         rarity / size,
@@ -177,13 +190,13 @@ def propose(memory: Memory, scratch: Scratch, trigger: int, strength: float, sea
         term_share,
         terms_strength,
     )
-    note(candidate, group)
+    add_features(candidate, group)
     return candidate
 
 
 @inner
 def _alarm(alarms: Table, place: int) -> float:
-    return logged(alarms.rows[place].score if place < alarms.size[0] else 0.0)
+    return log_chance(alarms.rows[place].score if place < alarms.size[0] else 0.0)
 
 
 @inner
@@ -206,7 +219,7 @@ def _ties(memory: Memory, rows: Rows, search: Search) -> tuple[float, float, flo
 
 @inner
 def _shared_terms(memory: Memory, scratch: Scratch, rows: Rows) -> tuple[float, float, float]:
-    uses = scratch.terms
+    uses = scratch.sums
     clear(uses)
     for row in rows:
         post = memory.posts.rows[row]

@@ -12,7 +12,16 @@ import numpy as np
 from detection.jit.compiled import inlined, inner
 from detection.jit.tables import NONE, Row, Rows, Table, append, rank
 from detection.kernel.memory import MAX_MEMBERS, OPENS, Memory, Scratch
-from detection.kernel.search.candidates import SHAPE, TONE, Recipe, Trigger, logged, note, propose, stands_out
+from detection.kernel.search.candidates import (
+    SHAPE,
+    TONE,
+    Recipe,
+    Trigger,
+    add_features,
+    log_chance,
+    propose,
+    stands_out,
+)
 from detection.kernel.search.reports import support_of
 from detection.kernel.search.scan import SURPRISE, Scan, centre_on, scan
 from detection.kernel.search.wording import count, within
@@ -61,17 +70,6 @@ def _why(features: Mapping[str, float]) -> str:
     )
 
 
-_OWN = """
-+reported +reported_disaster reported_problem +report_opens +report_wakes reporter_habit is_threadless
-+others_report +best_confirmation +more_confirmations +others_disaster others_habit +support_lift
-+acknowledged fixed +log_people +pace posts_each first_answer -earlier_people
-"""
-_RECIPE = Recipe(trees=f"{TONE} {SHAPE} {SURPRISE} {_OWN}", is_of_trouble=True)
-CONFIRMATION_TRIGGER = Trigger(
-    "confirmation", (*Confirmed._fields, *Scan._fields), _why, topic=_RECIPE, emergency=_RECIPE
-)
-
-
 @inlined
 def find_confirmation(memory: Memory, scratch: Scratch, row: int, trigger: int, search: Search) -> None:
     post = memory.posts.rows[row]
@@ -83,7 +81,7 @@ def find_confirmation(memory: Memory, scratch: Scratch, row: int, trigger: int, 
     )
     report = _clearest_report(memory.posts.rows, row, depth, reach, search.report_bar)
     if report != NONE:
-        _hear_answers(memory, scratch, row, report, trigger, search)
+        _propose_confirmed(memory, scratch, row, report, trigger, search)
 
 
 @inner
@@ -136,7 +134,7 @@ def _others(posts: Rows, row: int, report: int, others: Table) -> tuple[int, flo
 
 
 @inner
-def _hear_answers(
+def _propose_confirmed(
     memory: Memory, scratch: Scratch, row: int, report: int, trigger: int, search: Search
 ) -> None:
     posts, others, first = memory.posts.rows, scratch.ranked, memory.posts.rows[report]
@@ -165,20 +163,20 @@ def _hear_answers(
         return
     thread = memory.threads.rows[first.thread]
     own = Confirmed(
-        logged(first.scores[REPORT]),
-        logged(first.scores[DISASTER]),
-        logged(first.scores[PROBLEM]),
+        log_chance(first.scores[REPORT]),
+        log_chance(first.scores[DISASTER]),
+        log_chance(first.scores[PROBLEM]),
         1.0 * (first.flags & OPENS > 0),
         np.float64(first.habit),
         1.0 * (not thread.key),
-        logged(reports),
-        logged(best),
-        logged(confirmations - best),
-        logged(disaster / (people - 1)),
+        log_chance(reports),
+        log_chance(best),
+        log_chance(confirmations - best),
+        log_chance(disaster / (people - 1)),
         habit / (people - 1),
-        logged(support / (people - 1)) - logged(usual),
-        logged(acknowledged),
-        logged(fixed),
+        log_chance(support / (people - 1)) - log_chance(usual),
+        log_chance(acknowledged),
+        log_chance(fixed),
         log(people),
         log(pace),
         log((answers + 1) / people),
@@ -187,6 +185,22 @@ def _hear_answers(
         1.0 * _wakes(posts, first, search.confirmation_reach),
     )
     candidate = propose(memory, scratch, trigger, strength, search)
-    note(candidate, own)
+    add_features(candidate, own)
     centre_on(memory, scratch, report)
-    note(candidate, scan(memory, scratch, search)[0])
+    add_features(candidate, scan(memory, scratch, search)[0])
+
+
+_OWN = """
++reported +reported_disaster reported_problem +report_opens +report_wakes reporter_habit is_threadless
++others_report +best_confirmation +more_confirmations +others_disaster others_habit +support_lift
++acknowledged fixed +log_people +pace posts_each first_answer -earlier_people
+"""
+_RECIPE = Recipe(trees=f"{TONE} {SHAPE} {SURPRISE} {_OWN}", is_of_trouble=True)
+CONFIRMATION_TRIGGER = Trigger(
+    "confirmation",
+    find_confirmation,
+    (*Confirmed._fields, *Scan._fields),
+    _why,
+    topic=_RECIPE,
+    emergency=_RECIPE,
+)

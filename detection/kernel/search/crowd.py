@@ -11,7 +11,7 @@ from detection.kernel.search.candidates import (
     TONE,
     Recipe,
     Trigger,
-    note,
+    add_features,
     propose,
     stands_out,
 )
@@ -30,14 +30,6 @@ def _why(features: Mapping[str, float]) -> str:
     return f"{people} people wrote of like trouble {within(features)}, {times}."
 
 
-_RECIPE = Recipe(
-    linear="+strength +third_alarm -reply_share -batched",
-    trees=f"{TONE} {SHAPE} {SURPRISE} reply_share",
-    is_of_trouble=True,
-)
-CROWD = Trigger("crowd", Scan._fields, _why, topic=_RECIPE, emergency=_RECIPE._replace(least=ALARMED))
-
-
 @inlined
 def find_crowd(memory: Memory, scratch: Scratch, row: int, trigger: int, search: Search) -> None:
     if memory.posts.rows[row].level < search.crowd_level:
@@ -48,4 +40,14 @@ def find_crowd(memory: Memory, scratch: Scratch, row: int, trigger: int, search:
     if stands_out(memory.state[0], trigger, strength, search.leeway):
         choose_members(memory, scratch, best)
         if scratch.members.size[0] >= _LEAST_MEMBERS:
-            note(propose(memory, scratch, trigger, strength, search), found)
+            add_features(propose(memory, scratch, trigger, strength, search), found)
+
+
+_RECIPE = Recipe(
+    linear="+strength +third_alarm -reply_share -batched",
+    trees=f"{TONE} {SHAPE} {SURPRISE} reply_share",
+    is_of_trouble=True,
+)
+CROWD = Trigger(
+    "crowd", find_crowd, Scan._fields, _why, topic=_RECIPE, emergency=_RECIPE._replace(least=ALARMED)
+)

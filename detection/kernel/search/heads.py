@@ -19,7 +19,7 @@ _PADDING = 10.0
 def weigh_head(memory: Memory, scratch: Scratch, post: Row) -> None:
     state, features = memory.state[0], memory.features.rows
     tokens = memory.tokens.rows[post.first_token : post.first_token + post.token_count]
-    weights, squares = scratch.weights, _PADDING**2
+    weights, squares = scratch.post_weights, _PADDING**2
     for place, token in enumerate(tokens):
         weights[place] = 0.0
         if token.weight:

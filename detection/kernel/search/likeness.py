@@ -38,7 +38,7 @@ def add_vector(to: Rows, vector: Rows, factor: float) -> None:
 
 
 @inner
-def resize(vector: Rows, length: float) -> None:
+def scale_to(vector: Rows, length: float) -> None:
     # Four sums side by side, since floats are added strictly in order.
     first = second = third = fourth = np.float32(1e-9)
     for place in range(0, DIMENSIONS, 4):
@@ -50,8 +50,8 @@ def resize(vector: Rows, length: float) -> None:
 
 
 @inner
-def store(vector: Rows, to: Rows) -> None:
-    resize(vector, UNIT)
+def quantise(vector: Rows, to: Rows) -> None:
+    scale_to(vector, UNIT)
     for place in range(DIMENSIONS):
         to[place] = np.int32(np.rint(max(np.float32(-127), min(np.float32(127), vector[place]))))
 
@@ -63,25 +63,25 @@ def note_meaning(
     """The words of the post's head by their rarity, less the board's mean, plus what the post answers."""
     state, post, total = memory.state[0], memory.posts.rows[row], scratch.vector
     total[:] = 0
-    source, weights = batch.posts[number], scratch.other_terms
+    source, weights = batch.posts[number], scratch.second_sums
     clear(weights)
     add_head(weights, memory.tokens.rows, post, 1.0)
     for place in range(source.end_term - source.first_term):
-        feature = scratch.features[place]
+        feature = scratch.post_features[place]
         if feature != NONE and weights.values[feature]:
             word = batch.words[batch.terms[source.first_term + place].word]
             add_vector(total, word.vector, weights.values[feature])
     if weights.size[0]:
-        resize(total, UNIT)
+        scale_to(total, UNIT)
         step = np.float32(1 / min(state.posts_read + IMAGINED_POSTS, MEAN_OVER))
         for place in range(DIMENSIONS):
             state.usual_vector[place] += step * (total[place] - state.usual_vector[place])
             total[place] -= state.usual_vector[place]
-        resize(total, UNIT)
+        scale_to(total, UNIT)
     answered, share = _answered(memory, row, search)
     if answered != NONE:
         add_vector(total, memory.meanings.rows[answered].vector, share)
-    store(total, memory.meanings.rows[append(memory.meanings)].vector)
+    quantise(total, memory.meanings.rows[append(memory.meanings)].vector)
 
 
 @inlined
@@ -91,7 +91,8 @@ def _answered(memory: Memory, row: int, search: Search) -> tuple[int, float]:
     if post.flags & OPENS:
         return NONE, 0.0
     if thread.key:
-        # A revived thread's opening has left the log, but each reply has some of the one before.
+        # If the opening post has left the log, the previous reply will do: its meaning holds some of the
+        # opening's.
         is_logged = thread.opening != NONE and thread.opening < row
         return thread.opening if is_logged else post.previous_in_thread, search.context
     other = post.previous_in_thread

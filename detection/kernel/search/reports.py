@@ -66,7 +66,10 @@ def note_scores(memory: Memory, batch: SplitPosts, number: int, row: int, search
 
 @inlined
 def _rarity(shares: Rows, alarm: float, step: float) -> float:
-    """Counts the post too. A rank means the same whether or not the reader knows the board's words well."""
+    """Minus the logarithm of the share of posts with this much alarm. It adds this post to `shares` first.
+
+    Unlike alarm itself, such a rank means the same whether or not the reader knows the board's words well.
+    """
     own = int(ALARM_STEPS * sqrt(alarm) * 0.999)
     for place in range(ALARM_STEPS):
         shares[place] += np.float32(step) * ((place <= own) - shares[place])
@@ -75,7 +78,7 @@ def _rarity(shares: Rows, alarm: float, step: float) -> float:
 
 @inlined
 def support_of(post: Row) -> float:
-    """How far the post, as an answer, bears a report out."""
+    """How strongly the post, as an answer, supports a report."""
     scores = post.scores
     total: float = scores[CONFIRMATION] + scores[REPORT] + scores[ACKNOWLEDGEMENT] + scores[DISASTER]
     return total + scores[PROTEST]  # type: ignore[no-any-return]
@@ -90,7 +93,7 @@ def _continues_thread(memory: Memory, post: Row) -> bool:
 
 @inlined
 def sample(memory: Memory, row: int) -> None:
-    """Keeps one report in so many, each standing for all of them."""
+    """Adds one in every 2 ** thinning reports to the sample of the past, with the weight of them all."""
     state, post = memory.state[0], memory.posts.rows[row]
     if not post.weight:
         return

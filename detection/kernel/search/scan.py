@@ -14,25 +14,26 @@ from detection.jit.compiled import inlined, inner
 from detection.jit.tables import Row, Rows, add, append, clear, rank
 from detection.kernel.counts.heat import surprise
 from detection.kernel.memory import BINS, MAX_MEMBERS, MAX_NEIGHBOURS, RANKINGS, WINDOWS, Memory, Scratch
-from detection.kernel.search.likeness import add_vector, likeness, store
+from detection.kernel.search.likeness import add_vector, likeness, quantise
 from detection.records import DAY, HOUR
 from detection.tuning import Search
 
-# Each is four times the one before.
+# Each further window is four times as long as the one before.
 _SHORTEST_WINDOW = HOUR / 4
 # The parts of likeness and of alarm in the key: mostly likeness, both, and alarm alone.
 _OF_LIKENESS, _OF_ALARM = (1.0, 0.6, 0.0), (0.03, 0.1, 0.18)
 _POSTS_SEARCHED = 4 * MAX_NEIGHBOURS
-# Two voices, unless they are replies.
+# A group needs two voices, or more if they are replies, which each count as less than one.
 _LEAST_VOICES = 1.7
-# The rows of `scratch.counts` after those of the windows: the past before the last day, and the last three.
+# Two more rows of `scratch.scan_counts`: for the reports that are over a day old, and over three days old.
 _PAST, _FAR_PAST = WINDOWS, WINDOWS + 1
-# How far the board's waking hours are believed, and the reports at which that is by half.
+# The weight of the board's usual busy and quiet hours in what is expected, and the number of past reports at
+# which they get half of that weight.
 _HOURS_TRUST, _HOURS_DOUBT = 0.7, 20
 
 
 class Scan(NamedTuple):
-    """Surprises are log(1 + G). The last five describe the most surprising group."""
+    """The first five are surprises as log(1 + G). The rest describe the most surprising group."""
 
     by_likeness: float
     by_both: float
@@ -53,8 +54,11 @@ onset
 """
 
 
-class Posts(NamedTuple):
-    """In the past; in a window, usually and now; and those of the past that the sample may have missed."""
+class PostCounts(NamedTuple):
+    """Numbers of posts: in the whole past, in such a window usually, and in this window now.
+
+    `unseen` is how many alike posts of the past the sample may have missed.
+    """
 
     past: float
     usual: float
@@ -81,7 +85,7 @@ def centre_on(memory: Memory, scratch: Scratch, row: int) -> None:
 @inner
 def scan(memory: Memory, scratch: Scratch, search: Search) -> tuple[Scan, Best]:
     """Around `scratch.centre`. Leaves the recent reports in `scratch.neighbours`, for `choose_members`."""
-    state, counts, centre = memory.state[0], scratch.counts, scratch.centre
+    state, counts, centre = memory.state[0], scratch.scan_counts, scratch.centre
     counts[:] = 0
     best = by_likeness = by_both = by_alarm = Best(0.0, 0, 0, 0, 1.0, 1.0, 1.0)
     for_the_time = for_the_traffic = 0.0
@@ -95,7 +99,7 @@ def scan(memory: Memory, scratch: Scratch, search: Search) -> tuple[Scan, Best]:
             span = _span(window)
             gap = near if span <= DAY else far
             past = _past_posts(memory, gap)
-            posts = Posts(
+            posts = PostCounts(
                 past,
                 past / (age - gap) * span * _wakefulness(state, span),
                 1.0 * (memory.posts.size[0] - _first_since(memory, state.clock - span)),
@@ -124,7 +128,7 @@ def scan(memory: Memory, scratch: Scratch, search: Search) -> tuple[Scan, Best]:
 
 @inner
 def _try_bars(
-    counts: Rows, window: int, ranking: int, posts: Posts, best: Best, search: Search
+    counts: Rows, window: int, ranking: int, posts: PostCounts, best: Best, search: Search
 ) -> tuple[Best, float, float]:
     """The most surprising group so far, and the window's greatest surprises for the time and the traffic."""
     past, weight = _PAST if _span(window) <= DAY else _FAR_PAST, search.time_weight
@@ -189,25 +193,30 @@ def _wakefulness(state: Row, span: float) -> float:
 @inlined
 def _count_recent(memory: Memory, scratch: Scratch, centre: Rows) -> bool:
     """Counts each voice's latest report. Says whether there are enough for a group."""
-    posts, now, found, heard = memory.posts.rows, memory.state[0].clock, scratch.neighbours, scratch.voices
-    clear(heard)
+    posts, now, found, counted = (
+        memory.posts.rows,
+        memory.state[0].clock,
+        scratch.neighbours,
+        scratch.second_sums,
+    )
+    clear(counted)
     found.size[0], first, second = 0, -1.0, -1.0
     for row in range(memory.posts.size[0] - 1, max(memory.posts.size[0] - _POSTS_SEARCHED, 0) - 1, -1):
         if now - posts[row].at > _span(WINDOWS - 1) or found.size[0] == MAX_NEIGHBOURS:
             break
-        if posts[row].weight and not heard.values[posts[row].voice]:
-            add(heard, posts[row].voice, 1.0)
+        if posts[row].weight and not counted.values[posts[row].voice]:
+            add(counted, posts[row].voice, 1.0)
             alike, neighbour = likeness(centre, memory.meanings.rows[row].vector), found.rows[append(found)]
             neighbour.row, neighbour.score = row, alike
             first, second = max(first, alike), max(second, min(first, alike))
     window = 0
     for neighbour in found.rows[: found.size[0]]:
-        # That a post is like itself is no news.
+        # The post at the centre matches itself perfectly, so it counts only as alike as the next best.
         neighbour.score, post = min(neighbour.score, second), posts[neighbour.row]
         while now - post.at > _span(window):
             window += 1
         for ranking in range(RANKINGS):
-            scratch.counts[window, ranking, _bin(ranking, neighbour.score, post.level)] += post.weight
+            scratch.scan_counts[window, ranking, _bin(ranking, neighbour.score, post.level)] += post.weight
     return bool(found.size[0] > 1)
 
 
@@ -228,7 +237,7 @@ def _count_past(memory: Memory, scratch: Scratch, near: float, far: float) -> No
         for place in range(size):
             bins[ranking, place] = _bin(ranking, keys[0, place], keys[1, place])
     for place in range(size):
-        counts, weight = scratch.counts[_FAR_PAST if place < far_size else _PAST], past[place].weight
+        counts, weight = scratch.scan_counts[_FAR_PAST if place < far_size else _PAST], past[place].weight
         for ranking in range(RANKINGS):
             counts[ranking, bins[ranking, place]] += weight
 
@@ -257,7 +266,7 @@ def choose_members(memory: Memory, scratch: Scratch, best: Best) -> None:
         if now - post.at <= span and _bin(best.ranking, neighbour.score, post.level) >= best.bar:
             add_vector(scratch.vector, meanings[neighbour.row].vector, 1.0)
             found.rows[size].row, size = neighbour.row, size + 1
-    store(scratch.vector, scratch.centre)
+    quantise(scratch.vector, scratch.centre)
     scratch.members.size[0] = 0
     for neighbour in found.rows[:size]:
         post, alike = posts[neighbour.row], likeness(scratch.centre, meanings[neighbour.row].vector)

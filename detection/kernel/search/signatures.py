@@ -16,9 +16,9 @@ _PADDING = 33.0
 
 
 @inner
-def sign(memory: Memory, scratch: Scratch, thread: Row) -> None:
+def update_signature(memory: Memory, scratch: Scratch, thread: Row) -> None:
     state, posts, tokens = memory.state[0], memory.posts.rows, memory.tokens.rows
-    uses = scratch.terms
+    uses = scratch.sums
     clear(uses)
     opening = posts[thread.opening]
     for token in tokens[opening.first_token : opening.first_token + opening.token_count]:

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from math import inf, log, log1p
 from typing import NamedTuple
 
-from detection.jit.compiled import inner
+from detection.jit.compiled import inlined, inner
 from detection.jit.tables import NONE, Row, Table, add, clear, rank
 from detection.kernel.counts.heat import burst_strength
 from detection.kernel.counts.log import is_recent
@@ -13,14 +13,14 @@ from detection.kernel.search.candidates import (
     ALARMED,
     Recipe,
     Trigger,
+    add_features,
     has_voice,
-    logged,
-    note,
+    log_chance,
     propose,
     stands_out,
 )
 from detection.kernel.search.signatures import add_signature, signature_dot, signature_holds
-from detection.kernel.search.threads import is_live, thread_alarm
+from detection.kernel.search.threads import is_live, is_thread_due, thread_alarm
 from detection.kernel.search.wording import count, within
 from detection.tuning import Search
 
@@ -48,28 +48,14 @@ def _why(features: Mapping[str, float]) -> str:
     return f"{count(features['log_size'])} people opened threads on one unusual subject {within(features)}."
 
 
-_GRAVE = """
-+strength +terms_strength +next_nearest +log_size -span +cohesion -repeated +rarity +title_disaster
-+title_report
-"""
-STORY = Trigger(
-    "story",
-    Story._fields,
-    _why,
-    topic=Recipe(
-        "+strength +next_nearest -questions -span +terms_strength -batched -repeated habit +most_launch "
-        "+mean_report +all_repliers"
-    ),
-    emergency=Recipe(
-        linear=f"{_GRAVE} +level",
-        trees=f"{_GRAVE} reply_share +all_repliers",
-        least=ALARMED,
-    ),
-)
+@inlined
+def find_story(memory: Memory, scratch: Scratch, row: int, trigger: int, search: Search) -> None:
+    if is_thread_due(memory, memory.posts.rows[row]):
+        _propose_story(memory, scratch, row, trigger, search)
 
 
 @inner
-def find_story(memory: Memory, scratch: Scratch, row: int, trigger: int, search: Search) -> None:
+def _propose_story(memory: Memory, scratch: Scratch, row: int, trigger: int, search: Search) -> None:
     state, own_row, group = memory.state[0], memory.posts.rows[row].thread, scratch.members
     thread = memory.threads.rows[own_row]
     _find_neighbours(memory, scratch, own_row, search.link)
@@ -83,13 +69,17 @@ def find_story(memory: Memory, scratch: Scratch, row: int, trigger: int, search:
     if best_seed == NONE or not stands_out(state, trigger, strength, inf):
         return
     likeness, size = _gather(memory, scratch.ranked, group, thread, best_seed), group.size[0]
-    questions = repliers = alarm = heard = 0.0
+    questions = repliers = alarm = counted = 0.0
     fewest = inf
     for member in group.rows[:size]:
         opening = memory.posts.rows[member.row]
         its_thread = memory.threads.rows[opening.thread]
-        its_alarm, its_heard = thread_alarm(memory.posts.rows, its_thread)
-        questions, alarm, heard = questions + (opening.flags & ASKS > 0), alarm + its_alarm, heard + its_heard
+        its_alarm, its_counted = thread_alarm(memory.posts.rows, its_thread)
+        questions, alarm, counted = (
+            questions + (opening.flags & ASKS > 0),
+            alarm + its_alarm,
+            counted + its_counted,
+        )
         fewest, repliers = min(fewest, its_thread.repliers), repliers + its_thread.repliers
     own = Story(
         log(likeness),
@@ -99,9 +89,9 @@ def find_story(memory: Memory, scratch: Scratch, row: int, trigger: int, search:
         questions / size,
         log1p(fewest),
         log1p(repliers),
-        logged(alarm / heard),
+        log_chance(alarm / counted),
     )
-    note(propose(memory, scratch, trigger, strength, search), own)
+    add_features(propose(memory, scratch, trigger, strength, search), own)
 
 
 @inner
@@ -112,9 +102,14 @@ def _seeds(thread: Row) -> slice:
 @inner
 def _find_neighbours(memory: Memory, scratch: Scratch, own_row: int, link: float) -> None:
     """Ranks the live threads that use one of this thread's seeds and resemble it."""
-    posts, tokens, threads, tried = memory.posts.rows, memory.tokens.rows, memory.threads.rows, scratch.posts
-    clear(scratch.terms)
-    add_signature(scratch.terms, memory.signatures, threads[own_row], 1.0)
+    posts, tokens, threads, tried = (
+        memory.posts.rows,
+        memory.tokens.rows,
+        memory.threads.rows,
+        scratch.third_sums,
+    )
+    clear(scratch.sums)
+    add_signature(scratch.sums, memory.signatures, threads[own_row], 1.0)
     clear(tried)
     add(tried, own_row, 1.0)
     scratch.ranked.size[0] = 0
@@ -126,7 +121,7 @@ def _find_neighbours(memory: Memory, scratch: Scratch, own_row: int, link: float
             row, token = posts[tokens[token].post].thread, tokens[token].previous
             if not tried.values[row] and is_live(memory, threads[row]):
                 add(tried, row, 1.0)
-                similarity = signature_dot(scratch.terms, memory.signatures, threads[row])
+                similarity = signature_dot(scratch.sums, memory.signatures, threads[row])
                 if similarity >= link:
                     rank(scratch.ranked, _NEIGHBOURS, row, similarity)
 
@@ -147,3 +142,24 @@ def _gather(memory: Memory, neighbours: Table, group: Table, own: Row, seed: int
             rank(group, MAX_MEMBERS, thread.opening, neighbour.score)
             total += neighbour.score
     return total
+
+
+_GRAVE = """
++strength +terms_strength +next_nearest +log_size -span +cohesion -repeated +rarity +title_disaster
++title_report
+"""
+STORY = Trigger(
+    "story",
+    find_story,
+    Story._fields,
+    _why,
+    topic=Recipe(
+        "+strength +next_nearest -questions -span +terms_strength -batched -repeated habit +most_launch "
+        "+mean_report +all_repliers"
+    ),
+    emergency=Recipe(
+        linear=f"{_GRAVE} +level",
+        trees=f"{_GRAVE} reply_share +all_repliers",
+        least=ALARMED,
+    ),
+)

@@ -14,12 +14,12 @@ from detection.kernel.search.candidates import (
     TONE,
     Recipe,
     Trigger,
+    add_features,
     has_voice,
-    note,
     propose,
     stands_out,
 )
-from detection.kernel.search.likeness import add_vector, store
+from detection.kernel.search.likeness import add_vector, quantise
 from detection.kernel.search.scan import SURPRISE, Scan, scan
 from detection.kernel.search.wording import count, within
 from detection.tuning import Search
@@ -34,24 +34,15 @@ def _why(features: Mapping[str, float]) -> str:
     )
 
 
-TERM = Trigger(
-    "term",
-    Scan._fields,
-    _why,
-    topic=Recipe(
-        linear="+strength +above_usual +cohesion +term_share +terms_strength -span +level",
-        trees=f"{TONE} {SHAPE} {SURPRISE} reply_share",
-        is_of_trouble=True,
-    ),
-    emergency=Recipe(
-        trees=f"{TONE} {SHAPE} {SURPRISE}",
-        least=ALARMED,
-    ),
-)
+@inlined
+def find_term(memory: Memory, scratch: Scratch, row: int, trigger: int, search: Search) -> None:
+    term = _hottest_term(memory, scratch.warmed, search)
+    if term != NONE:
+        _propose_term(memory, scratch, term, trigger, search)
 
 
 @inlined
-def hottest_term(memory: Memory, warmed: Sums, search: Search) -> int:
+def _hottest_term(memory: Memory, warmed: Sums, search: Search) -> int:
     """Of the terms that a post has warmed, the strongest that has grown since it was last proposed."""
     state, hottest, most = memory.state[0], NONE, search.term_bar
     for row in warmed.members[: warmed.size[0]]:
@@ -66,8 +57,13 @@ def hottest_term(memory: Memory, warmed: Sums, search: Search) -> int:
 
 
 @inner
-def find_term(memory: Memory, scratch: Scratch, term: int, trigger: int, search: Search) -> None:
-    posts, tokens, members, threads = memory.posts.rows, memory.tokens.rows, scratch.members, scratch.posts
+def _propose_term(memory: Memory, scratch: Scratch, term: int, trigger: int, search: Search) -> None:
+    posts, tokens, members, threads = (
+        memory.posts.rows,
+        memory.tokens.rows,
+        scratch.members,
+        scratch.third_sums,
+    )
     members.size[0], scratch.vector[:] = 0, 0
     clear(threads)
     token = memory.features.rows[term].latest
@@ -88,6 +84,23 @@ def find_term(memory: Memory, scratch: Scratch, term: int, trigger: int, search:
     if members.size[0] >= _LEAST_VOICES and stands_out(
         memory.state[0], trigger, strength, search.term_leeway
     ):
-        store(scratch.vector, scratch.centre)
+        quantise(scratch.vector, scratch.centre)
         candidate = propose(memory, scratch, trigger, strength, search)
-        note(candidate, scan(memory, scratch, search)[0])
+        add_features(candidate, scan(memory, scratch, search)[0])
+
+
+TERM = Trigger(
+    "term",
+    find_term,
+    Scan._fields,
+    _why,
+    topic=Recipe(
+        linear="+strength +above_usual +cohesion +term_share +terms_strength -span +level",
+        trees=f"{TONE} {SHAPE} {SURPRISE} reply_share",
+        is_of_trouble=True,
+    ),
+    emergency=Recipe(
+        trees=f"{TONE} {SHAPE} {SURPRISE}",
+        least=ALARMED,
+    ),
+)

@@ -6,7 +6,7 @@ from detection.kernel.counts.log import is_recent
 from detection.kernel.memory import NEW_TO_THREAD, Memory
 
 _EVERY_REPLIER = 12
-_REPLIES_HEARD = 32
+_REPLIES_READ = 32
 
 
 @inlined
@@ -15,8 +15,11 @@ def is_live(memory: Memory, thread: Row) -> bool:
 
 
 @inlined
-def is_due(memory: Memory, post: Row) -> bool:
-    """Whether the post brings a live thread to 0, 1, 2... 12, 16, 24, 32, 48... repliers."""
+def is_thread_due(memory: Memory, post: Row) -> bool:
+    """Whether the post's thread is to be looked at again, which is done less often as it grows.
+
+    That is when the post brings a live thread to 0, 1, 2... 12, 16, 24, 32, 48... repliers.
+    """
     thread = memory.threads.rows[post.thread]
     if not post.flags & NEW_TO_THREAD or not is_live(memory, thread):
         return False
@@ -27,7 +30,7 @@ def is_due(memory: Memory, post: Row) -> bool:
 @inner
 def thread_alarm(posts: Rows, thread: Row) -> tuple[float, int]:
     """The sum of the alarm of its latest posts, and their number."""
-    total, heard, row = 0.0, 0, thread.latest
-    while row != NONE and heard < _REPLIES_HEARD:
-        total, heard, row = total + posts[row].alarm, heard + 1, posts[row].previous_in_thread
-    return total, heard
+    total, counted, row = 0.0, 0, thread.latest
+    while row != NONE and counted < _REPLIES_READ:
+        total, counted, row = total + posts[row].alarm, counted + 1, posts[row].previous_in_thread
+    return total, counted

@@ -6,11 +6,12 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 
-from detection.jit.tables import Numbers
+from detection.arrays import Integers
 from detection.methods.live.policy import Verdict
 from detection.topics.series import is_dormant
-from detection.topics.tracked import Tracked, Vector, similarity
+from detection.topics.tracked import Tracked
 from detection.topics.tracker import Tracker
+from detection.topics.vectors import Vector, similarity
 from detection.tuning import Policy
 
 # Gives 1 or more if the candidate continues the topic. The higher, the better the match.
@@ -18,16 +19,16 @@ Rule = Callable[[Tracked], float]
 
 
 class Continuation:
-    """Of one candidate. The likenesses take time, so each is worked out only if a rule asks."""
+    """Compares one candidate with the topics. That takes time, so it works out only what a rule asks for."""
 
-    def __init__(self, tracker: Tracker, posts: Numbers, policy: Policy) -> None:
+    def __init__(self, tracker: Tracker, posts: Integers, policy: Policy) -> None:
         self._tracker, self._ledger, self._policy = tracker, tracker.ledger, policy
         self._membership = tracker.membership
         self._posts, self._now = posts, tracker.ledger.clock
 
     def topic(self, verdict: Verdict) -> Tracked | None:
         """The first rule that finds a topic decides."""
-        topics = list(filter(self._is_continuable, self._tracker.register.open.values()))
+        topics = list(filter(self._is_continuable, self._tracker.registry.open.values()))
         emergencies = [topic for topic in topics if topic.is_troubled]
         rules: list[tuple[Rule, list[Tracked]]] = [(self._same_posts, topics), (self._same_story, topics)]
         if verdict is Verdict.EMERGENCY:
@@ -35,18 +36,21 @@ class Continuation:
         else:
             rules.append((self._same_talk, list(filter(self._is_hot, emergencies))))
         rules.append(
-            (self._simmers, [topic for topic in self._tracker.register.open.values() if topic.is_troubled])
+            (
+                self._same_lasting_trouble,
+                [topic for topic in self._tracker.registry.open.values() if topic.is_troubled],
+            )
         )
         for rule, among in rules:
             if found := _best(among, rule):
                 return found
         return None
 
-    def share_of(self, topic: Tracked) -> Numbers:
+    def share_of(self, topic: Tracked) -> Integers:
         """The posts that are nearer to this emergency than to any other hot one."""
         rivals = [
             other
-            for other in self._tracker.register.open.values()
+            for other in self._tracker.registry.open.values()
             if other is not topic and other.is_troubled and self._is_hot(other)
         ]
         if not rivals:
@@ -94,13 +98,16 @@ class Continuation:
         return float(self.meaning @ self._meaning_of(topic)) / least
 
     def _same_talk(self, topic: Tracked) -> float:
-        """Most of what witnesses write sounds calm: where they were, and what they saw."""
+        """Lets a calm candidate join a hot emergency: witnesses mostly write calmly of what they saw."""
         return float(self.meaning @ self._meaning_of(topic)) / self._policy.same_hot_trouble
 
-    def _simmers(self, topic: Tracked) -> float:
-        """Trouble that goes on and on surprises no trigger, and so does not grow, but it is not over."""
+    def _same_lasting_trouble(self, topic: Tracked) -> float:
+        """Lets a candidate join an emergency that has not grown for long, but is not dormant.
+
+        Steady trouble surprises no trigger, so its topic stops growing although it is not over.
+        """
         is_active = bool(topic.values) and not is_dormant(topic)
-        return is_active * similarity(self.centre, topic.signature) / self._policy.same_simmering
+        return is_active * similarity(self.centre, topic.signature) / self._policy.same_lasting_trouble
 
     def _same_story(self, topic: Tracked) -> float:
         return similarity(self.centre, topic.signature) / self._policy.same_story

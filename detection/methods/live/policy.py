@@ -4,6 +4,7 @@ from enum import Enum, auto
 from math import log, log2
 
 from detection.kernel.judge import Odds
+from detection.odds import logit
 from detection.tuning import Policy
 
 
@@ -41,10 +42,6 @@ ACTIONS: dict[Verdict, dict[Continued, Action]] = {
         Continued.EMERGENCY: Action.GROW,
     },
 }
-
-
-def logit(chance: float) -> float:
-    return log(chance / (1 - chance))
 
 
 def bars(sensitivity: float, is_warming_up: bool, policy: Policy) -> Odds:

@@ -1,7 +1,8 @@
 """Recognises a topic that comes back at the same hour each week or each month."""
 
 from detection.records import DAY, HOUR
-from detection.topics.tracked import Birth, Vector, similarity
+from detection.topics.tracked import Birth
+from detection.topics.vectors import Vector, similarity
 
 # Two months, so that a monthly ritual can have two forerunners.
 REMEMBERED = 63 * DAY

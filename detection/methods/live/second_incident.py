@@ -3,15 +3,16 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from detection.jit.tables import Numbers
+from detection.arrays import Integers
 from detection.kernel.search.likeness import UNIT
-from detection.topics.tracked import Tracked, similarity
+from detection.topics.tracked import Tracked
 from detection.topics.tracker import Tracker
+from detection.topics.vectors import similarity
 from detection.tuning import Policy
 
 
-def second_incident(tracker: Tracker, topic: Tracked, policy: Policy) -> Numbers | None:
-    """If its chosen posts fall into two close groups with nothing in common, the one that was not told."""
+def second_incident(tracker: Tracker, topic: Tracked, policy: Policy) -> Integers | None:
+    """If its chosen posts fall into two close groups with nothing in common, the rows of the new group."""
     memory, rows = tracker.ledger.memory, tracker.membership.chosen(topic)
     if len(rows) < 2 * policy.second_incident_posts:
         return None
@@ -32,8 +33,8 @@ def second_incident(tracker: Tracker, topic: Tracked, policy: Policy) -> Numbers
             return None
         if _cohesion(likeness[np.ix_(part, part)]) - across < policy.second_incident_gap:
             return None
-    near: Numbers = rows[is_near]
-    far: Numbers = rows[~is_near]
+    near: Integers = rows[is_near]
+    far: Integers = rows[~is_near]
     of_near, of_far = tracker.centre_of(near), tracker.centre_of(far)
     if similarity(of_near, of_far) > policy.second_incident_terms:
         return None

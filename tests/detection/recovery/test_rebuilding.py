@@ -35,7 +35,7 @@ def in_an_outage():
     stored.process(MONTH[:-50])
     stored.checkpoint()
     [alert] = alerts(stored.process(MONTH[-50:] + outage()).topics)
-    return stored, stored.detector.boards[BOARD].tracker.register.open.copy(), alert
+    return stored, stored.detector.boards[BOARD].tracker.registry.open.copy(), alert
 
 
 def goes_on_under_its_id(stored, open_topics, alert):

@@ -32,7 +32,7 @@ def upgraded(tmp_path):
 @pytest.mark.parametrize("settings", [{}, {"timezone": "Asia/Tokyo"}, {"stop_words": ("cluster",)}])
 def test_the_outage_goes_on_under_its_id_and_pages_nobody_again(upgraded, settings):
     board = upgraded.detector.boards["hosting"]
-    [outage] = [topic for topic in board.tracker.register.open.values() if topic.is_troubled]
+    [outage] = [topic for topic in board.tracker.registry.open.values() if topic.is_troubled]
     assert outage.posts["opens"].any()
     posts = [replace(post, board="hosting") for post in threads(*MORE, start=board.clock + 60)]
     [told] = alerts(upgraded.restart(**settings).process(posts).topics)

@@ -125,11 +125,11 @@ def test_the_last_message_describes_the_best_day():
 def test_a_post_that_has_only_followed_moves_and_the_first_topic_says_so():
     stage = Stage()
     stage.tell(GNOMES, CALM)
-    [aside] = stage.post(replies("t0", "webmail login fails", start=HOUR))
+    [held] = stage.post(replies("t0", "webmail login fails", start=HOUR))
     [grown] = stage.detector.process([Tick(stage.tracker.ledger.board, NOW + DAY)]).topics
-    loser, alert = stage.propose([aside, *stage.post(threads(*MAIL * 3, start=DAY, name="m"))], PAGE)
+    loser, alert = stage.propose([held, *stage.post(threads(*MAIL * 3, start=DAY, name="m"))], PAGE)
     assert (grown.post_count, loser.post_count, alert.post_count) == (4, 3, 10)
-    assert aside in cited(alert) - cited(loser)
+    assert held in cited(alert) - cited(loser)
 
 
 def test_words_that_have_become_usual_again_bring_no_more_posts():

@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 from detection.detector import Detector
 from detection.jit.tables import used
-from detection.kernel.memory import MAX_NOTED, MAX_TRIGGERS
+from detection.kernel.memory import MAX_CANDIDATE_FEATURES, MAX_TRIGGERS
 from detection.kernel.search.reports import MAX_SAMPLE
 from detection.kernel.search.triggers import TRIGGERS
 from detection.records import DAY, HOUR, Post
@@ -59,7 +59,7 @@ def test_every_trigger_notes_the_features_that_it_names_and_can_say_why():
 def test_the_triggers_fit_their_buffers_and_their_recipes_name_their_features():
     assert len(TRIGGERS) <= MAX_TRIGGERS
     for trigger in TRIGGERS:
-        assert len(set(trigger.features)) == len(trigger.features) <= MAX_NOTED
+        assert len(set(trigger.features)) == len(trigger.features) <= MAX_CANDIDATE_FEATURES
         for recipe in filter(None, (trigger.topic, trigger.emergency)):
             named = {name.lstrip("+-") for name in f"{recipe.linear} {recipe.trees}".split()}
             assert named | recipe.least.keys() <= set(trigger.features)

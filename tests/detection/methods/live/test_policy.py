@@ -69,7 +69,7 @@ class Stage:
 
     @property
     def topics(self):
-        return list(self.tracker.register.open.values())
+        return list(self.tracker.registry.open.values())
 
 
 @pytest.mark.parametrize(
@@ -124,7 +124,7 @@ def test_the_same_words_continue_a_topic_until_it_has_rested(odds, days, topics)
     stage = Stage()
     stage.tell(GNOMES, odds)
     stage.tell(GNOMES, odds, start=days * DAY, name="later")
-    assert stage.tracker.register.count == topics
+    assert stage.tracker.registry.count == topics
 
 
 def test_an_incident_that_goes_on_for_days_in_its_thread_pages_once():
@@ -133,7 +133,7 @@ def test_an_incident_that_goes_on_for_days_in_its_thread_pages_once():
     for day in range(1, 5):
         posts = replies("t0", "still down", "same here", start=day * DAY)
         stage.propose(stage.post([replace(post, id=f"{day}{post.id}") for post in posts]), PAGE)
-    assert stage.tracker.register.count == 1
+    assert stage.tracker.registry.count == 1
 
 
 def interleaved(stage, one, other, start=0.0):
@@ -170,4 +170,4 @@ def test_trouble_that_simmers_without_a_candidate_does_not_page_again():
     for day in range(1, 5):
         ids = stage.post(threads(*MAIL, start=day * DAY, name=f"day{day}-"))
     stage.propose(ids, PAGE)
-    assert stage.tracker.register.count == 1
+    assert stage.tracker.registry.count == 1

@@ -7,12 +7,12 @@ from msgspec import Struct
 from detection.messages import Incident
 
 
-class Course(Struct, kw_only=True):
+class Progress(Struct, kw_only=True):
     """How one incident has gone. Its times are by the board's clock."""
 
     incident: Incident
-    # The number of the last step that a message has had.
-    told_step: int = 0
+    # The number of the last step that a message has carried.
+    sent_step: int = 0
     review_at: float = inf
     # When it last opened or ended, and the time from which its reports count.
     changed_at: float
