@@ -61,7 +61,7 @@ class Decision(Struct, tag_field="burstwatch", tag="decision", gc=False):
 
 # A misspelt `term` must not mute a whole board.
 class Mute(Struct, tag_field="burstwatch", tag="mute", kw_only=True, forbid_unknown_fields=True):
-    """Keeps topics from being told: those of `board`, in which `*` matches anything, or some of them.
+    """Keeps topics from being notified: those of `board`, in which `*` matches anything, or some of them.
 
     It replaces the last one for the same topics, so one that has already ended lifts that.
     """

@@ -1,4 +1,4 @@
-"""One incident on several boards. It is told by how each began, so that the grouping never changes."""
+"""One incident on several boards. Only how each began counts, so that the grouping never changes."""
 
 import math
 from collections.abc import Collection, Iterable
