@@ -65,7 +65,7 @@ class Board:
     ) -> None:
         """Without `persistence` it has no journal, and so takes every date as it comes."""
         self.ledger = Ledger(name, settings, memory)
-        self.tracker = Tracker(self.ledger, topics or TopicRegistry(), lists_posts=persistence is None)
+        self.tracker = Tracker(self.ledger, topics or TopicRegistry())
         self.persistence = persistence
         self.unsaved = persistence.unsaved if persistence else None
         # Silent for its whole retention, so that nothing is left of it.

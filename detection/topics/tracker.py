@@ -34,10 +34,10 @@ CLOSED_AFTER_DAYS = 7
 
 
 class Tracker:
-    def __init__(self, ledger: Ledger, registry: TopicRegistry, lists_posts: bool = False) -> None:
+    def __init__(self, ledger: Ledger, registry: TopicRegistry) -> None:
         self.ledger = ledger
         self.registry = registry
-        self.membership = Membership(ledger, registry, next_report, lists_posts)
+        self.membership = Membership(ledger, registry, next_report)
         self.incidents = IncidentTracker(ledger, registry, self.membership)
         self.outbox: list[Topic] = []
         self.topic_posts: list[TopicPosts] = []

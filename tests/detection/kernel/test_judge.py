@@ -9,6 +9,7 @@ from detection.kernel.judge import MAX_CONDITIONS, Condition, Formula, Formulas,
 from detection.kernel.memory import empty_scratch
 from detection.kernel.search.triggers import TRIGGERS
 from detection.methods.candidate import take_candidates
+from detection.odds import logistic
 
 FEATURES = TRIGGERS[0].features[:6]
 # So few that features often lie exactly on a bar.
@@ -89,3 +90,12 @@ def test_a_candidate_is_kept_if_it_reaches_either_bar():
     judge = for_all(Formula(0, {FEATURES[0]: 1}), Formula(0, {FEATURES[1]: 1}))._replace(least=Odds(1.0, 2.0))
     kept = sifted(judge, (0, [0.9, 1.9]), (1, [1, 0]), (2, [0, 0]), (3, [0, 2]))
     assert [(one.trigger, *one.features) for one in kept] == [(1, 1, 0), (3, 0, 2)]
+
+
+def test_a_new_trigger_has_its_own_chance_and_cannot_page_until_it_is_fitted(monkeypatch):
+    new = TRIGGERS[0]._replace(name="new", unfitted_chance=0.75)
+    monkeypatch.setattr("detection.kernel.judge.TRIGGERS", (new,))
+    [unfitted] = sifted(judge_of({}), (0, [0.0]))
+    assert list(map(logistic, unfitted.odds)) == pytest.approx([0.75, 0], abs=1e-9)
+    [fitted] = sifted(judge_of({"new": Formulas(Formula(-1), Formula(2))}), (0, [0.0]))
+    assert fitted.odds == (-1, 2)
