@@ -6,11 +6,12 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 
-from detection.jit.tables import Numbers
+from detection.arrays import Integers
 from detection.methods.live.policy import Verdict
 from detection.topics.series import is_dormant
-from detection.topics.tracked import Tracked, Vector, similarity
+from detection.topics.tracked import Tracked
 from detection.topics.tracker import Tracker
+from detection.topics.vectors import Vector, similarity
 from detection.tuning import Policy
 
 # Gives 1 or more if the candidate continues the topic. The higher, the better the match.
@@ -18,9 +19,9 @@ Rule = Callable[[Tracked], float]
 
 
 class Continuation:
-    """Of one candidate. The likenesses take time, so each is worked out only if a rule asks."""
+    """Compares one candidate with the topics. That takes time, so it works out only what a rule asks for."""
 
-    def __init__(self, tracker: Tracker, posts: Numbers, policy: Policy) -> None:
+    def __init__(self, tracker: Tracker, posts: Integers, policy: Policy) -> None:
         self._tracker, self._ledger, self._policy = tracker, tracker.ledger, policy
         self._membership = tracker.membership
         self._posts, self._now = posts, tracker.ledger.clock
@@ -32,11 +33,11 @@ class Continuation:
                 return found
         return None
 
-    def share_of(self, topic: Tracked) -> Numbers:
+    def share_of(self, topic: Tracked) -> Integers:
         """The posts that are nearer to this emergency than to any other hot one."""
         rivals = [
             other
-            for other in self._tracker.register.open.values()
+            for other in self._tracker.registry.open.values()
             if other is not topic and other.is_troubled and self._is_hot(other)
         ]
         if not rivals:
@@ -55,7 +56,7 @@ class Continuation:
 
     def _rules(self, verdict: Verdict) -> Iterator[tuple[Rule, Iterable[Tracked]]]:
         """Each with the topics that it tries. Most candidates are placed without a look at all of them."""
-        open_topics = self._tracker.register.open
+        open_topics = self._tracker.registry.open
         owners, threads = zip(*self._places, strict=True)
         numbers = sorted(self._membership.choosers(threads).union(owners) & open_topics.keys())
         sharing = list(filter(self._is_continuable, map(open_topics.__getitem__, numbers)))
@@ -66,7 +67,7 @@ class Continuation:
         yield self._same_story, filter(self._is_continuable, open_topics.values())
         if verdict is Verdict.TOPIC:
             yield self._same_talk, filter(self._is_hot, _troubled(open_topics.values()))
-        yield self._simmers, _troubled(open_topics.values())
+        yield self._same_lasting_trouble, _troubled(open_topics.values())
 
     @cached_property
     def _places(self) -> list[tuple[int, int]]:
@@ -99,13 +100,16 @@ class Continuation:
         return float(self.meaning @ self._meaning_of(topic)) / least
 
     def _same_talk(self, topic: Tracked) -> float:
-        """Most of what witnesses write sounds calm: where they were, and what they saw."""
+        """Lets a calm candidate join a hot emergency: witnesses mostly write calmly of what they saw."""
         return float(self.meaning @ self._meaning_of(topic)) / self._policy.same_hot_trouble
 
-    def _simmers(self, topic: Tracked) -> float:
-        """Trouble that goes on and on surprises no trigger, and so does not grow, but it is not over."""
+    def _same_lasting_trouble(self, topic: Tracked) -> float:
+        """Lets a candidate join an emergency that has not grown for long, but is not dormant.
+
+        Steady trouble surprises no trigger, so its topic stops growing although it is not over.
+        """
         is_active = bool(topic.values) and not is_dormant(topic)
-        return is_active * similarity(self.centre, topic.signature) / self._policy.same_simmering
+        return is_active * similarity(self.centre, topic.signature) / self._policy.same_lasting_trouble
 
     def _same_story(self, topic: Tracked) -> float:
         return similarity(self.centre, topic.signature) / self._policy.same_story
