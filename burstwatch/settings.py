@@ -100,7 +100,7 @@ def load_settings(
     path = path or Path(environ.get(f"{VARIABLE_PREFIX}CONFIG") or DEFAULT_FILE)
     given = {name: value for name, value in (flags or {}).items() if value is not None}
     if "state" in given:
-        # Or `forget --state FILE` would erase the board from the cluster that a variable names.
+        # Otherwise `forget --state FILE` would erase the board from the cluster that a variable names.
         given = {"kafka": None, "redis": None} | given
     variables = _variables(environ)
     written = _expanded(_read(path), environ) if path != DEFAULT_FILE or path.exists() else {}
@@ -149,7 +149,7 @@ def _secret(path: str, named_by: str) -> str:
     try:
         text = Path(path).read_text(encoding="utf-8-sig").strip()
     except (OSError, ValueError) as error:
-        # Not the path, in case the secret itself was given in its place.
+        # The error leaves out the path, in case the secret itself was given in its place.
         cause = error.strerror if isinstance(error, OSError) else "it is not UTF-8"
         raise BurstwatchError(f"cannot read the file of {named_by}: {cause}") from None
     if not text:

@@ -22,7 +22,7 @@ _UNSAFE = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udff
 
 out = Console(markup=False, emoji=False, highlight=False)
 err = Console(markup=False, emoji=False, highlight=False, stderr=True)
-# Given a handler, it takes the notes into the log, where all on standard error must be JSON.
+# With JSON logs this logger has a handler and takes the notes, so that standard error holds only JSON.
 notes = logging.getLogger("burstwatch.notes")
 
 

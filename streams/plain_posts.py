@@ -45,8 +45,8 @@ _UNNAMEABLE = re.compile(r'[\\"\x00-\x1f]')
 
 
 @lru_cache(maxsize=16)
-def plain_decoder(idle: frozenset[str], needed: frozenset[str]) -> Callable[[bytes], Any]:
-    others = {f"other_{number}": key for number, key in enumerate(filterfalse(_UNNAMEABLE.search, idle))}
+def plain_decoder(unused: frozenset[str], needed: frozenset[str]) -> Callable[[bytes], Any]:
+    others = {f"other_{number}": key for number, key in enumerate(filterfalse(_UNNAMEABLE.search, unused))}
     fields = [
         *_REQUIRED.items(),
         *((name, kind) if name in needed else (name, kind, None) for name, kind in _OPTIONAL.items()),
@@ -61,18 +61,18 @@ def plain_decoder(idle: frozenset[str], needed: frozenset[str]) -> Callable[[byt
 def decode_plain_posts(
     payloads: Sequence[bytes],
     arrived_at: float,
-    idle: frozenset[str] = frozenset(),
+    unused: frozenset[str] = frozenset(),
     needed: frozenset[str] = frozenset(),
     zone: tzinfo = UTC,
 ) -> list[Post] | None:
     """A post for each payload, or None. `arrived_at` is the earliest of their arrivals.
 
-    They may have the further keys `idle`, and must have the optional fields `needed`.
+    They may have the further keys `unused`, and must have the optional fields `needed`.
     """
     if not payloads or max(map(len, payloads)) > MAX_RECORD_BYTES:
         return None
     try:
-        items = list(map(plain_decoder(idle, needed), payloads))
+        items = list(map(plain_decoder(unused, needed), payloads))
         times = _times([item.created_at for item in items], zone)
     except (ValueError, RecursionError, InvalidRecord):
         return None

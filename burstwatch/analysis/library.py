@@ -51,7 +51,7 @@ POST_COLUMNS = {
     "text": str,
     "url": str,
 }
-# Detectors share their buffers.
+# All detectors share one set of scratch buffers, so only one replay may run at a time.
 _one_at_a_time = threading.Lock()
 
 
@@ -107,7 +107,7 @@ def replay(
                     observers=[tabulator.took],
                 )
             finally:
-                # A command freezes what it has loaded. Here that would keep the caller's garbage for ever.
+                # The pipeline calls `gc.freeze`, which would keep the caller's garbage for ever.
                 gc.unfreeze()
             return tabulator.result(findings.ranked(), events, skipped)
 

@@ -75,7 +75,7 @@ def replay_files(
         prepare_folder(tables)
         observers.append(tabulator.took)
 
-    # Events alone may flow for ever, so then no topic is kept.
+    # With only --json the input may be an endless pipe, so topics are not kept in memory.
     kept = findings if observers or not as_json else None
     on_events = _print_json if as_json else lambda _events: None
     with terminal.progress_bar("Replaying", shown=not (as_json and sys.stdout.isatty())) as on_progress:

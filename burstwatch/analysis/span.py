@@ -31,7 +31,7 @@ class Span:
 
     @property
     def is_empty(self) -> bool:
-        """Whether it has an end, and no post that was read lies in it."""
+        """Whether `since` or `until` is set, and no post that was read lies in the span."""
         has_posts = any(at >= self.start(board) for board, at in self._latest.items())
         return bool(self.since or self.until) and not has_posts
 
@@ -39,7 +39,7 @@ class Span:
         return self._midnight(board, self.since) if self.since else -inf
 
     def cut(self, batches: Iterable[FileBatch]) -> Iterable[FileBatch]:
-        """Without what comes after the span."""
+        """The batches without the records that come after the span."""
         return map(self._cut, batches) if self.since or self.until else batches
 
     def closed(self, batches: Iterable[list[Record]]) -> Iterator[list[Record]]:

@@ -26,7 +26,7 @@ class Tabulator:
         self._settings = settings
         self._span = span
         self._counts: dict[str, SpanCounts] = {}
-        # Not the detector's own, which would also score every post.
+        # A splitter of its own, since the detector's would also score every post, which is slow.
         self._splitter = cache(Splitter)
         # By topic id, its posts as an ordered set; and by board and post id, the topic that has it.
         self._posts: defaultdict[str, dict[str, None]] = defaultdict(dict)

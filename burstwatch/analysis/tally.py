@@ -44,7 +44,7 @@ class Tally:
             self._skip(letter, f"{letter.source}, {letter.position}")
 
     def rejected(self, letters: Sequence[DeadLetter]) -> None:
-        """For what the agents refuse. They do not know its line, so its first fields must name it."""
+        """Counts records that the agents refused. Their line is unknown, so their start is shown."""
         for letter in letters:
             self._skip(letter, letter.payload[:80])
 

@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from burstwatch.options.settings import report_option, settings_options, supplier_address
+from burstwatch.options.settings import producer_address, report_option, settings_options
 
 if TYPE_CHECKING:
     from burstwatch.settings import Settings
@@ -37,6 +37,6 @@ def demo(serve: bool, feed: bool, posts: bool, report: Path | None, seed: int, s
     elif serve:
         exiting.run(playing.play_with_page(seed, settings))
     elif feed:
-        exiting.run(playing.feed_kafka(seed, settings, supplier_address(settings)))
+        exiting.run(playing.feed_kafka(seed, settings, producer_address(settings)))
     else:
         playing.play_at_once(seed, report)

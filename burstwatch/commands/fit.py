@@ -58,7 +58,7 @@ def fit(
             raise click.ClickException(
                 f"--left-out: two sets are called {labelled.name!r}; rename one, or name them in --together"
             )
-    # Now, and not after minutes of fitting.
+    # A folder that cannot be written should fail now, and not after minutes of fitting.
     for folder in filter(None, (output, left_out)):
         _prepare(folder)
     try:

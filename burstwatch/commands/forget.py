@@ -85,7 +85,7 @@ def forget(board: str, author: str | None, yes: bool, settings: "Settings") -> N
                 if complaint:
                     raise BurstwatchError(complaint)
                 if not author:
-                    # The burst agent stops before it would get round to this.
+                    # The burst agent would clear this later, but the pipeline stops first.
                     await clear_live_from(pipeline.store, [board])
 
             await pipeline.run(erase)

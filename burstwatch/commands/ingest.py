@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING
 import click
 
 from burstwatch.options.files import file_options
-from burstwatch.options.settings import settings_options, supplier_address
+from burstwatch.options.settings import producer_address, settings_options
 from burstwatch.options.sources import chosen_sources, interval_option
 
 if TYPE_CHECKING:
@@ -44,4 +44,4 @@ def ingest(
     if files:
         ingest_files(files, settings, read_options)
     if sources:
-        ingest_sources(sources, settings, supplier_address(settings))
+        ingest_sources(sources, settings, producer_address(settings))

@@ -21,7 +21,7 @@ from detection.records import DAY, HOUR, Post
 from detection.text.frequencies import word_frequencies
 
 REPLIES_PER_THREAD = 7
-# A thread that drew many more would be a topic.
+# A thread with many more replies would be detected as a topic.
 PEOPLE_PER_THREAD = 4
 LONGEST_THREAD = 2 * DAY
 JARGON_SHARE = 0.02

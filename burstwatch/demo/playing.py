@@ -17,7 +17,7 @@ from burstwatch.analysis.tally import Tally
 from burstwatch.demo.chatter import BOARDS
 from burstwatch.demo.site import Site
 from burstwatch.demo.stories import HISTORY_DAYS, forum
-from burstwatch.runtime.ingesting import supplier
+from burstwatch.runtime.ingesting import producer_app
 from burstwatch.runtime.running import embedded, play, serve
 from burstwatch.runtime.servers import open_kafka
 from burstwatch.settings import Settings
@@ -84,7 +84,7 @@ async def play_with_page(seed: int, settings: Settings) -> None:
 
 async def feed_kafka(seed: int, settings: Settings, address: tuple[str, int]) -> None:
     async with open_kafka(settings) as broker:
-        app = supplier(address, settings.token)
+        app = producer_app(address, settings.token)
         await app.run(lambda: _play_live(seed, lambda posts: broker.publish({POSTS: _unlinked(posts)})))
 
 

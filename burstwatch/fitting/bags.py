@@ -1,6 +1,7 @@
-"""Groups candidates as their listener meets them. A story needs one that fires, and noise must have none.
+"""Groups candidates into bags, for multiple-instance learning.
 
-That is multiple-instance learning: a bag's log-odds are a soft maximum of its candidates'.
+A story is told if any one of its candidates fires, and noise is a false alarm if any one does. So a bag holds
+the candidates of one story, or of a day's noise in one thread, and its log-odds are a soft maximum of theirs.
 """
 
 from collections.abc import Sequence
@@ -20,7 +21,7 @@ Floats = NDArray[np.float64]
 
 # The weight of a story that need not be found.
 _OPTIONAL = 0.4
-# The weight of a topic of no story, in a set that labels only emergencies. It may well be a calm one.
+# The weight of a false topic in a set that labels only emergencies. It may be a real, unlabelled story.
 _DOUBTFUL = 0.25
 # This much of a story's weight goes to telling it early, and the rest to telling it within these days.
 _EARLY_SHARE, _LATEST = 0.4, 4 * DAY
@@ -31,7 +32,7 @@ _SHARPNESS = 3.0
 
 
 class Bags:
-    """Their members are candidates of any trigger, in the order of the bags."""
+    """The bags of all sets. Their members are candidates of any trigger, listed bag by bag."""
 
     def __init__(self, sets: Sequence[Found], question: Question) -> None:
         members: list[NDArray[np.intp]] = []
@@ -107,7 +108,7 @@ def _bags(found: Found, question: Question) -> list[tuple[NDArray[np.intp], bool
                 bags.append(
                     (in_time[:: 1 + len(in_time) // _MOST_IN_A_BAG], True, weight * share * worths[story])
                 )
-    # The policy makes one false topic of a day's candidates in one place.
+    # A day's noise in one thread is one bag, since the policy would make only one false topic of it.
     noise = np.flatnonzero(is_noise)
     keys = (rows["at"][noise] // DAY).astype(np.int64) << 32 | rows["place"][noise]
     order = np.argsort(keys, kind="stable")

@@ -23,12 +23,12 @@ FOUND = np.dtype([("at", "f8"), ("place", "i4"), ("story", "i4")])
 
 
 class Found(NamedTuple):
-    """A set's candidates in the labelled period. The lists go by trigger."""
+    """A set's candidates in the labelled period. `rows` and `features` have an item for each trigger."""
 
     labelled: LabelledSet
     rows: list[NDArray[np.void]]
     features: list[NDArray[np.float32]]
-    # For each story, the time until which it is told early.
+    # For each story, the last time at which a report of it counts as early.
     deadlines: list[float]
 
 
@@ -37,7 +37,7 @@ def in_batches(posts: list[Post]) -> Iterator[list[Post]]:
 
 
 def find_candidates(labelled: LabelledSet, readers: Sequence[str]) -> list[Found]:
-    """With the reader of each of these folders."""
+    """Searches the set once for each of `readers`, which are folders of models."""
     posts = labelled.read_posts()
     membership = Membership(labelled, posts)
     found = {reader: _search(labelled, posts, membership, reader) for reader in set(readers)}

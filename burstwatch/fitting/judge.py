@@ -134,7 +134,7 @@ def _fit_trees(bags: Bags, triggers: list[Columns], linear: Floats) -> Iterator[
         for booster, (*_, places) in zip(boosters, triggers, strict=True):
             odds[places] = linear[places] + _grow(booster, gradient[places], curvature[places])
     for booster, columns in zip(boosters, triggers, strict=True):
-        # Many trees have the same leaves, and each leaf takes the judge time.
+        # Leaves with the same conditions are merged, since each one costs time when judging.
         values: defaultdict[tuple[Condition, ...], float] = defaultdict(float)
         for tree in booster.dump_model()["tree_info"]:
             for leaf in _leaves(tree["tree_structure"], columns.names, []):
@@ -143,7 +143,7 @@ def _fit_trees(bags: Bags, triggers: list[Columns], linear: Floats) -> Iterator[
 
 
 def _grow(booster: Any, gradient: Floats, curvature: Floats) -> Floats:
-    """Adds a tree. Returns the sums of all its trees, which an evaluation gets without going through them."""
+    """Adds a tree, and returns the predictions so far. `eval_train` has them cached, unlike `predict`."""
     booster.update(fobj=lambda *_: (gradient, curvature))
     [(_, _, sums, _)] = booster.eval_train(lambda sums, _: ("sums", sums, False))
     return np.asarray(sums)

@@ -33,8 +33,8 @@ from detection.text.reader import (
 )
 
 NO_LETTER = "x"
-# Labelled posts were picked for being doubtful. One other post in so many restores what is usual, as a post
-# with none of the rare scores. Its common ones are unknown.
+# The labelled posts were picked as hard cases, so they are not typical. One unlabelled post in so many is
+# added as a negative example of the rare scores. It teaches nothing about the common scores.
 _UNLABELLED_ONE_IN, _RARE = 40, "OCKFAE"
 _RANDOM_POSTS, _RANDOM_ENGLISH_POSTS = 1000, 10_000
 _LEAST_USES = 3
@@ -84,7 +84,7 @@ def invented_examples(folder: Path) -> Examples:
 
 
 def _random_words() -> Iterator[str]:
-    """Most invented posts are trouble. Without these, so would be the commonest words of their languages.
+    """Negative examples. Most invented posts are trouble, so a language's common words would seem so too.
 
     Nonsense is there for the same reason: the reader takes an unknown name or jargon for its pieces.
     """

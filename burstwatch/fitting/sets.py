@@ -31,7 +31,7 @@ class Story(Struct, kw_only=True):
     major: bool | None = True
     posts: list[str | int] = []
     threads: list[str | int] = []
-    # Also gives a story of threads the comments of those days that match.
+    # A regular expression. Untitled posts of the story's days that match it belong to the story too.
     pattern: str = ""
     # Stories with the same saga are turns of one affair.
     saga: str | None = None
@@ -165,7 +165,7 @@ class Membership:
         return UNJUDGED if is_standing or self._is_partial else NO_STORY
 
     def deadline(self, story: int) -> float:
-        """Until then it is told early: an hour after its third post, or at its tenth."""
+        """The last time at which a report is early: an hour after the story's third post, or its tenth."""
         return max(self.times[story][:3][-1] + HOUR, self.times[story][:10][-1])
 
     def _saga(self, story: int) -> str | int:

@@ -11,7 +11,7 @@ import msgspec
 from msgspec import Meta, Struct
 from msgspec.structs import replace
 
-from burstwatch.incidents.listing import Entry, entry_of, find_incident, recent_incidents, taking
+from burstwatch.incidents.listing import Entry, changed_by, entry_of, find_incident, recent_incidents
 from detection.errors import BurstwatchError
 from detection.incidents.life import TRANSITIONS
 from detection.incidents.mutes import covers, matches, mute_id
@@ -23,7 +23,7 @@ from state.mutes import MAX_MUTES, read_mutes
 from state.store import Store
 from streams.codec import MAX_NAME_LENGTH
 
-# The store shows a change after the next checkpoint. So long is one waited for.
+# How long to wait for a decision to show in the store, which it does after the next checkpoint.
 STORED_SECONDS = 8.0
 # A page goes out before its topic is stored, so an id may be unknown for this long.
 FOUND_SECONDS = 4.0
@@ -79,7 +79,7 @@ class MuteEntry(Struct, kw_only=True):
 
 class Decided(NamedTuple):
     entry: Entry | MuteEntry
-    # If not, the record is in the log all the same, and waits for a worker.
+    # False if the record is in the log, but no worker has stored its effect yet.
     is_stored: bool
 
 
@@ -108,7 +108,7 @@ class Decisions:
             raise Refused(
                 f"cannot {action} it: {'its topic has closed' if is_closed else f'it is {entry.state}'}"
             )
-        now, changing = time.time(), taking(events, action)
+        now, changing = time.time(), changed_by(events, action)
         await self._log(
             [Decision(its.board, its.topic_id, action, now, remark.by, remark.note) for its in changing]
         )
@@ -154,11 +154,11 @@ class Decisions:
         return await self._record(lifted, "unmute", [*mutes.values(), *self._configured])
 
     async def _record(self, mute: Mute, action: Action, others: Sequence[Mute]) -> Decided:
-        """The ongoing incidents that it covers, and `others` do not, hear of it too."""
+        """Logs the mute, and a step for each ongoing incident that it covers and `others` do not."""
         until = mute.until if action == "mute" else None
         decisions = [
             Decision(event.board, event.topic_id, action, mute.at, mute.by, mute.note, until)
-            for event in taking(await live_events(self._store), action)
+            for event in changed_by(await live_events(self._store), action)
             if covers(mute, event) and not any(covers(other, event) for other in others)
         ]
         await self._log([mute, *decisions])

@@ -52,7 +52,7 @@ async def export_labels(store: Store, folder: Path) -> AsyncIterator[str]:
 
 
 async def _stored_posts(store: Store, board: str) -> list[Post]:
-    # In this order, since a checkpoint may move posts from the first to the second.
+    # The recent posts are read first, since a checkpoint may move them to the older ones meanwhile.
     recent = Journal(board, await read_parts(store, board, "recent")).records()
     archive, _ = await read_archive(store, board)
     records = chain(recent, *posts_in_order(board, archive))

@@ -57,14 +57,14 @@ def entry_of(events: Sequence[Event], mutes: Sequence[Mute]) -> Entry:
         boards=list(dict.fromkeys(event.board for event in events)),
         post_count=sum(event.post_count for event in events),
         is_muted=all(any(covers(mute, event) for mute in mutes) for event in events),
-        actions=[action for action in ANSWERS if action in TRANSITIONS[state] and taking(events, action)],
+        actions=[action for action in ANSWERS if action in TRANSITIONS[state] and changed_by(events, action)],
         steps=_steps([incident for _, incident in incidents]),
         topics=parts,
     )
 
 
-def taking(events: Sequence[Event], action: Action) -> list[Event]:
-    """Those that the action would change."""
+def changed_by(events: Sequence[Event], action: Action) -> list[Event]:
+    """The events whose incident the action would change."""
     live = (event for event in events if event.change != "closed")
     return [event for event in live if event.incident and action in TRANSITIONS[event.incident.state]]
 
@@ -74,7 +74,7 @@ async def recent_incidents(store: Store, now: float, days: float) -> list[list[E
     since, until = utc(now) - timedelta(days), utc(now) + timedelta(1)
     recent = [*await events_between(store, since, until, only_incidents=True), *await live_events(store)]
     wanted = {event.topic_id: event for event in recent if event.incident}
-    # On other boards they may have ended long ago.
+    # An incident's topics on other boards may have ended before the period, and still belong to it.
     earliest = min((opening_of(event).at for event in wanted.values()), default=since) - TOGETHER
     earlier = await events_between(store, earliest, since, only_incidents=True) if earliest < since else []
     groups = grouped(({event.topic_id: event for event in earlier} | wanted).values())

@@ -83,7 +83,7 @@ def time_option(flag: str, help: str) -> Callable[[Command], Command]:
     return click.option(flag, type=seconds, metavar="TIME", help=f"{help} ISO 8601; UTC if it names no zone.")
 
 
-def supplier_address(settings: "Settings") -> tuple[str, int]:
+def producer_address(settings: "Settings") -> tuple[str, int]:
     """Where a command that only sends posts serves its metrics. A worker may have the usual address."""
     is_chosen = click.get_current_context().params["listen"] or settings.listen != type(settings)().listen
     return settings.address if is_chosen else ("127.0.0.1", 6067)

@@ -54,7 +54,7 @@ def stop_on_signals(stop: Callable[[], object]) -> None:
 
 
 def _exit_in(seconds: float, complaint: str) -> None:
-    """With status 1 if there is a complaint."""
+    """Ends the process after this delay, with status 1 if there is a complaint to print."""
 
     def complain() -> None:
         for line in complaint.splitlines():

@@ -61,9 +61,9 @@ def ingest_sources(sources: Sequence[SourceSettings], settings: Settings, addres
             async def publish(posts: list[Post]) -> None:
                 await broker.publish({POSTS: posts})
 
-            # No two that run at once can have the same address on the same machine.
+            # Names this process in the store. Two that run at once cannot have the same host and port.
             name = f"{socket.gethostname()}:{address[1] or os.getpid()}"
-            app = supplier(address, settings.token)
+            app = producer_app(address, settings.token)
             app.service(Polling(sources, store, publish, settings.notify.to, name))
             await app.run()
 
@@ -71,7 +71,7 @@ def ingest_sources(sources: Sequence[SourceSettings], settings: Settings, addres
     exiting.run(poll())
 
 
-def supplier(address: tuple[str, int], token: str | None) -> "App":
+def producer_app(address: tuple[str, int], token: str | None) -> "App":
     """An app for sending posts, which serves its metrics and runs until SIGINT or SIGTERM."""
     from agents.app import App
     from agents.endpoints import add_bare_endpoints

@@ -49,7 +49,7 @@ def play(
 ) -> None:
     """Runs the records through the agents, with no ticks. The state is kept only if a store is given.
 
-    Records in any order need journals, which are then stored in memory.
+    Unsorted records may make a board rebuild from its journal, so they get a store in memory.
     """
 
     async def run() -> None:
@@ -138,7 +138,7 @@ async def serve(
 
 def prepare(settings: Settings, is_stored: bool = True) -> Classifier:
     """Loads the models and the compiled code, so that the first batch need not wait for them."""
-    # What has been loaded stays, so the collector need not walk through it, now or later.
+    # What is loaded here lives as long as the process, so the garbage collector can skip it.
     gc.freeze()
     classifier = Classifier(load_model(settings.model))
     boards = [settings, *settings.boards.values()]

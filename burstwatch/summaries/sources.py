@@ -102,7 +102,7 @@ class _Chosen:
 
 
 def _retaining(settings: Settings, days: int) -> Settings:
-    """So that the period and the weeks before it are still there at the end."""
+    """Raises the retention, so that the period and the weeks before it outlast the replay."""
     days = min(days, MAX_RETENTION_DAYS)
     boards = {
         name: replace(own, retention_days=max(own.retention_days, days))

@@ -37,13 +37,13 @@ class Board(Struct, kw_only=True):
 class Home(Struct):
     dates: str
     overview: str
-    # Each once, whatever its boards. The newest comes first.
+    # One entry for an incident, however many boards it is on. The newest comes first.
     incidents: list[Entry]
     boards: list[Board]
 
 
 def home(summaries: Sequence[BoardSummary], mutes: Sequence[Mute], entries: int) -> Home:
-    """A board that is alone gets so many entries of each kind."""
+    """`entries` is the length of each section if there is only one board."""
     if not summaries:
         return Home("", "", [], [])
     is_alone = len(summaries) == 1

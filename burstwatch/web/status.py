@@ -1,4 +1,4 @@
-"""What every view shows: the incidents that go on, and each reason not to trust a board's quiet."""
+"""What every view shows: the incidents that go on, and each reason why a board may only seem quiet."""
 
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from datetime import datetime
@@ -91,7 +91,7 @@ def _notices(
     stale: set[str],
     now: float,
 ) -> Iterator[Notice]:
-    """A board gets the first of its sources' troubles and its own."""
+    """The notices of sources, and then those of the boards that no source's notice has named."""
     known, told = set(boards), set[str]()
     for name, report in sorted(sources.items()):
         since = utc(report.answered_at) if report.answered_at else None

@@ -14,7 +14,7 @@ from streams.codec import InvalidRecord, sendable
 BATCH_RECORDS = 20_000
 
 Item = TypeVar("Item")
-# Items with their line or number. None says that the next item has yet to be read, so the batch ends.
+# Items with their line or number. None ends the batch, since reading the next item may block.
 Numbered = Iterable[tuple[int, Item] | None]
 
 

@@ -15,7 +15,7 @@ from streams.files.input_file import InputFile
 from streams.files.json_records import RecordReader, our_reader
 from streams.files.options import ReadOptions
 
-# One odd line sends only this many down the slow path, and they fit the processor's cache.
+# An unusual line makes only so many be decoded one by one. They also fit the processor's cache.
 LINES_AT_ONCE = 500
 
 

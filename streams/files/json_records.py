@@ -22,7 +22,7 @@ from streams.formats.rows import find_columns
 from streams.plain_posts import decode_plain_posts, plain_decoder
 
 REQUIRED = frozenset({"id", "board", "created_at"})
-# Of all a record's keys together, since they are kept. Those of a Reddit submission take 1,500.
+# A limit on all of a record's keys together, since they are cached. A Reddit submission's take 1,500.
 MAX_KEY_CHARACTERS = 10_000
 
 Keys = tuple[str, ...]
@@ -34,7 +34,7 @@ _decode_item = json.Decoder(dict[str, Any]).decode
 class RecordReader:
     """A post that has our names for its id, board and date takes from other keys only what it lacks.
 
-    With `only_ours` it must have them, as in a file whose other lines do.
+    With `only_ours` those three names are required, as they are in a file of our own records.
     """
 
     def __init__(self, fields: FieldSettings | None = None, *, only_ours: bool = False) -> None:
@@ -42,20 +42,20 @@ class RecordReader:
         self._zone = date_style(self._fields.date_format, self._fields.date_zone).zone
         self._only_ours = only_ours
         self._mapping = lru_cache(maxsize=256)(self._choose_mapping)
-        # Keys that supply nothing to a post that has the fields `_needed`. The short cut passes over them.
-        self._idle = self._needed = frozenset[str]()
-        # Once a batch, since it is slow, and each post may bring keys of its own.
+        # The fast decoder skips the unused keys, which supply nothing to a post that has the needed fields.
+        self._unused_keys = self._needed_fields = frozenset[str]()
+        # Keys are learnt at most once a batch, since that is slow and each post may bring new ones.
         self._may_learn = True
 
     def decode_all(self, payloads: Sequence[bytes], arrived_at: float) -> list[Post] | None:
         self._may_learn = True
-        return decode_plain_posts(payloads, arrived_at, self._idle, self._needed, self._zone)
+        return decode_plain_posts(payloads, arrived_at, self._unused_keys, self._needed_fields, self._zone)
 
     def decode(self, payload: bytes, arrived_at: float = math.inf) -> Record:
         """Raises InvalidRecord, and nothing else, whatever the payload."""
         try:
-            # Most only had a tick or a bad post for a neighbour.
-            wire = decode_json(payload, plain_decoder(self._idle, self._needed))
+            # Most records are ordinary, and come here only because their batch had a tick or a bad post.
+            wire = decode_json(payload, plain_decoder(self._unused_keys, self._needed_fields))
             return record_of(wire, payload, arrived_at, self._zone)
         except InvalidRecord:
             return self._decode_by_keys(payload, arrived_at)
@@ -85,13 +85,13 @@ class RecordReader:
 
     def _mapped(self, mapping: Mapping, item: dict[str, Raw], payload: bytes) -> Post:
         if not item.keys().isdisjoint(self._fields.ignore):
-            payload = json.encode({key: item[key] for key in self._heeded(tuple(item))})
+            payload = json.encode({key: item[key] for key in self._without_ignored(tuple(item))})
         if isinstance(post := mapping(payload), Post):
             return post
         raise InvalidRecord("bad_field", "it is a notice, or a post that is hidden or deleted")
 
     def _choose_mapping(self, keys: Keys, is_loose: bool = False) -> Mapping:
-        keys = self._heeded(keys)
+        keys = self._without_ignored(keys)
         if REQUIRED.issubset(keys) and not is_loose and not self._supplied(keys):
             return decode_record
         fields, columns = self._fields, self._columns(keys)
@@ -101,7 +101,7 @@ class RecordReader:
         options = ReadOptions(columns=columns, date_format=fields.date_format, date_zone=fields.date_zone)
         return choose_mapping([dict.fromkeys(keys)], options, _Parents())
 
-    def _heeded(self, keys: Keys) -> Keys:
+    def _without_ignored(self, keys: Keys) -> Keys:
         return tuple(key for key in keys if key not in self._fields.ignore)
 
     def _columns(self, keys: Keys) -> dict[str, str]:
@@ -119,14 +119,17 @@ class RecordReader:
         return frozenset(field for field, at in places.items() if keys[at] != field)
 
     def _learn(self, item: dict[str, Raw]) -> None:
-        """So that the short cut takes the next posts that are like this one."""
+        """Notes this post's extra keys, so that the fast decoder accepts further posts like it."""
         others = frozenset(item.keys() - OUR_KEYS)
-        if not self._may_learn or (others <= self._idle and self._needed <= item.keys()):
+        if not self._may_learn or (others <= self._unused_keys and self._needed_fields <= item.keys()):
             return
         self._may_learn = False
-        for idle in self._idle | others, others:
-            self._idle, self._needed = idle, self._supplied(self._heeded((*REQUIRED, *idle)))
-            if self._needed <= item.keys() and len("".join(idle)) <= MAX_KEY_CHARACTERS:
+        for unused in self._unused_keys | others, others:
+            self._unused_keys, self._needed_fields = (
+                unused,
+                self._supplied(self._without_ignored((*REQUIRED, *unused))),
+            )
+            if self._needed_fields <= item.keys() and len("".join(unused)) <= MAX_KEY_CHARACTERS:
                 return
 
     def _reworded(self, complaint: str) -> str:
@@ -142,7 +145,7 @@ def our_reader(options: ReadOptions) -> RecordReader:
 
 
 class _Parents(Threads):
-    """A reply that names only what it answers joins that, since nothing is remembered."""
+    """Takes a reply's parent for its thread, since nothing is remembered between records."""
 
     def reply_to(self, parent_id: str) -> str:
         return parent_id

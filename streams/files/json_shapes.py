@@ -1,4 +1,4 @@
-"""Tells from the keys of JSON items who wrote them, and so how they become posts."""
+"""Tells from the keys of JSON items which format they have, and so how they become posts."""
 
 from collections import Counter
 from collections.abc import Callable, Set
@@ -62,7 +62,7 @@ def _shape(keys: Set[str], options: ReadOptions) -> str | None:
         return "algolia"
     if keys >= {"id", "type", "time"} and keys & {"by", "deleted"}:
         return "hackernews"
-    # What has no names but ours is held to our rules: a missing board is then a mistake, not another format.
+    # An item with only our field names is in our format, so a missing board is an error.
     is_complete = keys >= {"id", "board", "created_at"} and keys & {"text", "title"}
     return "ours" if is_complete or (keys <= OUR_KEYS and not options.board) else None
 

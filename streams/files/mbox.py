@@ -27,7 +27,7 @@ def _messages(file: InputFile) -> Numbered[bytes]:
                 if message.strip():
                     yield first_line, bytes(message)
                 message, first_line = bytearray(), number
-            # What is cut off is attachments: the words come first.
+            # A mail's text comes first, so the limit cuts off only attachments.
             if len(message) < MAX_RECORD_BYTES:
                 message += line[1:] if line.startswith(b">From ") else line
         yield None

@@ -42,7 +42,7 @@ def _batches(
         batches = chain(batches, _read([STDIN] * (STDIN in paths), options, threads))
     done = 0
     for batch in batches:
-        threads.settle(batch.records)
+        threads.resolve(batch.records)
         if batch.records or batch.dead_letters:
             yield batch
         done += batch.progress
@@ -54,7 +54,7 @@ def arrange(batches: Iterator[FileBatch], options: ReadOptions, threads: Threads
     """Does for batches from elsewhere what `read_batches` does for those of files."""
     batches = (_on_board(batch, options.board, "the source") for batch in batches)
     for batch in batches if options.as_is else sort_by_time(batches, options.sort_bytes):
-        threads.settle(batch.records)
+        threads.resolve(batch.records)
         yield batch
 
 

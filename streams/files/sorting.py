@@ -23,7 +23,7 @@ _time = attrgetter("created_at")
 
 
 def sort_by_time(batches: Iterator[FileBatch], memory_bytes: int) -> Iterator[FileBatch]:
-    """Dead letters pass at once."""
+    """Yields dead letters as they come, and the posts once all have been read."""
     held: list[Post] = []
     held_bytes = progress = count = 0
     runs: list[Iterator[list[Post]]] = []
@@ -33,7 +33,7 @@ def sort_by_time(batches: Iterator[FileBatch], memory_bytes: int) -> Iterator[Fi
             held += posts
             held_bytes += sum(_sizes(posts))
             count += len(posts)
-            # Reading is the first quarter of the way.
+            # Reading counts as the first quarter of the progress bar.
             progress += batch.progress - batch.progress // 4
             yield FileBatch([], batch.dead_letters, batch.progress // 4)
             if held_bytes > memory_bytes:
@@ -47,7 +47,7 @@ def sort_by_time(batches: Iterator[FileBatch], memory_bytes: int) -> Iterator[Fi
 
 
 def _posts(batch: FileBatch) -> list[Post]:
-    """Ticks are left out: they release nothing that the next post would not."""
+    """Ticks are left out, since the next post moves the clock and yields the same messages."""
     posts = [record for record in batch.records if type(record) is Post]
     if len(posts) < len(batch.records) and any(type(record) not in (Post, Tick) for record in batch.records):
         raise BurstwatchError(

@@ -17,7 +17,7 @@ DELIMITERS = ",\t;|"
 # A title or notes may come before the header.
 HEADER_WITHIN_LINES = 20
 MAX_HEADER_BYTES = 50_000
-# A row is followed to its end even if it is too large for a post, or its cell's lines would pass for rows.
+# A row that is too large for a post is still read to its end, so that its lines are not taken for rows.
 MAX_ROW_BYTES = 32_000_000
 
 

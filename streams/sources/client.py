@@ -15,7 +15,7 @@ GAP_SECONDS, KEY_GAP_SECONDS, BURST = 0.4, 1.5, 10
 # Reddit allows one a minute for all its feeds, unless the address holds a user's token.
 REDDIT_GAP_SECONDS = 62.0
 
-# By what Discourse and Lemmy write in the body of a refusal.
+# Advice for the user, keyed by what Discourse and Lemmy write in the body of a refusal.
 _REMEDIES = {
     b"Crawler is not allowed": "the forum admits only listed user agents: ask its admin to add burstwatch to "
     "`allowed_crawler_user_agents`, or set `user_agent` to one that it lists for you, or set `api_key_env`",
@@ -26,12 +26,12 @@ _REMEDIES = {
 _RATE_LIMITED = b'"rate_limit_error"'
 
 
-class KeptOut(RequestError):
-    """The site lets us read nothing, and the message says what would."""
+class AccessDenied(RequestError):
+    """The site refuses all reading. The message says how to get access."""
 
 
 class SourceClient(Client):
-    """Answers a repeated request from memory until `forget`, so a step that is throttled keeps its work."""
+    """Caches replies until `clear_cache`, so that a throttled step need not repeat its earlier requests."""
 
     def __init__(self, settings: SourceSettings, paces: dict[str, Pace]) -> None:
         """`paces` are by host, and shared by all sources."""
@@ -51,9 +51,9 @@ class SourceClient(Client):
     @property
     def round_seconds(self) -> float:
         """How long the host takes to answer each of its sources once."""
-        return self.pace.sources * max(self._gap_seconds, self.pace.asked_seconds)
+        return self.pace.sources * max(self._gap_seconds, self.pace.requested_wait_seconds)
 
-    def forget(self) -> None:
+    def clear_cache(self) -> None:
         self._answers.clear()
 
     async def get(
@@ -73,7 +73,7 @@ class SourceClient(Client):
     async def _ask(
         self, url: str, query: Query | None, headers: Mapping[str, str] | None
     ) -> Reply | RequestError:
-        """Returns a refusal, and raises what may pass."""
+        """Returns a lasting refusal, so that it is cached, and raises a temporary failure."""
         try:
             reply = await super().get(url, query, headers)
         except RequestError as error:
@@ -82,7 +82,7 @@ class SourceClient(Client):
             if _RATE_LIMITED in error.body:
                 raise RequestError("too many requests", HTTPStatus.TOO_MANY_REQUESTS) from None
             remedy = next((words for mark, words in _REMEDIES.items() if mark in error.body), None)
-            return KeptOut(remedy, error.status) if remedy else error
+            return AccessDenied(remedy, error.status) if remedy else error
         if reply.headers.get("X-RateLimit-Remaining") in ("0", "0.0"):
             # The wait is given in whole seconds, rounded down.
             self.pace.hold(wait + min(wait, 1) if (wait := asked_wait(reply)) else self._gap_seconds)

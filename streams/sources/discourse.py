@@ -17,7 +17,7 @@ from streams.http import Client, RequestError
 from streams.sources.discourse_api import DiscourseApi
 from streams.sources.discourse_categories import Categories
 from streams.sources.discourse_seen import Restore, Seen
-from streams.sources.poller import RESTORED, Haul
+from streams.sources.poller import RESTORE_WARNING, PollResult
 from streams.sources.settings import SourceSettings
 
 PAGE_SIZE = 50
@@ -29,15 +29,17 @@ CLOCK_SLACK_SECONDS = 600
 class Position(Struct):
     # Where history starts.
     since: float
-    # The newest ids, and their dates. The first release stored no dates.
+    # The newest ids, and their dates. Release 0.1.0 stored no dates.
     seen: list[int] = []
     dates: list[float] = []
     restore: Restore | None = None
-    # By category, the end of its board's name.
+    # By category id, the last part of its board's name.
     boards: dict[int, str] = {}
 
 
 class _Walk(Struct):
+    """What the pages of one poll have given so far."""
+
     items: dict[int, Item] = {}
     skipped: dict[str, str] = {}
     before: int | None = None
@@ -55,20 +57,21 @@ class DiscoursePoller:
         self._newest_post_at = newest_post_at
         self._walk = _Walk()
         self.site = board_at(self._api.site)
-        self.is_narrow = bool(self._api.category) or board_at(settings.url).endswith("/latest.rss")
-        self.board = settings.board or (board_at(settings.url) if self.is_narrow else self.site)
+        # Whether the address names a category or the feed of latest topics, and not the whole forum.
+        self.is_section = bool(self._api.category) or board_at(settings.url).endswith("/latest.rss")
+        self.board = settings.board or (board_at(settings.url) if self.is_section else self.site)
         self._categories = Categories(self._api, settings, self.board)
 
     async def probe(self) -> None:
         await self._api.latest()
 
-    async def step(self, position: Position | None, now: float) -> Haul:
+    async def step(self, position: Position | None, now: float) -> PollResult:
         position = position or Position(now - self._history_seconds)
         dates = position.dates or [(self._newest_post_at or now) + CLOCK_SLACK_SECONDS] * len(position.seen)
         walk, seen = self._walk, Seen(dict(zip(position.seen, dates, strict=True)), now)
         since = 0.0 if position.seen else position.since
         if not walk.pages:
-            self._categories.forget()
+            self._categories.clear_cache()
         page = self._items(await self._api.latest(walk.before))
         await self._categories.check_settings({item.category_id for item in page})
         await self._categories.look_up(item.category_id for item in page if seen.is_fresh(item))
@@ -77,30 +80,32 @@ class DiscoursePoller:
         before = self._next_before(page, seen, since)
         if before and walk.pages + 1 < MAX_PAGES:
             walk.before, walk.pages = before, walk.pages + 1
-            return Haul(position, more=True, warnings=list(self._categories.warnings))
+            return PollResult(position, more=True, warnings=list(self._categories.warnings))
 
-        # A failure on the way may have made it forget some.
+        # A failure during the walk may have cleared the categories' cache.
         await self._categories.look_up(
             item.category_id for item in walk.items.values() if seen.is_fresh(item)
         )
-        haul = self._haul(position, seen, since)
+        result = self._result(position, seen, since)
         # More may have been written during a long walk.
-        haul.more = walk.pages > 0
+        result.more = walk.pages > 0
         if before and position.seen:
-            haul.gaps.append(f"over {MAX_PAGES} pages were new, and the oldest were left out")
+            result.gaps.append(f"over {MAX_PAGES} pages were new, and the oldest were left out")
         self._walk = _Walk()
-        return haul
+        return result
 
-    def _haul(self, position: Position, seen: Seen, since: float) -> Haul:
+    def _result(self, position: Position, seen: Seen, since: float) -> PollResult:
         walked = [item for _, item in sorted(self._walk.items.items())]
         fresh, names, restore = list(filter(seen.is_fresh, walked)), dict(position.boards), position.restore
         boards = {item.id: self._categories.board_of(item.category_id, names) for item in fresh}
-        haul = Haul(None, skipped=list(self._walk.skipped.values()), warnings=list(self._categories.warnings))
+        result = PollResult(
+            None, skipped=list(self._walk.skipped.values()), warnings=list(self._categories.warnings)
+        )
         reused = [item.id for item in fresh if seen.is_reused(item) and item.post("", "") and boards[item.id]]
         if reused:
             earlier = restore or Restore(0, 0)
             restore = Restore(earlier.number + 1, max(earlier.last_id, seen.highest_id))
-            haul.warnings.append(RESTORED)
+            result.warnings.append(RESTORE_WARNING)
         restore = restore and restore.with_topics(fresh)
 
         def to_post(item: Item) -> Post | None:
@@ -112,10 +117,10 @@ class DiscoursePoller:
                 restore.rename(post, item)
             return post
 
-        haul.add(fresh, to_post)
+        result.add(fresh, to_post)
         dates = seen.after(walked, min(reused, default=None))
-        haul.position = Position(position.since, list(dates), list(dates.values()), restore, names)
-        return haul
+        result.position = Position(position.since, list(dates), list(dates.values()), restore, names)
+        return result
 
     def _items(self, page: list[Any]) -> list[Item]:
         items = []

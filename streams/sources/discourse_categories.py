@@ -1,7 +1,7 @@
 """Which of a Discourse's categories are read, and onto which boards.
 
 A key sees private categories, so a post is read only if its category is known to be public, or is named.
-A key's scopes may bar the routes that tell; what a visitor without a key can see is public.
+A key's scopes may forbid the routes that say which are private. Then whatever shows without a key is public.
 """
 
 from collections.abc import Iterable
@@ -10,7 +10,7 @@ from http import HTTPStatus
 from msgspec import Struct
 
 from streams.http import Query, RequestError
-from streams.sources.client import KeptOut
+from streams.sources.client import AccessDenied
 from streams.sources.discourse_api import DiscourseApi
 from streams.sources.settings import SourceSettings
 
@@ -45,25 +45,25 @@ class Categories:
         self._are_checked = False
         # The category that the address names.
         self._top_id: int | None = None
-        # The routes that the key may not use, and whether a visitor may use none.
-        self._barred: set[str] = set()
-        self._are_visitors_kept_out = False
+        # The routes that the key may not use, and whether the forum refuses requests without a key.
+        self._forbidden: set[str] = set()
+        self._needs_login = False
         self._site: _Listing | None = None
         self._known: dict[int, Category] = {}
         self._asked: set[int] = set()
 
-    def forget(self) -> None:
+    def clear_cache(self) -> None:
         """A category may become private at any time, so each poll asks anew."""
         self._site, self._known, self._asked = None, {}, set()
 
     async def check_settings(self, ids: set[int | None]) -> None:
-        """Once. `ids` are those of the latest posts."""
+        """Checks, once, that the configured categories can be read. `ids` are those of the latest posts."""
         if self._are_checked or not self._are_needed:
             return
         await self.look_up(ids | {self._api.category.id if self._api.category else None})
         await self._list()
         if address := self._api.category:
-            found = await self._called(address.slugs) if address.id is None else self._known.get(address.id)
+            found = await self._named(address.slugs) if address.id is None else self._known.get(address.id)
             if not found:
                 raise RequestError(
                     "it shows no such category: check the address. "
@@ -73,12 +73,12 @@ class Categories:
                 raise RequestError(f"the category is private: add {found.slug!r} to `private_categories`")
             self._top_id = found.id
         for name in self._settings.private_categories:
-            if not await self._called(name):
-                await self._doubt(name)
+            if not await self._named(name):
+                await self._report_missing(name)
         self._are_checked = True
 
     async def look_up(self, ids: Iterable[int | None]) -> None:
-        """With their ancestors."""
+        """Fetches these categories and their ancestors."""
         wanted = {id for id in ids if id is not None and self._are_needed}
         for _ in range(MAX_DEPTH):
             if not wanted:
@@ -90,18 +90,18 @@ class Categories:
             wanted = {category.parent_category_id for category in known if category.parent_category_id}
 
     def is_undescribed(self, id: int | None) -> bool:
-        """Its posts cannot be placed, though nothing says that it is private."""
-        return id in self._asked and id not in self._known and "show" not in self._barred
+        """Whether the forum was asked for this category and gave nothing, so its posts have no board."""
+        return id in self._asked and id not in self._known and "show" not in self._forbidden
 
     def board_of(self, id: int | None, names: dict[int, str]) -> str | None:
-        """None if it is not read. `names` holds the boards' names, which last, and gains any new one."""
+        """None if the category is not read. `names` keeps each board's name stable, and gains new ones."""
         if not self._are_needed:
             return self._board
         if not (category := self._known.get(id or 0)) or not self._may_read(category):
             return None
         if address := self._api.category:
-            line = self._line(category) if address.has_subcategories else [category]
-            if all(its.id != self._top_id for its in line):
+            ancestry = self._ancestry(category) if address.has_subcategories else [category]
+            if all(its.id != self._top_id for its in ancestry):
                 return None
         is_apart = self._is_private(category) or self._settings.board_per_category
         if not is_apart or category.id == self._top_id:
@@ -117,42 +117,42 @@ class Categories:
         choices = [path] if is_shared else [slug, path]
         return next((name for name in choices if name not in taken), f"{path}/{category.id}")
 
-    def _line(self, category: Category) -> list[Category]:
+    def _ancestry(self, category: Category) -> list[Category]:
         """Its ancestors from the top, and itself."""
-        line = [category]
-        while len(line) < MAX_DEPTH and (parent := self._known.get(line[0].parent_category_id or 0)):
-            line.insert(0, parent)
-        return line
+        ancestry = [category]
+        while len(ancestry) < MAX_DEPTH and (parent := self._known.get(ancestry[0].parent_category_id or 0)):
+            ancestry.insert(0, parent)
+        return ancestry
 
     def _path(self, category: Category) -> str:
-        return "/".join(its.slug or str(its.id) for its in self._line(category))
+        return "/".join(its.slug or str(its.id) for its in self._ancestry(category))
 
     def _is_private(self, category: Category) -> bool:
         return category.read_restricted and self._api.has_key
 
     def _may_read(self, category: Category) -> bool:
         names = self._settings.private_categories
-        return not self._is_private(category) or any(self._is_called(category, name) for name in names)
+        return not self._is_private(category) or any(self._has_name(category, name) for name in names)
 
-    def _is_called(self, category: Category, name: str) -> bool:
+    def _has_name(self, category: Category, name: str) -> bool:
         return name.casefold() in map(str.casefold, (category.name, category.slug, self._path(category)))
 
-    async def _called(self, name: str) -> Category | None:
+    async def _named(self, name: str) -> Category | None:
         def best() -> Category | None:
-            called = (category for category in self._known.values() if self._is_called(category, name))
-            return min(called, key=lambda category: self._path(category) != name, default=None)
+            named = (category for category in self._known.values() if self._has_name(category, name))
+            return min(named, key=lambda category: self._path(category) != name, default=None)
 
         if not best():
             await self._ask("find", "categories/find.json", {"slug_path": name.lower()})
         return best()
 
-    async def _doubt(self, name: str) -> None:
-        if not ((await self._list()).lazy_load_categories or "site" in self._barred):
+    async def _report_missing(self, name: str) -> None:
+        if not ((await self._list()).lazy_load_categories or "site" in self._forbidden):
             raise RequestError(f"this key sees no category {name!r}: mend `private_categories`")
         if self._known:
             await self._ask("show", f"c/{min(self._known)}/show.json")
-        if "show" in self._barred:
-            raise self._lack_of_scope()
+        if "show" in self._forbidden:
+            raise self._missing_scope()
         self.warnings.append(f"no category {name!r} has shown yet: check `private_categories` for a slip")
 
     async def _list(self) -> _Listing:
@@ -166,29 +166,29 @@ class Categories:
         for id in ids:
             if id not in self._known:
                 await self._ask("show", f"c/{id}/show.json")
-        is_blind = self._are_visitors_kept_out or self._settings.private_categories
-        if is_blind and "show" in self._barred and not self._known.keys() >= set(ids):
-            raise self._lack_of_scope()
+        needs_scope = self._needs_login or self._settings.private_categories
+        if needs_scope and "show" in self._forbidden and not self._known.keys() >= set(ids):
+            raise self._missing_scope()
         self._asked.update(ids)
 
     async def _ask(self, route: str, path: str, query: Query | None = None) -> _Listing:
         """With the key if it may, and else as a visitor. A refusal is an empty listing."""
-        with_key = self._api.has_key and route not in self._barred
+        with_key = self._api.has_key and route not in self._forbidden
         try:
             listing = await self._api.get(path, _Listing, query, with_key=with_key)
         except RequestError as error:
             if not error.is_refusal:
                 raise
             if with_key and error.status == HTTPStatus.FORBIDDEN:
-                self._barred.add(route)
+                self._forbidden.add(route)
                 return await self._ask(route, path, query)
-            self._are_visitors_kept_out |= isinstance(error, KeptOut)
+            self._needs_login |= isinstance(error, AccessDenied)
             return _Listing()
         self._known |= {its.id: its for its in (*listing.categories, listing.category) if its}
         return listing
 
-    def _lack_of_scope(self) -> RequestError:
+    def _missing_scope(self) -> RequestError:
         # The next poll tries the key again.
-        self._barred.clear()
-        self.forget()
+        self._forbidden.clear()
+        self.clear_cache()
         return RequestError(_NEEDS_SCOPE)

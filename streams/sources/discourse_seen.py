@@ -11,8 +11,10 @@ REMEMBERED_POSTS = 50
 
 
 class Restore(Struct):
+    """The forum's latest restore from a backup."""
+
     number: int
-    # The highest id from before it, and the first topic that was opened after it.
+    # The highest post id from before the restore, and the first topic that was opened after it.
     last_id: int
     first_topic_id: int | None = None
 
@@ -21,7 +23,7 @@ class Restore(Struct):
         return Restore(self.number, self.last_id, self.first_topic_id or opened)
 
     def rename(self, post: Post, item: Item) -> None:
-        """Or the detector would take it for the lost post that had its id."""
+        """Adds a suffix to reused ids, so that the post is not dropped as a duplicate of a lost one."""
         if item.id <= self.last_id:
             post.id += f"~{self.number}"
         if self.first_topic_id and item.topic_id >= self.first_topic_id:

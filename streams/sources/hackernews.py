@@ -15,7 +15,7 @@ from detection.records import DAY, HOUR
 from streams.codec import InvalidRecord, decode_json
 from streams.formats.hackernews import BOARD, DELAYED, Hit, Item
 from streams.http import Client, RequestError
-from streams.sources.poller import Haul
+from streams.sources.poller import PollResult
 from streams.sources.settings import HACKER_NEWS_API, HACKER_NEWS_SEARCH, SourceSettings
 
 SEARCH_SPAN_SECONDS = 2 * HOUR
@@ -61,24 +61,24 @@ class HackerNewsPoller:
         self._parents: OrderedDict[int, int | None] = OrderedDict()
         self.board = settings.board or BOARD
 
-    async def step(self, position: Position | None, now: float) -> Haul:
+    async def step(self, position: Position | None, now: float) -> PollResult:
         gaps = []
         if position and position.until < now - self._history_seconds - DAY:
             position, gaps = None, ["it was last read longer ago than `history_days`"]
         position = position or Position(now - self._history_seconds, searching=bool(self._search))
         if position.searching and position.until < now - SEARCH_LAG_SECONDS - 60:
-            haul = await self._search_on(position, now)
+            result = await self._read_history(position, now)
         else:
-            haul = await self._read_on(position, now)
-        haul.gaps += gaps
-        for post in haul.posts:
+            result = await self._read_new(position, now)
+        result.gaps += gaps
+        for post in result.posts:
             post.board = self.board
-        return haul
+        return result
 
-    async def _search_on(self, position: Position, now: float) -> Haul:
+    async def _read_history(self, position: Position, now: float) -> PollResult:
         start = int(position.until)
         end = before = int(min(start + SEARCH_SPAN_SECONDS, now - SEARCH_LAG_SECONDS))
-        haul = Haul(None, more=True)
+        result = PollResult(None, more=True)
         hits: dict[int, Hit] = {}
         while True:
             results = await self._search_between(start, before)
@@ -87,7 +87,7 @@ class HackerNewsPoller:
                 try:
                     page.append(msgspec.convert(raw, Hit, strict=False))
                 except msgspec.ValidationError as error:
-                    haul.skipped.append(str(error))
+                    result.skipped.append(str(error))
             hits |= {hit.id: hit for hit in page}
             if results.total <= len(results.hits) or not page:
                 break
@@ -96,9 +96,9 @@ class HackerNewsPoller:
                 break
         for hit in hits.values():
             self._remember(hit.id, hit.story_id if hit.story_id != hit.id else None)
-        haul.add((hit for _, hit in sorted(hits.items())), Hit.post)
-        haul.position = Position(end, max([position.last_id, *hits]), searching=True)
-        return haul
+        result.add((hit for _, hit in sorted(hits.items())), Hit.post)
+        result.position = Position(end, max([position.last_id, *hits]), searching=True)
+        return result
 
     async def _search_between(self, start: int, before: int) -> _Results:
         query: dict[str, str | int] = {
@@ -112,17 +112,17 @@ class HackerNewsPoller:
             message = f"the search for history failed (`history_days = 0` does without it): {error}"
             raise RequestError(message, error.status, error.wait_seconds) from None
 
-    async def _read_on(self, position: Position, now: float) -> Haul:
+    async def _read_new(self, position: Position, now: float) -> PollResult:
         newest_id = await self._client.get_json(f"{self._api}/maxitem.json", int)
         last_id = position.last_id or max(newest_id - (ITEMS_PER_STEP if self._history_seconds else 0), 0)
         new_ids = range(last_id + 1, min(last_id + ITEMS_PER_STEP, newest_id) + 1)
-        haul = Haul(None, more=new_ids.stop <= newest_id)
+        result = PollResult(None, more=new_ids.stop <= newest_id)
         ids = sorted([*position.awaited, *new_ids])
-        items = await self._fetch(ids, haul.skipped)
+        items = await self._fetch(ids, result.skipped)
         ready = [item for item in items.values() if item and item.text != DELAYED]
         threads = await self._threads_of(ready)
 
-        haul.add(ready, lambda item: item.post(str(threads[item.id])))
+        result.add(ready, lambda item: item.post(str(threads[item.id])))
         unready = {
             id: position.awaited.get(id, now) for id in sorted(items.keys() - {item.id for item in ready})
         }
@@ -130,9 +130,9 @@ class HackerNewsPoller:
             -MAX_AWAITED:
         ]
         if len(awaited) < len(unready):
-            haul.gaps.append(f"{len(unready) - len(awaited)} items never got any content")
-        haul.position = Position(now, max(last_id, new_ids.stop - 1), awaited=dict(awaited))
-        return haul
+            result.gaps.append(f"{len(unready) - len(awaited)} items never got any content")
+        result.position = Position(now, max(last_id, new_ids.stop - 1), awaited=dict(awaited))
+        return result
 
     async def _fetch(self, ids: list[int], skipped: list[str]) -> dict[int, Item | None]:
         """None for an item that is not there yet, or failed while others came. Broken ones are left out."""
@@ -141,7 +141,7 @@ class HackerNewsPoller:
 
         async def fetch(item_id: int) -> None:
             async with self._requests:
-                if is_hopeless():
+                if should_give_up():
                     return
                 try:
                     reply = await self._client.get(f"{self._api}/item/{item_id}.json")
@@ -155,16 +155,16 @@ class HackerNewsPoller:
                     if item:
                         self._remember(item_id, item.answers)
 
-        def is_hopeless() -> bool:
+        def should_give_up() -> bool:
             return len(failures) >= CONCURRENT_REQUESTS or any(error.is_throttle for error in failures)
 
         await asyncio.gather(*map(fetch, ids))
-        if is_hopeless():
+        if should_give_up():
             raise max(failures, key=lambda error: (error.is_throttle, error.wait_seconds))
         return items
 
     async def _threads_of(self, items: list[Item]) -> dict[int, int]:
-        """Climbs from all items at once to their stories, or as far as their parents can be had."""
+        """Each item's story, or its highest ancestor that can be fetched. Parents are fetched by level."""
         tops = {item.id: item.id for item in items}
         asked: set[int] = set()
         for _ in range(MAX_THREAD_DEPTH):

@@ -15,8 +15,8 @@ from streams.codec import InvalidRecord, read_time
 from streams.formats.lemmy import Item
 from streams.formats.names import board_at, digest
 from streams.http import Client, RequestError
-from streams.sources.client import KeptOut
-from streams.sources.poller import Haul
+from streams.sources.client import AccessDenied
+from streams.sources.poller import PollResult
 from streams.sources.settings import SourceSettings
 
 PAGE_SIZE = 50
@@ -42,7 +42,7 @@ class _Page(Struct):
 
 
 class _Walk(Struct):
-    """Through one list."""
+    """What the pages of one list, of posts or of comments, have given so far in this poll."""
 
     items: dict[str, Item] = {}
     skipped: dict[str, str] = {}
@@ -63,38 +63,39 @@ class LemmyPoller:
         self._address = _ADDRESS.fullmatch(url.path)
         self._history_seconds = settings.history_days * DAY
         self._walks = {name: _Walk() for name in LISTS}
-        self.is_narrow = bool(self._address and url.path.strip("/"))
+        # Whether the address names a community or a feed, and not the whole instance.
+        self.is_section = bool(self._address and url.path.strip("/"))
         self.board = settings.board or board_at(settings.url)
 
     async def probe(self) -> None:
         await self._page("post", 1)
 
-    async def step(self, position: Position | None, now: float) -> Haul:
+    async def step(self, position: Position | None, now: float) -> PollResult:
         position = position or Position(now - self._history_seconds)
         for name, walk in self._walks.items():
             if not walk.is_over:
-                await self._walk_on(name, walk, position)
+                await self._read_next_page(name, walk, position)
         if not all(walk.is_over for walk in self._walks.values()):
-            return Haul(position, more=True)
+            return PollResult(position, more=True)
 
         after, site = Position(position.since), str(self._root.with_user(None)).rstrip("/")
         # More may have been written during a long walk.
-        haul = Haul(after, more=any(walk.pages > 1 for walk in self._walks.values()))
+        result = PollResult(after, more=any(walk.pages > 1 for walk in self._walks.values()))
         for name, walk in self._walks.items():
-            seen, floor = position.seen.get(name, {}), _floor(position, name)
+            seen, cutoff = position.seen.get(name, {}), _cutoff(position, name)
             fresh = {
-                key: item for key, item in walk.items.items() if key not in seen and _date(item) >= floor
+                key: item for key, item in walk.items.items() if key not in seen and _date(item) >= cutoff
             }
-            haul.add(reversed(fresh.values()), lambda item: item.to_post(self.board, site))
-            haul.skipped += walk.skipped.values()
+            result.add(reversed(fresh.values()), lambda item: item.to_post(self.board, site))
+            result.skipped += walk.skipped.values()
             if walk.is_cut_short and position.seen:
-                haul.gaps.append(f"more {name}s were new than the site lists: poll more often")
+                result.gaps.append(f"more {name}s were new than the site lists: poll more often")
             dates = seen | {key: _date(item) for key, item in fresh.items()}
             after.seen[name] = dict(sorted(dates.items(), key=lambda pair: pair[1])[-REMEMBERED_ITEMS:])
         self._walks = {name: _Walk() for name in LISTS}
-        return haul
+        return result
 
-    async def _walk_on(self, name: str, walk: _Walk, position: Position) -> None:
+    async def _read_next_page(self, name: str, walk: _Walk, position: Position) -> None:
         listed = await self._page(name, walk.pages + 1)
         page = {}
         for raw in listed:
@@ -105,10 +106,10 @@ class LemmyPoller:
                 walk.skipped[repr(raw)[:200]] = str(error)
         if listed and not page and not walk.pages:
             raise RequestError(f"none of its {name}s has the fields of Lemmy's")
-        seen, floor = position.seen.get(name, {}), _floor(position, name)
+        seen, cutoff = position.seen.get(name, {}), _cutoff(position, name)
         # Pinned posts come first, however old they are.
         last = [key for key, item in page.items() if not item.is_pinned][-1:]
-        is_done = len(listed) < PAGE_SIZE or any(key in seen or _date(page[key]) < floor for key in last)
+        is_done = len(listed) < PAGE_SIZE or any(key in seen or _date(page[key]) < cutoff for key in last)
         walk.pages += 1
         # Lemmy 1.0 answers with the first page of comments, whichever is asked for.
         walk.is_cut_short = not is_done and (walk.pages == MAX_PAGES or page.keys() <= walk.items.keys())
@@ -125,7 +126,7 @@ class LemmyPoller:
             page = await self._client.get_json(str(self._root / f"api/v3/{name}/list"), _Page, query)
         except RequestError as error:
             if community and _NO_COMMUNITY.search(error.body):
-                raise KeptOut(
+                raise AccessDenied(
                     "it has no such community; write another's as NAME@HOST", error.status
                 ) from None
             raise
@@ -138,7 +139,7 @@ def _date(item: Item) -> float:
     return read_time(item.writing.published)
 
 
-def _floor(position: Position, name: str) -> float:
-    """Nothing older is new."""
+def _cutoff(position: Position, name: str) -> float:
+    """Items before this time were read already, or are older than the history that was asked for."""
     seen = position.seen.get(name, {})
     return min(seen.values()) if len(seen) >= REMEMBERED_ITEMS else position.since

@@ -8,27 +8,27 @@ from itertools import count
 
 # A request that takes longer no longer holds up the others.
 LONGEST_TURN_SECONDS = 5.0
-# A site that asks for a longer wait is away, which says nothing of its usual rate.
+# A site that asks for a longer wait is down for a while, which says nothing of its usual rate limit.
 LONGEST_USUAL_WAIT_SECONDS = 300.0
 
 
 class Pace:
-    """One host's requests: one at a time, and first of the source that has gone longest without an answer."""
+    """Lets one request at a time go to a host. The source that has waited longest for a reply goes first."""
 
     def __init__(self) -> None:
         self.sources = 0
         # The last wait that the host asked for.
-        self.asked_seconds = 0.0
+        self.requested_wait_seconds = 0.0
         self._held_until = self._busy_until = 0.0
-        # When the requests so far would have ended, had each kept its gap.
-        self._spent_until = 0.0
+        # When the next request would be due, had each so far kept its gap (as in a leaky bucket).
+        self._next_due = 0.0
         self._waiting: list[tuple[float, int]] = []
         self._numbers = count()
         self._changed = asyncio.Event()
 
     def hold(self, seconds: float) -> None:
         self._held_until = max(self._held_until, time.monotonic() + seconds)
-        self.asked_seconds = min(seconds, LONGEST_USUAL_WAIT_SECONDS)
+        self.requested_wait_seconds = min(seconds, LONGEST_USUAL_WAIT_SECONDS)
 
     @asynccontextmanager
     async def turn(self, answered_at: float, gap_seconds: float, burst: int) -> AsyncIterator[None]:
@@ -43,7 +43,7 @@ class Pace:
             self._waiting.remove(ticket)
             self._wake()
         now = time.monotonic()
-        self._spent_until = max(self._spent_until, now) + gap_seconds
+        self._next_due = max(self._next_due, now) + gap_seconds
         self._busy_until = mine = now + LONGEST_TURN_SECONDS
         try:
             yield
@@ -53,7 +53,7 @@ class Pace:
                 self._wake()
 
     def _delay(self, credit_seconds: float) -> float:
-        return max(self._held_until, self._busy_until, self._spent_until - credit_seconds) - time.monotonic()
+        return max(self._held_until, self._busy_until, self._next_due - credit_seconds) - time.monotonic()
 
     def _wake(self) -> None:
         self._changed.set()

@@ -10,21 +10,23 @@ from streams.codec import InvalidRecord, sendable
 
 Item = TypeVar("Item")
 
-RESTORED = "it gives out ids again, as after a restore from a backup; the posts that have them count as new"
+RESTORE_WARNING = (
+    "it gives out ids again, as after a restore from a backup; the posts that have them count as new"
+)
 
 
-class Haul(msgspec.Struct):
-    """What one step brought in."""
+class PollResult(msgspec.Struct):
+    """What one step of a poller fetched."""
 
-    # Where the next step starts once the posts are safe.
+    # Where the next step starts once the posts are stored.
     position: Any
     posts: list[Post] = []
-    # The next step should follow at once.
+    # Whether more is waiting, so that the next step should follow at once.
     more: bool = False
     # Why each broken item was skipped, and why posts may have been missed.
     skipped: list[str] = []
     gaps: list[str] = []
-    # What else its user should know.
+    # Other problems to log. None of them fails the poll.
     warnings: list[str] = []
 
     def add(self, items: Iterable[Item], to_post: Callable[[Item], Post | None]) -> None:
@@ -40,10 +42,10 @@ class Poller(Protocol):
     kind: ClassVar[str]
     position_type: ClassVar[type[msgspec.Struct]]
     board: str
-    # Whose ids these are. Empty if no other site has the same.
+    # The site within which its post ids are unique. Empty if they are unique everywhere.
     site: str
 
-    async def step(self, position: Any, now: float) -> Haul:
+    async def step(self, position: Any, now: float) -> PollResult:
         """A bounded piece of work. `position` is None at first, which asks for history.
 
         Raises BurstwatchError; the runner then waits, and asks again from the same position.

@@ -8,7 +8,7 @@ from yarl import URL
 
 from streams.formats.feed_xml import NotAFeed, parse_feed
 from streams.http import Client, Reply, RequestError
-from streams.sources.client import KeptOut
+from streams.sources.client import AccessDenied
 from streams.sources.discourse import DiscoursePoller
 from streams.sources.feed import FeedPoller
 from streams.sources.hackernews import HackerNewsPoller
@@ -39,9 +39,9 @@ async def open_poller(client: Client, settings: SourceSettings, newest_post_at: 
     if settings.kind or settings.is_reddit:
         apis = []
     # A private feed's address may hold a token that the API does not take.
-    with suppress(KeptOut):
-        if narrow := await _first_to_answer([api for api in apis if api.is_narrow]):
-            return narrow
+    with suppress(AccessDenied):
+        if section := await _first_to_answer([api for api in apis if api.is_section]):
+            return section
     try:
         page = await client.get(settings.url)
     except RequestError as error:
@@ -68,8 +68,8 @@ async def _first_to_answer(apis: list[Api]) -> Api | None:
         try:
             await api.probe()
         except RequestError as error:
-            # A passing failure must not turn a forum into a feed, whose posts have other ids.
-            if isinstance(error, KeptOut) or not error.is_refusal:
+            # A temporary failure must not turn a forum into a feed, whose posts have other ids.
+            if isinstance(error, AccessDenied) or not error.is_refusal:
                 raise
         else:
             return api

@@ -1,4 +1,4 @@
-"""Polls many sources at once, and moves each one's cursor only when its posts are safe."""
+"""Polls many sources at once, and moves each one's cursor only when its posts are stored."""
 
 import asyncio
 import math
@@ -60,12 +60,12 @@ class SourceRunner:
     async def _follow(self, source: Source) -> None:
         async with aclosing(SourceClient(source.settings, self._paces)) as client:
             while not source.health.stopped:
-                if haul := await source.step(client):
-                    cursor = source.cursor_after(haul)
-                    if haul.posts or cursor != source.cursor:
+                if result := await source.step(client):
+                    cursor = source.cursor_after(result)
+                    if result.posts or cursor != source.cursor:
                         async with self._delivering:
-                            await self._deliver(source.health.name, haul.posts, cursor)
-                    source.advance(haul, cursor)
+                            await self._deliver(source.health.name, result.posts, cursor)
+                    source.advance(result, cursor)
                 await asyncio.sleep(source.wait_seconds)
 
 
@@ -83,9 +83,13 @@ async def check_source(settings: SourceSettings, paces: dict[str, Pace] | None =
     source = Source(settings, None)
     async with aclosing(SourceClient(settings, {} if paces is None else paces)) as client:
         for _ in range(CHECK_TRIES):
-            if haul := await source.step(client):
-                source.advance(haul, source.cursor_after(haul))
-            if haul or not source.is_throttled or client.pace.asked_seconds > LONGEST_CHECK_WAIT_SECONDS:
+            if result := await source.step(client):
+                source.advance(result, source.cursor_after(result))
+            if (
+                result
+                or not source.is_throttled
+                or client.pace.requested_wait_seconds > LONGEST_CHECK_WAIT_SECONDS
+            ):
                 break
             await asyncio.sleep(source.wait_seconds)
     return source.health

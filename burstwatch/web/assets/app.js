@@ -1,12 +1,12 @@
-// Draws whatever the address asks for, and the true state beside it, again and again.
+// Polls the server, and draws the view that the address asks for with the status beside it.
 
 const REFRESH = 2000;
-// For a hidden tab, the history, and a term's look-up, which reads a whole board.
+// The slower rate of polling: for a hidden tab, the history, and a term's look-up, which reads a whole board.
 const SLOW_REFRESH = 15_000;
 
 const [statusLine, tabs, notices, reading, filters, types, boardMenu, periodMenu, orderMenu, words, lookUp, view] =
   ["status", "tabs", "notices", "reading", "filters", "types", "board", "period", "order", "words", "look-up", "view"].map(byId);
-// Where the reader was on each page that they left.
+// The scroll position on each page that the reader has left.
 const places = new Map();
 // Makes the elements of the view from its last reply, and the address that it is of.
 let drawn = { hash: null, make: () => [] };
@@ -58,7 +58,7 @@ async function load(chosen) {
   };
 }
 
-// It follows the address at once and no reply, which might come while the reader types.
+// The form follows the address, and never a reply, which might arrive while the reader types.
 function showControls() {
   const chosen = route();
   const { periods = [] } = VIEWS[viewOf(chosen)];

@@ -1,4 +1,4 @@
-// The true state, on every view and in the tab's title. Nothing may look quiet that is merely not known.
+// The status, on every view and in the tab's title. A board whose state is unknown must not look quiet.
 
 const NOTICES_UNFOLDED = 2;
 
@@ -89,6 +89,6 @@ function noticeBadge(board) {
   return h(`span.badge.${notice.isGrave ? "emergency" : "waiting"}`, notice.label.toLowerCase());
 }
 
-// Good news, which only a page that hears its boards may give.
+// Says that all is quiet, but only if the boards' posts are known to be arriving.
 const calm = (board, title, advice) =>
   (isTrusted(board) ? empty(title, advice) : empty("Nothing is known", live.unwatched.includes(board) ? "This board is no longer watched." : "Posts may be missing, as the notice above says."));

@@ -11,13 +11,13 @@ from aiohttp import web
 from apprise.plugins import discord, jira, opsgenie, pagerduty, pushover, slack, telegram
 from apprise.url import URLBase
 from msgspec.structs import replace
-from tests.agents.notifier.test_paged_incident import heard
 
 from agents.notifier.rules import brief
 from streams.sinks import wording
 from streams.sinks.lengths import MAX_PARTS, length, split
 from streams.sinks.services import open_sink
 from tests.agents.notifier.events import Life, event
+from tests.agents.notifier.test_paged_incident import heard
 from tests.agents.notifier.test_rules import rules
 from tests.forums import FakeSite
 

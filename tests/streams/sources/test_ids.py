@@ -8,7 +8,7 @@ import pytest
 
 from streams.formats.names import digest
 from streams.sources import feed as feed_source
-from streams.sources.poller import RESTORED
+from streams.sources.poller import RESTORE_WARNING
 from tests.forums import FakeDiscourse, FakeFeed, FakeLemmy
 from tests.streams.sources.polling import Inbox, quick, until
 
@@ -98,11 +98,11 @@ async def test_a_restore_is_told_and_an_edit_is_no_restore(kind, caplog):
         else:
             site.posts[-1]["cooked"] = "Edited"
         await inbox.catch_up(quick(site.url))
-        assert (len(inbox.posts), RESTORED in caplog.text) == (3, False)
+        assert (len(inbox.posts), RESTORE_WARNING in caplog.text) == (3, False)
         writer.lose(1)
         writer.write(1)
         await inbox.catch_up(quick(site.url))
-    assert (len(inbox.posts), RESTORED in caplog.text) == (4, True)
+    assert (len(inbox.posts), RESTORE_WARNING in caplog.text) == (4, True)
 
 
 @pytest.mark.parametrize("board", [None, "ours"])

@@ -1,4 +1,4 @@
-"""What a feed lacks that the detector needs, judged by one page of it."""
+"""Warns of what the detector needs and a feed lacks, judged by one page of it."""
 
 from collections.abc import Iterator, Sequence
 
@@ -6,13 +6,13 @@ from detection.records import Post
 from streams.formats.dates import read_internet_date
 from streams.formats.feed_xml import Entry
 
-# Fewer entries say nothing of what the feed never has.
+# With fewer entries, a missing reply or author may be chance.
 LEAST_ENTRIES = 5
-# An incident brings posts many times as fast as usual.
+# A feed should span this many polls, since an incident brings posts many times as fast as usual.
 LEAST_SPAN_INTERVALS = 10
 
 
-def lacks(entries: Sequence[Entry], posts: Sequence[Post], interval_seconds: float) -> Iterator[str]:
+def feed_warnings(entries: Sequence[Entry], posts: Sequence[Post], interval_seconds: float) -> Iterator[str]:
     """`posts` are those of the entries, before they are tidied."""
     if not entries:
         yield "the feed is empty: check that it needs no token or login"
