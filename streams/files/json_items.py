@@ -31,7 +31,8 @@ _decoder = json.JSONDecoder(parse_constant=lambda _: None)
 def sample_lines(head: bytes) -> list[dict[str, Any]]:
     """The items on the first lines, if the file has an item a line."""
     lines = head.lstrip().split(b"\n", SAMPLE_ITEMS)[:SAMPLE_ITEMS]
-    if lines[0].strip() in (b"{", b"[") or lines[0].startswith(b"[{"):
+    first = next((line.strip() for line in lines if line.lstrip().startswith((b"{", b"["))), b"")
+    if first in (b"{", b"[") or first.startswith(b"[{"):
         return []
     sample = []
     for line in lines:
@@ -39,7 +40,7 @@ def sample_lines(head: bytes) -> list[dict[str, Any]]:
             value = json.loads(line.decode(errors="replace"))
         except (ValueError, RecursionError):
             continue
-        if isinstance(value, dict) and not _is_page(value):
+        if value and isinstance(value, dict) and not _is_page(value):
             sample.append(value)
     return sample
 

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 
+from detection.errors import BurstwatchError
 from streams.files.batches import FileBatch
 from streams.files.input_file import InputFile
 from streams.files.json_items import read_document, read_lines, sample_lines
@@ -12,6 +13,8 @@ from streams.files.threads import Threads
 _XML_ROOT = re.compile(rb"<([\w:]+)")
 _MBOX = re.compile(rb"From [^\r\n]*[\r\n]+[\w-]+:")
 _JSON = re.compile(rb'\{|\[\s*[\[\]{"n]')
+# A line that opens an object with a key, alone or in an array. In a cell of CSV the quotes would be doubled.
+_JSON_BELOW = re.compile(rb'^[ \t]*+(?:\[\s*+)?\{\s*+"[^"]', re.MULTILINE)
 
 
 def read_file(file: InputFile, options: ReadOptions, threads: Threads) -> Iterator[FileBatch]:
@@ -32,4 +35,12 @@ def read_file(file: InputFile, options: ReadOptions, threads: Threads) -> Iterat
         return read_document(file, options, threads)
     from streams.files.tables import read_table
 
-    return read_table(file, options)
+    try:
+        return read_table(file, options)
+    except BurstwatchError:
+        if not (found := _JSON_BELOW.search(file.head, endpos=10_000)):
+            raise
+    line = file.head.count(b"\n", 0, found.start()) + 1
+    raise BurstwatchError(
+        f"its JSON begins only on line {line}: remove the comment, code fence or other text around it"
+    )

@@ -94,6 +94,23 @@ def test_a_file_that_cannot_be_read_names_the_cause(tmp_path, content, complaint
         read(tmp_path, content)
 
 
+@pytest.mark.parametrize("above", ["// Exported today, by hand", "```json", "/* Posts */"])
+@pytest.mark.parametrize(
+    "document", ["[\n  POST,\n  POST\n]", "[POST, POST]", '{\n  "posts": [POST]\n}', '{"posts": [POST]}']
+)
+def test_text_above_a_json_document_is_named_as_the_cause(tmp_path, above, document):
+    post = '{"id": 1, "board": "b", "created_at": 1700000000, "text": "x"}'
+    with pytest.raises(BurstwatchError, match="JSON begins only on line 2"):
+        read(tmp_path, f"{above}\n{document.replace('POST', post)}\n")
+
+
+def test_json_in_a_cell_leaves_a_table_a_table(tmp_path):
+    row = '2024-03-15,"My settings:\n{}\n{""a"": 1}\nand more"'
+    assert read(tmp_path, f"date,text\n{row}\n")[0][0].text.endswith("and more")
+    with pytest.raises(BurstwatchError, match="--column created_at=NAME"):
+        read(tmp_path, f"when,text\n{row}\n")
+
+
 def test_replies_to_replies_find_their_thread_in_any_order(tmp_path):
     items = [
         {"id": id, "type": "comment", "by": "user1", "time": ASKED + id, "text": "x", "parent": id - 1}
