@@ -9,6 +9,9 @@ from datetime import datetime, time, timedelta
 from typing import NamedTuple, Protocol, TypeVar
 from zoneinfo import ZoneInfo
 
+from msgspec.structs import replace
+
+from detection.incidents.grouping import grouped
 from detection.messages import Event
 from detection.summary.model import BoardSummary, Thread, Waiting, is_dismissed, is_incident, is_ongoing
 
@@ -87,9 +90,16 @@ def volume(summary: BoardSummary) -> str:
     return f"{posts}, {change[summary.volume]} {usual:,.0f}{last}"
 
 
+def _incidents(summaries: Sequence[BoardSummary]) -> list[list[Event]]:
+    """The topics of each incident, which may be on several boards. False alarms are left out."""
+    topics = [topic for summary in summaries for topic in summary.incidents]
+    groups = grouped(topics) + [[topic] for topic in topics if not topic.incident]
+    return [group for group in groups if not all(map(is_dismissed, group))]
+
+
 def _news(summaries: Sequence[BoardSummary]) -> str:
-    incidents = [topic for summary in summaries for topic in summary.incidents if not is_dismissed(topic)]
-    ongoing = sum(map(is_ongoing, incidents))
+    incidents = _incidents(summaries)
+    ongoing = sum(any(map(is_ongoing, topics)) for topics in incidents)
     state = f" ({'' if ongoing == len(incidents) else f'{ongoing} '}still open)" if ongoing else ""
     topics = [topic.started_at >= its.since for its in summaries for topic in its.other_topics]
     mentions = sum(len(summary.mentions) for summary in summaries)
@@ -119,13 +129,19 @@ def lead(summary: BoardSummary) -> str:
 
 
 def all_incidents(summaries: Sequence[BoardSummary], most: int) -> Section:
-    """Of several boards, those that are still open first."""
-    entries = [
-        _topic(topic, summary)._replace(text=f"{summary.board}: {topic.headline}")
-        for summary in summaries
-        for topic in summary.incidents
-        if not is_dismissed(topic)
-    ]
+    """One entry for each, however many boards it is on. Those that are still open come first."""
+    by_board, entries = {summary.board: summary for summary in summaries}, []
+    ranks = {board: rank for rank, board in enumerate(by_board)}
+    for topics in sorted(_incidents(summaries), key=lambda topics: min(ranks[its.board] for its in topics)):
+        first = min(topics, key=lambda topic: (not is_ongoing(topic), is_dismissed(topic)))
+        whole = replace(
+            first,
+            post_count=sum(topic.post_count for topic in topics),
+            author_count=sum(topic.author_count for topic in topics),
+        )
+        others = len({topic.board for topic in topics}) - 1
+        boards = first.board + f" and {counted(others, 'more board')}" * bool(others)
+        entries.append(_topic(whole, by_board[first.board])._replace(text=f"{boards}: {first.headline}"))
     entries.sort(key=lambda entry: not entry.is_urgent)
     return Section("Incidents on all boards", entries[:most], len(entries[most:]))
 

@@ -10,7 +10,9 @@ from burstwatch.summaries.report import report
 from detection.messages import Mention, utc
 from detection.records import DAY
 from detection.summary.model import BoardSummary, DayCount, ranked
+from detection.summary.wording import all_incidents, overview
 from streams.digest import MAX_LENGTH, digest
+from tests.agents.notifier.events import Life
 
 HOSTILE = "<img src=x onerror=alert(1)> @everyone \x1b[2J [red]"
 DULL = BoardSummary(
@@ -64,6 +66,17 @@ def test_200_boards_fit_a_screen_and_a_chat_with_what_matters_first(capsys):
     chat = digest(many()).text
     assert len(chat) < MAX_LENGTH and chat.split("\n\n")[1].startswith("Followed words\n• zebra: ")
     assert chat.endswith("And 90 more boards.")
+
+
+def test_an_incident_on_several_boards_counts_once():
+    first, second = (Life(board, board=board, terms=["login"]) for board in "ab")
+    other, false_alarm = Life("c", board="c", headline="Mail is down"), Life("d", board="d")
+    topics = [first.then("resolve"), second.last, other.then("resolve"), false_alarm.then("dismiss")]
+    boards = [replace(DULL, board=topic.board, topics=[topic]) for topic in topics]
+    assert "2 incidents (1 still open)" in overview(boards)
+    shared, alone = all_incidents(boards, 5).entries
+    assert (shared.label, shared.text) == ("open", "b and 1 more board: Login is down")
+    assert "10 posts by 8 people" in shared.detail and alone.text == "c: Mail is down"
 
 
 def test_a_common_word_does_not_crowd_out_a_rare_one():
