@@ -83,8 +83,7 @@ def replay_files(
         run_replay(
             batches, settings, span, tally, kept, on_events, is_sorted=not options.as_is, observers=observers
         )
-    if not as_json:
-        _print_table(findings.ranked(), top, tally.read - tally.skipped.total())
+    # The files come first, since a pipe that closes early, as into `head`, ends the command.
     if report:
         flags = options.given() | {"since": span.since, "until": span.until}
         write_report(report, findings, describe(files, tally, settings, flags))
@@ -92,6 +91,8 @@ def replay_files(
     if tables:
         tabulator.result(findings.ranked(), [], []).to_csv(tables)
         terminal.note(f"Wrote the tables to {tables}.")
+    if not as_json:
+        _print_table(findings.ranked(), top, tally.read - tally.skipped.total())
 
 
 def _print_json(events: Sequence[Event]) -> None:

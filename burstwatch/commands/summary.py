@@ -61,13 +61,14 @@ def summary(
         found = sources.from_files(files, replace(read_options, board=None), settings, days, day, board)
     else:
         found = sources.from_store(settings, days, day, board)
+    # The file comes first, since a pipe that closes early, as into `head`, ends the command.
+    if report:
+        write_report(report, found)
+        terminal.note(f"Wrote {report}.")
     if as_json:
         sys.stdout.buffer.write(msgspec.json.Encoder().encode_lines(found))
     else:
         text.show(found)
-    if report:
-        write_report(report, found)
-        terminal.note(f"Wrote {report}.")
 
 
 # These two shared flags mean something else here.

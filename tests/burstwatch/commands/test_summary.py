@@ -6,6 +6,7 @@ import pytest
 from click.testing import CliRunner
 
 from benchmarks.inputs import written
+from burstwatch import terminal
 from burstwatch.cli import main
 from burstwatch.demo.playing import PRESENT
 from burstwatch.demo.stories import forum as demo_forum
@@ -32,6 +33,16 @@ def forum(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     posts = demo_posts()
     return posts, written("forum", posts).path
+
+
+@pytest.mark.parametrize("command", ["summary", "replay"])
+def test_a_pipe_that_closes_early_costs_no_report(forum, tmp_path, monkeypatch, command):
+    def closed(*_, **__):
+        raise BrokenPipeError
+
+    monkeypatch.setattr(terminal.out, "print", closed)
+    assert CliRunner().invoke(main, [command, str(forum[1]), "--report", "report.html"]).exit_code
+    assert (tmp_path / "report.html").stat().st_size
 
 
 def test_files_and_the_live_state_give_the_same_summary(forum, tmp_path):
