@@ -66,7 +66,8 @@ def test_one_board_as_text_and_as_a_report(forum, tmp_path):
     posts, path = forum
     text = run(path, "--board", posts[-1].board, "--report", "week.html", "--days", 7)
     last = utc(posts[-1].created_at)
-    assert text.startswith(f"{posts[-1].board}, ") and f"{last.day} {last:%b %Y, %H:%M}: " in text
+    assert text.startswith(f"Wrote week.html.\n{posts[-1].board}, ")
+    assert f"{last.day} {last:%b %Y, %H:%M}: " in text
     assert "Busiest threads" in text and "Busiest threads" in (tmp_path / "week.html").read_text()
 
 
