@@ -75,7 +75,7 @@ def replay_files(
         prepare_folder(tables)
         observers.append(tabulator.took)
 
-    # Events alone may flow for ever, so then no topic is kept.
+    # With only --json the input may be an endless pipe, so topics are not kept in memory.
     kept = findings if observers or not as_json else None
     on_events = _print_json if as_json else lambda _events: None
     with terminal.progress_bar("Replaying", shown=not (as_json and sys.stdout.isatty())) as on_progress:
@@ -83,8 +83,7 @@ def replay_files(
         run_replay(
             batches, settings, span, tally, kept, on_events, is_sorted=not options.as_is, observers=observers
         )
-    if not as_json:
-        _print_table(findings.ranked(), top, tally.read - tally.skipped.total())
+    # The files come first, since a pipe that closes early, as into `head`, ends the command.
     if report:
         flags = options.given() | {"since": span.since, "until": span.until}
         write_report(report, findings, describe(files, tally, settings, flags))
@@ -92,6 +91,8 @@ def replay_files(
     if tables:
         tabulator.result(findings.ranked(), [], []).to_csv(tables)
         terminal.note(f"Wrote the tables to {tables}.")
+    if not as_json:
+        _print_table(findings.ranked(), top, tally.read - tally.skipped.total())
 
 
 def _print_json(events: Sequence[Event]) -> None:

@@ -6,6 +6,7 @@ import pytest
 from click.testing import CliRunner
 
 from benchmarks.inputs import written
+from burstwatch import terminal
 from burstwatch.cli import main
 from burstwatch.demo.playing import PRESENT
 from burstwatch.demo.stories import forum as demo_forum
@@ -34,6 +35,16 @@ def forum(tmp_path, monkeypatch):
     return posts, written("forum", posts).path
 
 
+@pytest.mark.parametrize("command", ["summary", "replay"])
+def test_a_pipe_that_closes_early_costs_no_report(forum, tmp_path, monkeypatch, command):
+    def closed(*_, **__):
+        raise BrokenPipeError
+
+    monkeypatch.setattr(terminal.out, "print", closed)
+    assert CliRunner().invoke(main, [command, str(forum[1]), "--report", "report.html"]).exit_code
+    assert (tmp_path / "report.html").stat().st_size
+
+
 def test_files_and_the_live_state_give_the_same_summary(forum, tmp_path):
     posts, path = forum
     Embedded(tmp_path / "state.sqlite").play(posts[:1000], posts[1000:], follow=("down",))
@@ -55,7 +66,8 @@ def test_one_board_as_text_and_as_a_report(forum, tmp_path):
     posts, path = forum
     text = run(path, "--board", posts[-1].board, "--report", "week.html", "--days", 7)
     last = utc(posts[-1].created_at)
-    assert text.startswith(f"{posts[-1].board}, ") and f"{last.day} {last:%b %Y, %H:%M}: " in text
+    assert text.startswith(f"Wrote week.html.\n{posts[-1].board}, ")
+    assert f"{last.day} {last:%b %Y, %H:%M}: " in text
     assert "Busiest threads" in text and "Busiest threads" in (tmp_path / "week.html").read_text()
 
 
