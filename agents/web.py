@@ -13,6 +13,8 @@ log = logging.getLogger(__name__)
 
 
 class Web(driver.Web):
+    logger = App.logger
+
     # These are the pages for tables, routing, the service graph and statistics, and they ask for no token.
     default_blueprints = production_blueprints = debug_blueprints = optional_blueprints = ()
 

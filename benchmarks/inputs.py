@@ -104,9 +104,13 @@ def reviews() -> Iterator[Post]:
 
 
 def chat() -> Iterator[Post]:
-    """Channels without threads, where a few people write short lines."""
-    for post in forum(5, 500):
-        yield replace(post, title="", text=_first_words(post, 12), thread_id="")
+    """Channels without threads, where a few people write short lines. Now and then many report a fault."""
+    for number, post in enumerate(forum(5, 500)):
+        text, author = _first_words(post, 12), post.author
+        if post.board == "b0" and number % 7000 >= 6900:
+            feature = FEATURES[number // 7000 % len(FEATURES)]
+            text, author = f"{feature} is down and not working, {text}", f"user{number}"
+        yield replace(post, title="", text=text, thread_id="", author=author)
 
 
 def _first_words(post: Post, words: int) -> str:

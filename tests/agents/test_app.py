@@ -14,7 +14,8 @@ from detection.errors import BurstwatchError
 from tests.embedded import in_background
 
 
-async def test_the_server_has_none_of_fausts_pages_and_ignores_its_variables(monkeypatch):
+async def test_the_server_has_none_of_fausts_pages_and_ignores_its_variables(monkeypatch, caplog):
+    caplog.set_level("INFO", "agents")
     for name, value in {"WEB_PORT": "x", "APP_DEBUG": "1", "TIMEZONE": "x", "AGENT_SUPERVISOR": "x"}.items():
         monkeypatch.setenv(name, value)
     app, urls = App(), []
@@ -24,6 +25,7 @@ async def test_the_server_has_none_of_fausts_pages_and_ignores_its_variables(mon
         assert await (await client.get(f"{urls[0]}/healthz")).text() == "ok\n"
         assert [f"http://{host}:{port}" for host, port in server._runner.addresses] == urls
     assert {route.resource.canonical for route in server.web_app.router.routes()} == {"/metrics", "/healthz"}
+    assert caplog.messages == [f"listening on {urls[0]}"]
 
 
 async def test_no_server_is_made_unless_it_is_asked_for():
