@@ -39,14 +39,14 @@ def forum(
     return _with_stories(posts, chance=(1 + REPLIES_PER_THREAD) / posts_a_story)
 
 
-def _with_stories(posts: Iterable[Post], chance: float) -> Iterator[Post]:
+def _with_stories(posts: Iterable[Post], chance: float, threads: int = STORY_THREADS) -> Iterator[Post]:
     """Now and then, a board's next few threads share the words of a story."""
     rng = random.Random(0)
     to_tell: defaultdict[str, list[str]] = defaultdict(list)
     for post in posts:
         if post.title:
             if not to_tell[post.board] and rng.random() < chance:
-                to_tell[post.board] = [_story_words(rng)] * STORY_THREADS
+                to_tell[post.board] = [_story_words(rng)] * threads
             if to_tell[post.board]:
                 post.title += f" {to_tell[post.board].pop()}"
         yield post
@@ -104,13 +104,11 @@ def reviews() -> Iterator[Post]:
 
 
 def chat() -> Iterator[Post]:
-    """Channels without threads, where a few people write short lines. Now and then many report a fault."""
-    for number, post in enumerate(forum(5, 500)):
-        text, author = _first_words(post, 12), post.author
-        if post.board == "b0" and number % 7000 >= 6900:
-            feature = FEATURES[number // 7000 % len(FEATURES)]
-            text, author = f"{feature} is down and not working, {text}", f"user{number}"
-        yield replace(post, title="", text=text, thread_id="", author=author)
+    """Channels without threads, where a few people write short lines."""
+    lines = (replace(post, title=_first_words(post, 12)) for post in forum(5, 500))
+    # Without threads, it takes more people to make a topic.
+    for post in _with_stories(lines, chance=1 / 1000, threads=4 * STORY_THREADS):
+        yield replace(post, title="", text=post.title, thread_id="")
 
 
 def _first_words(post: Post, words: int) -> str:
