@@ -18,4 +18,5 @@ def logistic(log_odds: float) -> float:
 
 def logistics(log_odds: Floats) -> Floats:
     """Of a whole array. For one number numpy is slower, and its last digit depends on the processor."""
-    return (1 + np.tanh(log_odds / 2)) / 2
+    chances: Floats = (1 + np.tanh(log_odds / 2)) / 2
+    return chances

@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from datetime import UTC, datetime, tzinfo
 from typing import Literal, TypeVar
 
@@ -100,27 +100,25 @@ def record_of(wire: _Wire, payload: bytes, arrived_at: float, zone: tzinfo) -> R
         if created_at > arrived_at + MAX_SECONDS_AHEAD:
             raise _from_the_future(created_at)
         return Tick(checked_name("board", board), created_at)
-    if not (posts := posts_of([wire], [created_at])):
+    if not (post := post_of(wire, created_at)):
         raise InvalidRecord("bad_field", "a post needs `text` or `title`")
-    return checked(posts[0], arrived_at)
+    return checked(post, arrived_at)
 
 
-def posts_of(wires: Iterable[_Wire], times: Iterable[float]) -> list[Post]:
-    """Of those that have a text or a title. It takes many at once, which spares a call for each."""
-    return [
-        Post(
-            "" if wire.id is None else f"{wire.id}",
-            f"{wire.board}",
-            time,
-            wire.text or "",
-            wire.title or "",
-            "" if wire.thread_id is None else f"{wire.thread_id}",
-            "" if wire.author is None else f"{wire.author}",
-            wire.url or "",
-        )
-        for wire, time in zip(wires, times, strict=True)
-        if wire.text is not None or wire.title is not None
-    ]
+def post_of(wire: _Wire, created_at: float) -> Post | None:
+    """None if it has neither a text nor a title."""
+    if wire.text is None and wire.title is None:
+        return None
+    return Post(
+        "" if wire.id is None else f"{wire.id}",
+        f"{wire.board}",
+        created_at,
+        wire.text or "",
+        wire.title or "",
+        "" if wire.thread_id is None else f"{wire.thread_id}",
+        "" if wire.author is None else f"{wire.author}",
+        wire.url or "",
+    )
 
 
 def _forget(payload: bytes, board: str) -> Forget:

@@ -23,7 +23,7 @@ from streams.codec import (
     MAX_URL_LENGTH,
     MILLISECONDS_FROM,
     InvalidRecord,
-    posts_of,
+    post_of,
     read_time,
 )
 
@@ -79,7 +79,7 @@ def decode_plain_posts(
         return None
     if min(times) < 0 or max(times) > arrived_at + MAX_SECONDS_AHEAD:
         return None
-    posts = posts_of(items, times)
+    posts = list(filter(None, map(post_of, items, times)))
     return posts if len(posts) == len(payloads) else None
 
 
