@@ -29,7 +29,7 @@ class Search(NamedTuple):
     # A crowd must surprise both for the time and for the traffic: this is the weight of the first.
     time_weight: float = 0.85
     # Below these bars a trigger proposes nothing. They only save time: the judge's lie well above.
-    crowd_level: float = 0.7
+    crowd_level: float = 0.3
     crowd_bar: float = 5.0
     report_bar: float = 0.05
     confirmation_bar: float = 0.03
