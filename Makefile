@@ -21,12 +21,14 @@ demo: setup
 serve: setup
 	$(BIN)/burstwatch demo --serve
 
+# Each process starts servers of its own.
+PYTEST := $(BIN)/pytest --numprocesses 2 --dist loadfile
 test: .venv/installed-dev
-	$(BIN)/pytest
+	$(PYTEST)
 
 # Compiled code does not check its indexes, so a wrong one would silently read or spoil other data.
 bounds: .venv/installed-dev
-	NUMBA_BOUNDSCHECK=1 NUMBA_CACHE_DIR=build/bounds $(BIN)/pytest tests/detection
+	NUMBA_BOUNDSCHECK=1 NUMBA_CACHE_DIR=build/bounds $(PYTEST) tests/detection
 
 # Over 30 minutes and 6 GB of memory. `make chaos SEED=2` plays other faults, and `FAULTS=25` fewer.
 # REDIS may also be single, valkey or valkey-cluster. It needs valkey-server and helm.

@@ -26,7 +26,7 @@ WITHOUT = {
     "hot emergencies": (Policy(hot=0), inf),
     "large emergencies": (Policy(large_emergency=inf), inf),
     "like terms": (Policy(same_story=inf), inf),
-    "simmering": (Policy(same_lasting_trouble=inf), inf),
+    "lasting trouble": (Policy(same_lasting_trouble=inf), inf),
     "second incidents": (Policy(second_incident_posts=inf), inf),
     "rituals": (Policy(same_ritual=inf), inf),
     "all rules, on new boards": (Policy(), NEW_EVERY),

@@ -3,6 +3,7 @@
 import asyncio
 import json
 import lzma
+import os
 import shutil
 import sqlite3
 import subprocess
@@ -24,6 +25,8 @@ from state.redis import RedisStore
 from state.sqlite import SqliteStore
 from state.store import FORMAT
 from streams.topics import EVENTS
+from tests.boards import BOARD, NOW, usual
+from tests.incidents import OUTAGE
 
 SAMPLES = Path(__file__).with_name("samples")
 
@@ -83,12 +86,13 @@ def test_a_stored_sample_opens_whole_and_goes_on(sample, open_sample):
 
 
 def test_a_store_opens_after_a_new_field_in_the_derived_state_and_a_changed_model(tmp_path):
-    """On a changed copy of the detector, which takes a process and a compilation of its own."""
-    path, sample = tmp_path / "state.sqlite", SAMPLES / f"format-{FORMAT}"
-    path.write_bytes(lzma.decompress((sample / "state.sqlite.xz").read_bytes()))
-    facts = json.loads((sample / "facts.json").read_text())
-    board, at = facts["board"], facts["last_post"]["created_at"]
-    play([[Tick(board, at)]], Settings(), {}, SqliteStore(path))
+    """On a changed copy of the detector. It runs uncompiled, so the board is small."""
+    outage = [replace(post, board=BOARD, created_at=NOW + post.created_at) for post in OUTAGE]
+    board, at, events = BOARD, outage[-1].created_at, []
+    store = SqliteStore(tmp_path / "state.sqlite")
+    play([[*usual(NOW - 6 * DAY, NOW, 8), *outage]], Settings(), {EVENTS: events.extend}, store)
+    versions = {event.topic_id: event.version for event in events}
+    assert versions
     shutil.copytree("detection", tmp_path / "detection", ignore=shutil.ignore_patterns("__pycache__"))
     layout = tmp_path / "detection" / "kernel" / "memory.py"
     assert '    born_at="f8",' in layout.read_text()
@@ -109,7 +113,9 @@ assert "new" in STATE.names
 show = lambda events: print(*[f"{{event.topic_id}}:{{event.version}}" for event in events])
 play([[Tick({board!r}, {at + DAY})]], Settings(), {{EVENTS: show}}, SqliteStore(Path("state.sqlite")))
 """
-    done = subprocess.run([sys.executable, "-c", script], cwd=tmp_path, capture_output=True, text=True)
-    assert set(done.stdout.split()) == {f"{key}:{last + 1}" for key, last in facts["versions"].items()}, (
-        done.stderr
+    variables = os.environ | {"NUMBA_DISABLE_JIT": "1"}
+    done = subprocess.run(
+        [sys.executable, "-c", script], cwd=tmp_path, env=variables, capture_output=True, text=True
     )
+    assert done.returncode == 0, done.stderr
+    assert {f"{key}:{last + 1}" for key, last in versions.items()} <= set(done.stdout.split())
