@@ -14,13 +14,15 @@ SHIPPED_MODELS = ("live", "counts", *PAPER_MODELS)
 MAX_MODEL_BYTES = 1_000_000
 
 
+def shipped_file(name: str, for_events: bool = True) -> Path:
+    stem = f"{name}-events" if for_events and name in PAPER_MODELS else name
+    return Path(str(files("detection.classifier")), "models", f"{stem}.json")
+
+
 def load_model(name_or_path: str | None, for_events: bool = True) -> TypeModel:
     """The outbreak power of topics is unlike other series, so each has its own default and its own fits."""
     name = name_or_path or ("live" if for_events else "counts")
-    stem = f"{name}-events" if for_events and name in PAPER_MODELS else name
-    source = (
-        files("detection.classifier") / "models" / f"{stem}.json" if name in SHIPPED_MODELS else Path(name)
-    )
+    source = shipped_file(name, for_events) if name in SHIPPED_MODELS else Path(name)
     try:
         with source.open("rb") as file:
             content = file.read(MAX_MODEL_BYTES + 1)

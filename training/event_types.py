@@ -24,10 +24,9 @@ from detection.classifier.relabelling import WINDOW_DAYS
 from detection.detector import Detector
 from detection.messages import EVENT_TYPES, EventType, Topic
 from detection.settings import BoardSettings
-from streams.models import PAPER_MODELS, save_model
+from streams.models import PAPER_MODELS, save_model, shipped_file
 from streams.series import read_examples
 
-MODELS = Path(__file__).parent.parent / "detection" / "classifier" / "models"
 JUDGED_AFTER = timedelta(days=3)
 
 
@@ -109,7 +108,7 @@ def main(left_out: Path, series_file: Path, *folders: Path) -> None:
         )
     print("| model | judged |", " | ".join(names), "|\n|---|---|", "---|" * len(names))
     for name in "live", *PAPER_MODELS:
-        save_model(fitted(name, sets, series), MODELS / f"{name}{'-events' * (name in PAPER_MODELS)}.json")
+        save_model(fitted(name, sets, series), shipped_file(name))
         models = {
             one: fitted(name, {other: sets[other] for other in sets if other != one}, series) for one in sets
         }
