@@ -18,8 +18,14 @@ from tests.deployment import Deployment, undisturbed, wait_until
 
 PRESENT = 20_000 * DAY
 # The broker of each partition. Once the third is dead, partition 2 cannot be read, and 1 cannot publish.
-PLACES = {POSTS: [1, 2, 3], TERMS: [1, 3, 2], TOPICS: [1, 2, 3], EVENTS: [1], DEAD_LETTERS: [2]}
-PLACES[MENTIONS] = [3]
+PLACES = {
+    POSTS: [1, 2, 3],
+    TERMS: [1, 3, 2],
+    TOPICS: [1, 2, 3],
+    EVENTS: [1],
+    MENTIONS: [3],
+    DEAD_LETTERS: [2],
+}
 
 
 @pytest.mark.chaos
@@ -32,7 +38,8 @@ def test_the_partitions_of_the_living_brokers_go_on(new_server, tmp_path, worker
             for one in STREAMS
         ]
         deployment.administer(lambda admin: admin.create_topics(topics))
-        wait_until(lambda: len(deployment.leaders()) == 11, "the topics to be made")
+        partitions = sum(map(len, PLACES.values()))
+        wait_until(lambda: len(deployment.leaders()) == partitions, "the topics to be made")
         names = [f"board {number}" for number in range(50)]
         healthy, later = [name for name in names if deployment.home(name) == 0][:2]
         blocked = next(name for name in names if deployment.home(name) == 1)
