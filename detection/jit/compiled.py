@@ -23,9 +23,9 @@ from numba.np.unsafe import ndarray
 from platformdirs import user_cache_path
 
 from detection.jit import interpreted
+from detection.jit.references import Referenced, type_of
 
 Function = TypeVar("Function", bound=Callable[..., Any])
-Kind = TypeVar("Kind", bound=type)
 
 _IS_OFF = bool(numba.config.DISABLE_JIT)
 _OPTIONS = {"error_model": "numpy", "no_cfunc_wrapper": True, "no_rewrites": True}
@@ -56,7 +56,6 @@ class _LinkingCompiler(compiler.Compiler):  # type: ignore[misc]
 
 
 _INNER_OPTIONS = {"_nrt": False, "pipeline_class": _LinkingCompiler, **_OPTIONS}
-_FIXED: set[type] = set()
 _ROOT = Path(__file__).parents[2]
 _IMPORT = re.compile(r"^from (detection[\w.]*) import", re.MULTILINE)
 
@@ -71,23 +70,19 @@ def compiled(function: Function) -> Function:
 
     @wraps(function)
     def call(*arguments: Any) -> Any:
-        kinds = tuple([type(one) if type(one) in _FIXED else compute_fingerprint(one) for one in arguments])
+        kinds = tuple(
+            [
+                one.layout.code if isinstance(one, Referenced) else compute_fingerprint(one)
+                for one in arguments
+            ]
+        )
         if kinds not in entries:
-            entries[kinds] = dispatcher.compile(tuple(map(dispatcher.typeof_pyval, arguments)))
+            entries[kinds] = dispatcher.compile(tuple(map(type_of, arguments)))
         return entries[kinds](*arguments)
 
     # What other compiled code sees.
     call._numba_type_ = numba.typeof(dispatcher)  # type: ignore[attr-defined]
     return cast(Function, call)
-
-
-def fixed(kind: Kind) -> Kind:
-    """Marks a NamedTuple whose fields always have the same types, down to each array's dtype and layout.
-
-    Calls then skip looking at every field, which would take six times as long as passing them.
-    """
-    _FIXED.add(kind)
-    return kind
 
 
 def inner(function: Function) -> Function:

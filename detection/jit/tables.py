@@ -12,6 +12,7 @@ from numpy.typing import DTypeLike, NDArray
 from detection.arrays import Integers
 from detection.jit.compiled import compiled, inlined, inner
 from detection.jit.keys import Key
+from detection.jit.references import by_reference
 
 NONE = -1
 Rows = NDArray[Any]
@@ -22,11 +23,13 @@ _SMALL_BYTES = 32_000
 _SPREAD = np.uint64(0x9E3779B97F4A7C15)
 
 
+@by_reference
 class Table(NamedTuple):
     rows: Rows
     size: NDArray[np.int64]
 
 
+@by_reference
 class Keyed(NamedTuple):
     """A table whose rows are found by their `key` field, through an open-addressing index."""
 
@@ -35,6 +38,7 @@ class Keyed(NamedTuple):
     slots: NDArray[np.int32]
 
 
+@by_reference
 class Sums(NamedTuple):
     """A sparse vector over row numbers, for scratch work. Values are positive; `clear` it before use."""
 

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from detection.arrays import Integers
-from detection.jit.compiled import compiled, fixed, inlined, inner
+from detection.jit.compiled import compiled, inlined, inner
 from detection.jit.tables import NONE, Keyed, Rows, Sums, add, clear, find, intern
 from detection.kernel.counts.heat import LEAST_EXPECTED, last_day, usual_share
 from detection.kernel.memory import ERASED, OPENS, Memory, Scratch
@@ -28,7 +28,6 @@ TERM = np.dtype([("key", "u8"), ("topic", "i8"), ("share", "f8"), ("usual", "f8"
 THREAD = np.dtype([("key", "u8"), ("topic", "i8")])
 
 
-@fixed
 class OpenTopics(NamedTuple):
     """The open topics, as compiled code reads them. Everywhere here a topic goes by its number."""
 

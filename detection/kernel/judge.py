@@ -11,7 +11,8 @@ from typing import Annotated, NamedTuple
 import numpy as np
 from msgspec import Meta, Struct
 
-from detection.jit.compiled import fixed, inner
+from detection.jit.compiled import inner
+from detection.jit.references import by_reference
 from detection.jit.tables import Row, Rows, Table
 from detection.kernel.memory import MAX_CANDIDATE_FEATURES
 from detection.kernel.search.candidates import Trigger
@@ -69,7 +70,7 @@ _FORMULA = np.dtype(
 )
 
 
-@fixed
+@by_reference
 class Judge(NamedTuple):
     """The formulas as compiled code reads them: by trigger, and then by question."""
 

@@ -2,7 +2,8 @@
 
 from typing import NamedTuple
 
-from detection.jit.compiled import compiled, fixed, inlined
+from detection.jit.compiled import compiled, inlined
+from detection.jit.references import by_reference
 from detection.jit.tables import NONE, Rows, Table, find, has_room, intern
 from detection.kernel.counts.bursts import MAX_SEGMENTS, count_excess, pass_time, review_daily
 from detection.kernel.counts.daily import (
@@ -51,7 +52,7 @@ from detection.tuning import Joining, Search
 ) = range(9)
 
 
-@fixed
+@by_reference
 class LoopSettings(NamedTuple):
     """A board's settings, as compiled code reads them."""
 

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from detection.jit.compiled import fixed
+from detection.jit.references import by_reference
 from detection.jit.tables import Keyed, Rows, Sums, Table, keyed, sums, table
 from detection.text.meaning import DIMENSIONS
 from detection.text.reader import SCORES
@@ -163,7 +163,7 @@ TOKEN = _row(feature="i4", post="i4", previous="i4", weight="u1", flags="u1")
 IN_TITLE, IN_BODY, NEW_FROM_VOICE = 1, 2, 4
 
 
-@fixed
+@by_reference
 class Memory(NamedTuple):
     state: Rows
     features: Keyed
@@ -217,7 +217,7 @@ WINDOWS, RANKINGS, BINS = 5, 3, 32
 _MOST_TERMS = 1 << 15
 
 
-@fixed
+@by_reference
 class Scratch(NamedTuple):
     """Work space that all boards share, and what a run leaves for Python."""
 
@@ -261,7 +261,8 @@ def empty_scratch(room: int) -> Scratch:
         np.zeros(_MOST_TERMS),
         table(RANKED, MAX_RANKED),
         np.zeros(DIMENSIONS, np.float32),
-        np.zeros(DIMENSIONS, np.int8),
+        # Twice as wide as its numbers need, since each comparison with it would have to widen them.
+        np.zeros(DIMENSIONS, np.int16),
         table(RANKED, MAX_NEIGHBOURS),
         np.zeros((WINDOWS + 2, RANKINGS, BINS), np.float32),
         np.zeros((2, MAX_SAMPLE)),

@@ -5,7 +5,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from detection.jit.compiled import compiled, fixed
+from detection.jit.compiled import compiled
+from detection.jit.references import by_reference
 from detection.jit.tables import NONE, Rows, Table, has_room, keyed, reserve, table, used
 from detection.records import Post
 from detection.text.alphabet import alphabet
@@ -46,7 +47,7 @@ _MAX_LEXICON = 200_000
 _SEEN_SLOTS = 1 << MAX_PROSE_BYTES.bit_length()
 
 
-@fixed
+@by_reference
 class SplitPosts(NamedTuple):
     posts: Rows
     raw: NDArray[np.uint8]

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from detection.jit.compiled import fixed, inlined, inner
+from detection.jit.compiled import inlined, inner
 from detection.jit.keys import EMPTY_KEY, Key, extend
 from detection.jit.tables import NONE, Keyed, Rows, Table, append, append_bytes, find, intern
 from detection.text.alphabet import DIGIT, JOINER, LETTER, UNSPACED, Alphabet
@@ -20,7 +20,6 @@ _MAX_UNSPACED_LETTERS = 32
 _OVERLONG = ord("_")
 
 
-@fixed
 class Tokenizer(NamedTuple):
     alphabet: Alphabet
     # Chinese, Japanese and Thai. One that the batch does not need is empty.

@@ -19,7 +19,6 @@ from streams.files.json_records import RecordReader
 from streams.kafka.clients import AllToOne, Consumer, pace_metadata
 from streams.kafka.cluster import Cluster
 from streams.kafka.provisioning import create_topics
-from streams.kafka.records import refusal
 from streams.kafka.subscription import KafkaSubscription
 from streams.topics import DEAD_LETTERS, POSTS, Stream, T
 
@@ -87,11 +86,12 @@ class KafkaBroker:
     async def follow(self, stream: Stream[Any], *, from_start: bool) -> AsyncIterator[bytes]:
         """The messages of a stream as they come, outside any group."""
         reset = "earliest" if from_start else "latest"
-        async for message in await self._consumer(self._cluster.topic(stream), auto_offset_reset=reset):
-            if message.headers:
-                log.warning("%s: skipped offset %d: %s", message.topic, message.offset, refusal(message))
-            else:
-                yield message.value
+        topic = self._cluster.topic(stream)
+        async for records in await self._consumer(topic, auto_offset_reset=reset):
+            for refusal in records.refusals:
+                log.warning("%s: skipped offset %d: %s", topic, refusal.offset, refusal.error)
+            for payload in records.payloads:
+                yield payload
 
     async def publish(self, outgoing: Messages, caused_at: float | None = None) -> None:
         timestamp_ms = int(caused_at * 1000) if caused_at else None

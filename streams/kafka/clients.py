@@ -11,12 +11,33 @@ from aiokafka.coordinator.assignors.roundrobin import RoundRobinPartitionAssigno
 from aiokafka.coordinator.protocol import ConsumerProtocolMemberAssignment
 from aiokafka.errors import for_code
 from aiokafka.protocol.commit import OffsetFetchRequest
+from aiokafka.record.memory_records import MemoryRecords
 
-from streams.kafka.records import Batches
+from streams.kafka.records import Batches, Records
 
 METADATA_SECONDS = 0.1
 
-fetcher.MemoryRecords = Batches
+# As a consumer's deserializer, it asks for `Records`.
+AS_RECORDS = object()
+
+
+class PartitionRecords(fetcher.PartitionRecords):  # type: ignore[misc]
+    """Any other consumer of the process gets aiokafka's own reader and records."""
+
+    def _unpack_records(self) -> Any:
+        if self._value_deserializer is not AS_RECORDS:
+            self._records: Any = MemoryRecords(bytes(self._records.data))
+        return super()._unpack_records()
+
+    def _consumer_record(self, part: TopicPartition, records: Records) -> Any:
+        if self._value_deserializer is not AS_RECORDS:
+            return super()._consumer_record(part, records)
+        # A fetch brings whole batches, wherever it was asked to begin.
+        records.take_before(self.next_fetch_offset)
+        return records
+
+
+fetcher.MemoryRecords, fetcher.PartitionRecords = Batches, PartitionRecords
 
 
 def pace_metadata(client: AIOKafkaClient) -> None:
@@ -59,6 +80,11 @@ class AllToOne(RoundRobinPartitionAssignor):  # type: ignore[misc]
 
 
 class Consumer(AIOKafkaConsumer):  # type: ignore[misc]
+    """It gives `Records` where aiokafka's gives a record."""
+
+    def __init__(self, *topics: str, **options: Any) -> None:
+        super().__init__(*topics, **options, value_deserializer=AS_RECORDS)
+
     async def start(self) -> None:
         await super().start()
         # By default, once records have waited 0.1 s, aiokafka long-polls the other partitions without theirs,

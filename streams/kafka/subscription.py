@@ -4,14 +4,12 @@ import asyncio
 import logging
 import math
 import time
-from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Awaitable, Callable, Collection, Iterator, Mapping
 from contextlib import contextmanager, suppress
-from operator import attrgetter
 from typing import Generic
 
-from aiokafka import ConsumerRebalanceListener, ConsumerRecord, TopicPartition
+from aiokafka import ConsumerRebalanceListener, TopicPartition
 from aiokafka.errors import (
     CommitFailedError,
     CorruptRecordException,
@@ -26,12 +24,11 @@ from streams.broker import POLL_SECONDS, PolledBatch, Progress, ReadPosition
 from streams.codec import InvalidRecord
 from streams.kafka import stalls
 from streams.kafka.clients import Consumer
-from streams.kafka.records import refusal
+from streams.kafka.records import Records
 from streams.topics import Stream, T
 
 log = logging.getLogger(__name__)
 
-LOG_APPEND_TIME = 1
 REQUEST_SECONDS = 5
 # With no answer to a fetch for this long, the broker counts as out of reach.
 SILENCE_SECONDS = 5
@@ -39,13 +36,8 @@ MISSING_TOPIC_SECONDS = 30
 # A live stream is polled no more often than this, or each post would be a batch of its own.
 GATHER_SECONDS = 0.03
 POLL_BYTES = 8_000_000
-# Few are taken at a time, since each may be a megabyte.
-CHUNK_RECORDS = 50
-# About what a record takes in memory besides its payload.
-RECORD_OVERHEAD_BYTES = 300
-
-_size = attrgetter("serialized_value_size")
-_headers = attrgetter("headers")
+# Few `Records` are taken at a time, since each may be a megabyte.
+CHUNK = 10
 
 
 class KafkaSubscription(ConsumerRebalanceListener, Generic[T]):  # type: ignore[misc]
@@ -118,7 +110,7 @@ class KafkaSubscription(ConsumerRebalanceListener, Generic[T]):  # type: ignore[
             losses, self._losses = self._losses, []
             return losses
         await asyncio.sleep(self._polled_at + GATHER_SECONDS - time.monotonic())
-        fetched: defaultdict[TopicPartition, list[ConsumerRecord]] = defaultdict(list)
+        fetched: defaultdict[TopicPartition, Records] = defaultdict(Records)
         try:
             # During a rebalance `getmany` ignores its timeout. It waits only before taking records.
             with suppress(TimeoutError):
@@ -132,9 +124,9 @@ class KafkaSubscription(ConsumerRebalanceListener, Generic[T]):  # type: ignore[
         self._check_topic()
         return [
             batch
-            for part, messages in fetched.items()
+            for part, records in fetched.items()
             if part.partition in self.partitions - self.paused
-            for batch in self._batches(part.partition, messages)
+            for batch in self._batches(part.partition, records)
         ]
 
     async def progress(self, partition: int) -> Progress:
@@ -186,18 +178,19 @@ class KafkaSubscription(ConsumerRebalanceListener, Generic[T]):  # type: ignore[
         if offset < published:
             log.warning("%s:%d: rebuilding state from offset %d to %d", *part, offset, published)
 
-    async def _take(self, taken: defaultdict[TopicPartition, list[ConsumerRecord]]) -> None:
+    async def _take(self, taken: defaultdict[TopicPartition, Records]) -> None:
         """In small chunks, since only then is it known how large compressed records are."""
         wait_ms, size = POLL_SECONDS * 1000, 0
         # What is refused or skipped takes no room, but inflating it keeps the heartbeats waiting.
         deadline = time.monotonic() + 2 * POLL_SECONDS
         while size < POLL_BYTES and time.monotonic() < deadline:
-            chunk = await self._consumer.getmany(timeout_ms=wait_ms, max_records=CHUNK_RECORDS)
+            chunk = await self._consumer.getmany(timeout_ms=wait_ms, max_records=CHUNK)
             wait_ms = 0
-            for part, messages in chunk.items():
-                taken[part] += messages
-                size += sum(map(_size, messages)) + RECORD_OVERHEAD_BYTES * len(messages)
-            if sum(map(len, chunk.values())) < CHUNK_RECORDS:
+            for part, several in chunk.items():
+                for records in several:
+                    taken[part].extend(records)
+                    size += records.size
+            if sum(map(len, chunk.values())) < CHUNK:
                 return
 
     def _check_topic(self) -> None:
@@ -207,24 +200,16 @@ class KafkaSubscription(ConsumerRebalanceListener, Generic[T]):  # type: ignore[
         elif self._polled_at > self._topic_seen_at + MISSING_TOPIC_SECONDS:
             raise BurstwatchError(f"the topic {self._topic} is gone; a restart creates it anew")
 
-    def _batches(self, partition: int, messages: list[ConsumerRecord]) -> Iterator[PolledBatch[T]]:
-        fresh = bisect_left(messages, self._committed[partition], key=lambda message: message.offset)
-        for part, rebuilding in (messages[:fresh], True), (messages[fresh:], False):
-            if part:
+    def _batches(self, partition: int, fetched: Records) -> Iterator[PolledBatch[T]]:
+        for records, rebuilding in (fetched.take_before(self._committed[partition]), True), (fetched, False):
+            if records.payloads or records.refusals:
                 batch: PolledBatch[T] = PolledBatch(
-                    self._topic, partition, part[-1].offset + 1, rebuilding=rebuilding
+                    self._topic, partition, records.offset + 1, rebuilding=rebuilding
                 )
-                read = [message for message in part if not message.headers]
-                if len(read) < len(part):
-                    for message in filter(_headers, part):
-                        batch.set_aside(refusal(message), message.offset, message.value)
-                batch.has_producer_times = bool(read) and read[-1].timestamp_type != LOG_APPEND_TIME
-                batch.decode(
-                    self._stream,
-                    [message.value for message in read],
-                    [message.offset for message in read],
-                    [message.timestamp / 1000 for message in read],
-                )
+                for offset, error, payload in records.refusals:
+                    batch.set_aside(error, offset, payload)
+                batch.has_producer_times = records.has_producer_times
+                batch.decode(self._stream, records.payloads, records.offsets, records.arrivals)
                 yield batch
 
     def _report_loss(self, partition: int, offset: int, oldest: int, cause: str) -> None:

@@ -3,7 +3,7 @@
 from math import inf
 from typing import NamedTuple
 
-from detection.jit.compiled import fixed, inlined, inner
+from detection.jit.compiled import inlined, inner
 from detection.jit.tables import Row
 from detection.kernel.memory import Memory
 from detection.records import DAY, HOUR
@@ -22,7 +22,6 @@ _DEPTH = 10_000
 _SHARE_MEANWHILE, _SHARE_AT_LAST = 1 / 4, 1 / 50
 
 
-@fixed
 class DateLimits(NamedTuple):
     """When the loop hands a post back to Python for its date."""
 

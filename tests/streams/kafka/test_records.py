@@ -6,12 +6,12 @@ import tracemalloc
 
 import pytest
 from aiokafka import TopicPartition
-from aiokafka.consumer.fetcher import READ_COMMITTED, PartitionRecords
-from aiokafka.record.memory_records import MemoryRecords
+from aiokafka.consumer.fetcher import READ_COMMITTED
 
 from streams.codec import MAX_RECORD_BYTES
+from streams.kafka.clients import AS_RECORDS, PartitionRecords
 from streams.kafka.inflating import MAX_BATCH_BYTES
-from streams.kafka.records import Batches, refusal
+from streams.kafka.records import Batches
 from tests.streams.kafka.batches import CODECS, batch, record
 
 COMPRESSIONS = [name for name in CODECS if name not in ("none", "unknown")]
@@ -19,15 +19,18 @@ THREE = [record(index, b"post %d" % index * 50) for index in range(3)]
 AFTER = batch([record(0, b"after")], offset=3)
 
 
-def messages(data, reader=Batches):
-    return list(
-        PartitionRecords(TopicPartition("t", 0), reader(data), [], 0, None, None, True, READ_COMMITTED)
-    )
+def messages(data, deserializer=AS_RECORDS, offset=0):
+    part = TopicPartition("t", 0)
+    return list(PartitionRecords(part, Batches(data), [], offset, None, deserializer, True, READ_COMMITTED))
 
 
-def read(data):
+def read(data, offset=0):
     """By offset, the value or why there is none."""
-    return {one.offset: str(refusal(one)) if one.headers else one.value for one in messages(data)}
+    found = {}
+    for records in messages(data, offset=offset):
+        found |= zip(records.offsets, records.payloads, strict=True)
+        found |= {refusal.offset: str(refusal.error) for refusal in records.refusals}
+    return found
 
 
 @pytest.mark.parametrize("compression", ["none", *COMPRESSIONS])
@@ -40,12 +43,32 @@ def test_sound_batches_read_as_aiokafka_reads_them(compression):
     whole = batch(records, compression)
     data = whole + batch(THREE, compression, offset=200) + whole[:100]
 
-    ours, theirs = (
-        [(one.offset, one.timestamp, one.timestamp_type, one.value) for one in messages(data, reader)]
-        for reader in (Batches, MemoryRecords)
-    )
-    assert ours == theirs
+    ours = [
+        (*one, records.has_producer_times)
+        for records in messages(data)
+        for one in zip(records.offsets, records.arrivals, records.payloads, strict=True)
+    ]
+    theirs = messages(data, deserializer=None)
+    assert ours == [(one.offset, one.timestamp / 1000, one.value, one.timestamp_type == 0) for one in theirs]
     assert len(ours) == 203
+
+
+def test_another_consumer_of_the_process_still_gets_keys_and_headers():
+    (message,) = messages(batch([record(0, b"value", b"key", [(b"name", b"text")])]), deserializer=None)
+    assert (message.key, message.headers) == (b"key", (("name", b"text"),))
+
+
+@pytest.mark.parametrize("offset", [0, 1, 30, 57, 99, 100])
+def test_reading_begins_at_the_offset_even_within_a_batch(offset):
+    sizes = [MAX_RECORD_BYTES + 1 if index % 30 == 0 else 20_000 for index in range(100)]
+    data = batch([record(index, bytes(size)) for index, size in enumerate(sizes)], "zstd")
+    assert sorted(read(data, offset)) == list(range(offset, 100))
+
+
+def test_a_batch_of_countless_empty_records_comes_in_small_parts():
+    parts = messages(batch([record(index, b"") for index in range(20_000)], "zstd"))
+    assert sum(len(records.payloads) for records in parts) == 20_000
+    assert max(records.size for records in parts) < 300_000
 
 
 def test_a_header_that_is_not_utf8_costs_nothing():
