@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 
 from detection.jit.compiled import compiled, inlined, inner, to_fixed_tuple
 from detection.jit.keys import Key
+from detection.jit.prefetching import prefetch
 from detection.jit.tables import Rows, first_slot
 
 # The scores, each with the letter that stands for it in files of labels. docs/fitting.md defines them.
@@ -126,6 +127,9 @@ def read_scores(posts: Rows, occurrences: Rows, words: Rows, prose: Rows, reader
 @inlined
 def _add_up(slots: Rows, values: Rows, reader: Reader, sums: Rows) -> None:
     """Leaves the probabilities in `sums`."""
+    for place in range(len(slots)):
+        for feature in range(FEATURES_OF_A_WORD):
+            prefetch(reader.weights, slots[place, feature])
     for score in range(SCORES):
         sums[score] = reader.biases[score]
     for place in range(len(slots)):

@@ -14,6 +14,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from detection.arrays import Integers
+from detection.jit.compiled import compiled
 from detection.jit.tables import NONE, Rows, keyed, reserve, used
 from detection.kernel.counts.order import SLACK
 from detection.kernel.joining import (
@@ -29,7 +30,7 @@ from detection.kernel.joining import (
     usual_shares,
 )
 from detection.kernel.ledger import Ledger
-from detection.kernel.memory import ERASED, OPENS
+from detection.kernel.memory import ERASED, OPENS, Memory
 from detection.kernel.search.likeness import UNIT
 from detection.topics.open_rows import MATCHED_TERMS, Due, OpenRows, terms_of
 from detection.topics.series import Extent, extent_of
@@ -101,7 +102,7 @@ class Membership:
         """Enters in their topics the posts that the loop has given to them."""
         start, self._collected = self._collected, int(self._ledger.memory.posts.size[0])
         owners = self._owners[start : self._collected]
-        if len(rows := np.flatnonzero(owners)):
+        if len(rows := owners.nonzero()[0]):
             numbers = owners[rows]
             for number in set(numbers.tolist()):
                 self._append(self._registry.open[number], rows[numbers == number] + start)
@@ -307,11 +308,17 @@ class Membership:
 
 
 def members_at(ledger: Ledger, rows: Integers) -> Rows:
-    memory, found = ledger.memory, np.zeros(len(rows), MEMBER)
-    log = memory.posts.rows
-    flags = log["flags"][rows]
-    found["key"], found["created_at"] = log["key"][rows], log["created_at"][rows]
-    found["author"] = memory.features.rows["key"][log["author"][rows]] * (flags & ERASED == 0)
-    found["thread"] = memory.threads.rows["key"][log["thread"][rows]]
-    found["serial"], found["opens"] = rows + ledger.first_serial, flags & OPENS
+    found = np.zeros(len(rows), MEMBER)
+    _fill_members(ledger.memory, rows, found)
     return found
+
+
+@compiled
+def _fill_members(memory: Memory, rows: Integers, found: Rows) -> None:
+    for place in range(len(rows)):
+        post, member = memory.posts.rows[rows[place]], found[place]
+        member.key, member.created_at, member.opens = post.key, post.created_at, post.flags & OPENS
+        if not post.flags & ERASED:
+            member.author = memory.features.rows[post.author].key
+        member.thread = memory.threads.rows[post.thread].key
+        member.serial = memory.state[0].swept_posts + rows[place]

@@ -6,6 +6,7 @@ import numpy as np
 
 from detection.jit.compiled import inlined, inner
 from detection.jit.keys import Key, extend, key_of_name
+from detection.jit.prefetching import prefetch
 from detection.jit.tables import NONE, Row, Rows, Table, append, append_bytes, intern
 from detection.kernel.counts.heat import rescale, set_clock
 from detection.kernel.memory import IS_TERM, IS_USER, Memory
@@ -85,6 +86,9 @@ def count_terms(
         if not (opens or term.in_body):
             found[place] = NONE
             continue
+        if term.in_head:
+            # For the post's meaning.
+            prefetch(batch.words, term.word)
         row, is_new = enter_feature(memory, term.key)
         found[place] = row
         feature = memory.features.rows[row]

@@ -5,6 +5,7 @@ pasted from twenty accounts is one voice. A voice adds to a term's fading counts
 """
 
 from detection.jit.compiled import inlined, inner
+from detection.jit.prefetching import prefetch
 from detection.jit.tables import NONE, Row, Rows, Sums, add, append, append_bytes, clear
 from detection.kernel.counts.daily import field_key
 from detection.kernel.counts.heat import update_mean, warm
@@ -43,6 +44,16 @@ _COPY_WINDOW = DAY
 def is_recent(memory: Memory, row: int) -> bool:
     age = memory.state[0].clock - memory.posts.rows[row].at
     return bool(age <= WINDOW or (age <= _SLOW_WINDOW and memory.posts.size[0] - row <= _SLOW_POSTS))
+
+
+@inner
+def first_recent(memory: Memory) -> int:
+    """The first row that `is_recent`. All later ones are too."""
+    low, high = 0, memory.posts.size[0]
+    while low < high:
+        middle = (low + high) // 2
+        low, high = (low, middle) if is_recent(memory, middle) else (middle + 1, high)
+    return low
 
 
 @inlined
@@ -170,6 +181,7 @@ def warm_terms(memory: Memory, scratch: Scratch, post: Row) -> None:
         if row == NONE or post.at - posts[row].at > WINDOW:
             break
         earlier = posts[row]
+        prefetch(posts, earlier.previous_of_voice)
         is_new_to_thread &= earlier.thread != post.thread
         value = (post.at - earlier.at < VOICE_PAUSE) + (earlier.thread == post.thread) / (2 * _VOICE_DEPTH)
         if value:

@@ -5,9 +5,10 @@ from math import inf, log, log1p
 from typing import NamedTuple
 
 from detection.jit.compiled import inlined, inner
-from detection.jit.tables import NONE, Row, Table, add, clear, rank
+from detection.jit.prefetching import prefetch
+from detection.jit.tables import NONE, Row, Sums, Table, add, clear, rank
 from detection.kernel.counts.heat import burst_strength
-from detection.kernel.counts.log import is_recent
+from detection.kernel.counts.log import first_recent
 from detection.kernel.memory import ASKS, MAX_MEMBERS, Memory, Scratch
 from detection.kernel.search.candidates import (
     ALARMED,
@@ -20,7 +21,7 @@ from detection.kernel.search.candidates import (
     stands_out,
 )
 from detection.kernel.search.signatures import add_signature, signature_dot, signature_holds
-from detection.kernel.search.threads import is_live, is_thread_due, thread_alarm
+from detection.kernel.search.threads import is_thread_due, thread_alarm
 from detection.kernel.search.wording import count, within
 from detection.tuning import Search
 
@@ -102,28 +103,34 @@ def _seeds(thread: Row) -> slice:
 @inner
 def _find_neighbours(memory: Memory, scratch: Scratch, own_row: int, link: float) -> None:
     """Ranks the live threads that use one of this thread's seeds and resemble it."""
-    posts, tokens, threads, tried = (
-        memory.posts.rows,
-        memory.tokens.rows,
-        memory.threads.rows,
-        scratch.third_sums,
-    )
-    clear(scratch.sums)
-    add_signature(scratch.sums, memory.signatures, threads[own_row], 1.0)
+    threads, tried = memory.threads.rows, scratch.third_sums
     clear(tried)
     add(tried, own_row, 1.0)
-    scratch.ranked.size[0] = 0
+    first = first_recent(memory)
     for seed in memory.signatures.rows[_seeds(threads[own_row])]:
-        token = memory.features.rows[seed.feature].latest
-        for _ in range(_SEED_DEPTH):
-            if token == NONE or tried.size[0] > _THREADS_TRIED or not is_recent(memory, tokens[token].post):
-                break
-            row, token = posts[tokens[token].post].thread, tokens[token].previous
-            if not tried.values[row] and is_live(memory, threads[row]):
-                add(tried, row, 1.0)
-                similarity = signature_dot(scratch.sums, memory.signatures, threads[row])
-                if similarity >= link:
-                    rank(scratch.ranked, _NEIGHBOURS, row, similarity)
+        _add_users(memory, memory.features.rows[seed.feature].latest, first, tried)
+    clear(scratch.sums)
+    add_signature(scratch.sums, memory.signatures, threads[own_row], 1.0)
+    scratch.ranked.size[0] = 0
+    for row in tried.members[1 : tried.size[0]]:
+        similarity = signature_dot(scratch.sums, memory.signatures, threads[row])
+        if similarity >= link:
+            rank(scratch.ranked, _NEIGHBOURS, row, similarity)
+
+
+@inlined
+def _add_users(memory: Memory, token: int, first: int, tried: Sums) -> None:
+    """Adds the threads of this token and the earlier ones of its term, if they opened from the row `first` on."""
+    posts, tokens, threads = memory.posts.rows, memory.tokens.rows, memory.threads.rows
+    for _ in range(_SEED_DEPTH):
+        if token == NONE or tried.size[0] > _THREADS_TRIED or tokens[token].post < first:
+            break
+        post, token = tokens[token].post, tokens[token].previous
+        prefetch(tokens, token)
+        row = posts[post].thread
+        if not tried.values[row] and threads[row].opening >= first:
+            add(tried, row, 1.0)
+            prefetch(memory.signatures.rows, threads[row].signature)
 
 
 @inner

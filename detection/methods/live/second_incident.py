@@ -23,15 +23,16 @@ def second_incident(tracker: Tracker, topic: Tracked, policy: Policy) -> Integer
     if is_near.all() or not is_near.any():
         return None
     is_near = likeness[is_near].mean(0) > likeness[~is_near].mean(0)
+    if not policy.second_incident_posts <= is_near.sum() <= len(rows) - policy.second_incident_posts:
+        return None
+    least_cohesion = likeness[is_near][:, ~is_near].mean() + policy.second_incident_gap
     for part in is_near, ~is_near:
+        if _cohesion(likeness[part][:, part]) < least_cohesion:
+            return None
         threads = memory.threads.rows["key"][memory.posts.rows["thread"][rows[part]]].tolist()
         if len(set(threads) - {0}) + threads.count(0) < policy.second_incident_posts:
             return None
-    across = likeness[np.ix_(is_near, ~is_near)].mean()
-    for part in is_near, ~is_near:
         if memory.posts.rows["alarm"][rows[part]].mean() < policy.second_incident_alarm:
-            return None
-        if _cohesion(likeness[np.ix_(part, part)]) - across < policy.second_incident_gap:
             return None
     near: Integers = rows[is_near]
     far: Integers = rows[~is_near]
@@ -42,4 +43,5 @@ def second_incident(tracker: Tracker, topic: Tracked, policy: Policy) -> Integer
 
 
 def _cohesion(likeness: NDArray[np.float64]) -> float:
-    return float(likeness[np.triu_indices(len(likeness), 1)].mean())
+    """The mean likeness of two different posts."""
+    return float(likeness.sum() - likeness.trace()) / (len(likeness) * (len(likeness) - 1))
