@@ -1,7 +1,7 @@
 """Lets compiled code hold a NamedTuple of arrays by its address.
 
 numba passes a tuple by value. A board's memory is over 200 numbers, which would be unpacked at each call from
-Python and copied at each call in compiled code. Compiling all those copies would also double the first start.
+Python and copied at each call in compiled code. Compiling all those copies would also slow the first start.
 """
 
 import struct

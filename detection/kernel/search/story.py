@@ -120,7 +120,7 @@ def _find_neighbours(memory: Memory, scratch: Scratch, own_row: int, link: float
 
 @inlined
 def _add_users(memory: Memory, token: int, first: int, tried: Sums) -> None:
-    """Adds the threads of this token and the earlier ones of its term, if they opened from the row `first` on."""
+    """Adds the threads of this token and its term's earlier ones, if they opened at row `first` or later."""
     posts, tokens, threads = memory.posts.rows, memory.tokens.rows, memory.threads.rows
     for _ in range(_SEED_DEPTH):
         if token == NONE or tried.size[0] > _THREADS_TRIED or tokens[token].post < first:
