@@ -7,7 +7,7 @@ key, the length of its spelling and the spelling. Notes lie end to end, so that 
 import numpy as np
 from numpy.typing import NDArray
 
-from detection.jit.compiled import compiled, inlined, inner
+from detection.jit.compiled import compiled, inner
 from detection.jit.keys import Key
 from detection.jit.tables import Row
 from detection.kernel.counts.daily import field_key, has_field
@@ -117,21 +117,21 @@ def gathered(source: Bytes, starts: NDArray[np.int64], lengths: NDArray[np.int64
     return out
 
 
-@inlined
+@inner
 def _copy(source: Bytes, start: int, end: int, out: Bytes, to: int) -> int:
     for offset in range(end - start):
         out[np.uint64(to + offset)] = source[np.uint64(start + offset)]
     return to + end - start
 
 
-@inlined
+@inner
 def _put(value: Key, size: int, out: Bytes, to: int) -> int:
     for place in range(size):
         out[np.uint64(to + place)] = np.uint64(value) >> np.uint64(8 * place) & np.uint64(0xFF)
     return to + size
 
 
-@inlined
+@inner
 def _get(source: Bytes, at: int, size: int) -> Key:
     value = np.uint64(0)
     for place in range(size):

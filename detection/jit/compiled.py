@@ -87,16 +87,7 @@ def compiled(function: Function) -> Function:
 
 def inner(function: Function) -> Function:
     """Marks a function that compiled code calls. It may not allocate, which spares all reference counting."""
-    return _callee(function)
-
-
-def inlined(function: Function) -> Function:
-    """Like `inner`, for a step of a hot loop, where passing the arrays would cost more than the work."""
-    return _callee(function, forceinline=True)
-
-
-def _callee(function: Function, **options: bool) -> Function:
-    mark = interpreted.callee if _IS_OFF else register_jitable(**options, **_INNER_OPTIONS)
+    mark = interpreted.callee if _IS_OFF else register_jitable(**_INNER_OPTIONS)
     return cast(Function, mark(function))
 
 

@@ -32,7 +32,7 @@ def entry_point(function: Any) -> Callable[..., Any]:
 
 
 def callee(function: Any) -> Any:
-    """Takes the place of `inner` and `inlined`."""
+    """Takes the place of `inner`."""
     _MARKED[function] = function
     return function
 

@@ -52,6 +52,7 @@ def _layout(fields: Any) -> Layout:
     kinds: list[object] = [type(fields)]
     words = bytearray()
     for field in fields:
+        kind: object
         if isinstance(field, tuple):
             kind, its_words = field.layout if isinstance(field, Referenced) else _layout(field)
         elif isinstance(field, np.ndarray):

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
 from detection.arrays import Integers
-from detection.jit.compiled import compiled, inlined, inner
+from detection.jit.compiled import compiled, inner
 from detection.jit.keys import Key
 from detection.jit.references import by_reference
 
@@ -174,7 +174,7 @@ def index(slots: NDArray[np.int32], keys: NDArray[np.uint64]) -> None:
         slots[slot] = row | _tag(keys[row], len(slots))
 
 
-@inlined
+@inner
 def add(to: Sums, row: int, value: float) -> None:
     # No branch, which would be guessed wrong half the time, and no check for negative places.
     to.members[np.uint64(to.size[0])] = row
@@ -189,7 +189,7 @@ def clear(vector: Sums) -> None:
     vector.size[0] = 0
 
 
-@inlined
+@inner
 def rank(best: Table, limit: int, row: int, score: float) -> None:
     """Keeps the `limit` rows with the highest scores, highest first. Of equals, the earlier stays ahead."""
     place = best.size[0]

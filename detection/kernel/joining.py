@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from detection.arrays import Integers
-from detection.jit.compiled import compiled, inlined, inner
+from detection.jit.compiled import compiled, inner
 from detection.jit.tables import NONE, Keyed, Rows, Sums, add, clear, find, intern
 from detection.kernel.counts.heat import LEAST_EXPECTED, last_day, usual_share
 from detection.kernel.memory import ERASED, OPENS, Memory, Scratch
@@ -42,7 +42,7 @@ class OpenTopics(NamedTuple):
     due: NDArray[np.int64]
 
 
-@inlined
+@inner
 def join_topic(memory: Memory, scratch: Scratch, open_topics: OpenTopics, row: int, bars: Joining) -> None:
     post = memory.posts.rows[row]
     thread = memory.threads.rows[post.thread].key
@@ -61,7 +61,7 @@ def join_topic(memory: Memory, scratch: Scratch, open_topics: OpenTopics, row: i
         open_topics.due[0] = number
 
 
-@inlined
+@inner
 def _closest(memory: Memory, topics: Rows, terms: Rows, row: int, shares: Sums, bars: Joining) -> int:
     """The number of the topic whose centre the post is closest to, or NOBODY if none is close enough.
 

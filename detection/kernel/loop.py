@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from detection.jit.compiled import compiled, inlined
+from detection.jit.compiled import compiled, inner
 from detection.jit.references import by_reference
 from detection.jit.tables import NONE, Rows, Table, find, has_room, intern
 from detection.kernel.counts.bursts import MAX_SEGMENTS, count_excess, pass_time, review_daily
@@ -119,7 +119,7 @@ def run(
     return end, DONE
 
 
-@inlined
+@inner
 def _take(memory: Memory, scratch: Scratch, batch: SplitPosts, number: int, settings: LoopSettings) -> None:
     state, created_at = memory.state[0], batch.posts[number].created_at
     post_id = intern(memory.post_ids, field_key(batch, number, ID))[0]
@@ -178,7 +178,7 @@ def room_needed(batch: SplitPosts, number: int) -> RowsNeeded:
     )
 
 
-@inlined
+@inner
 def _has_room(memory: Memory, scratch: Scratch, batch: SplitPosts, number: int) -> bool:
     room = room_needed(batch, number)
     return (

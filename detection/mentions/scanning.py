@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from detection.jit.compiled import compiled, inlined
+from detection.jit.compiled import compiled, inner
 from detection.jit.tables import Rows
 from detection.text.alphabet import LETTER, Alphabet
 from detection.text.scanning import Bytes, decode
@@ -39,7 +39,7 @@ def find_needles(
     return found
 
 
-@inlined
+@inner
 def _is_at(prose: Bytes, at: int, end: int, alphabet: Alphabet, needles: Needles, row: int) -> bool:
     for place in range(NEEDLE_LENGTH):
         if not needles[row, place]:

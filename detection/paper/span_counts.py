@@ -8,7 +8,7 @@ from math import inf
 
 import numpy as np
 
-from detection.jit.compiled import compiled, inlined
+from detection.jit.compiled import compiled, inner
 from detection.jit.keys import name_key
 from detection.jit.tables import NONE, Rows, Table, append, intern, reserve, table, used
 from detection.kernel.counts.daily import Weights, count_author, count_terms, enter_thread, field_key
@@ -95,7 +95,7 @@ def _count(
             _add_use(memory, uses, count_author(memory, batch, number, opens, weights, late), row)
 
 
-@inlined
+@inner
 def _add_use(memory: Memory, uses: Table, feature: int, post: int) -> None:
     use = uses.rows[append(uses)]
     use.feature, use.post, use.count = feature, post, memory.features.rows[feature].today

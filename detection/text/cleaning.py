@@ -7,7 +7,7 @@ more than linear time.
 import numpy as np
 from numpy.typing import NDArray
 
-from detection.jit.compiled import inlined, inner
+from detection.jit.compiled import inner
 from detection.jit.tables import NONE
 from detection.text.entities import entity
 from detection.text.markup import (
@@ -123,7 +123,7 @@ def whole_characters(text: Bytes, first: int, cut: int) -> int:
     return cut
 
 
-@inlined
+@inner
 def _copy_prose(raw: Bytes, at: int, end: int, out: Bytes, to: int) -> tuple[int, int]:
     """Copies one byte, and all that can only be prose after it. Most bytes pass through here."""
     while True:
@@ -133,7 +133,7 @@ def _copy_prose(raw: Bytes, at: int, end: int, out: Bytes, to: int) -> tuple[int
             return at, to
 
 
-@inlined
+@inner
 def _space(out: Bytes, first: int, to: int) -> int:
     if to == first or out[np.uint64(to - 1)] == SPACE:
         return to
@@ -141,7 +141,7 @@ def _space(out: Bytes, first: int, to: int) -> int:
     return to + 1
 
 
-@inlined
+@inner
 def _apply_rule(raw: Bytes, at: int, end: int, starts_line: bool, ruled_out: RuledOut) -> tuple[int, int]:
     """The rule that applies here and the end of what it drops, or (NONE, at)."""
     byte = LOWER[raw[np.uint64(at)]]
@@ -174,7 +174,7 @@ def _span_end(raw: Bytes, at: int, end: int, rule: int) -> int:
     return after
 
 
-@inlined
+@inner
 def _tag_end(raw: Bytes, start: int, end: int) -> int:
     """The end of the tag here, or `start` if this is like "a<b and b>c": words, but no attribute."""
     at = start + 1
@@ -200,7 +200,7 @@ def _link_start_end(raw: Bytes, at: int, end: int) -> int:
     return close if is_image else at + 1
 
 
-@inlined
+@inner
 def _is_in_name(byte: int) -> bool:
     return is_letter(byte) or is_digit(byte) or byte == ord("_") or byte == ord(".") or byte == ord("-")
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from detection.jit.compiled import inlined, inner
+from detection.jit.compiled import inner
 from detection.text.scanning import NEWLINE, Bytes, is_digit, is_letter, match, patterns
 
 _ESCAPED_MARK = patterns(["&gt;"])
@@ -13,7 +13,7 @@ _WROTE = patterns(
 )
 
 
-@inlined
+@inner
 def breaks_line(raw: Bytes, at: int, end: int) -> bool:
     """Whether "<p>" or "<br" stands here."""
     if raw[np.uint64(at)] != ord("<") or at + 2 >= end:
@@ -28,7 +28,7 @@ def line_end(raw: Bytes, at: int, end: int) -> int:
     return at
 
 
-@inlined
+@inner
 def is_quoted(raw: Bytes, at: int, end: int) -> bool:
     """Whether the line starts with ">", "|", or a name and ">"."""
     if raw[at] == ord("|") or match(raw, at, end, _ESCAPED_MARK, 0):

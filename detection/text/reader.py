@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from detection.jit.compiled import compiled, inlined, inner, to_fixed_tuple
+from detection.jit.compiled import compiled, inner, to_fixed_tuple
 from detection.jit.keys import Key
 from detection.jit.prefetching import prefetch
 from detection.jit.tables import Rows, first_slot
@@ -59,7 +59,7 @@ def _slot(kind: int, one: Key, other: Key) -> int:
     return first_slot((mixed ^ mixed >> np.uint64(29)) + np.uint64(other), SLOTS)
 
 
-@inlined
+@inner
 def _features(occurrences: Rows, words: Rows, prose: Rows, slots: Rows, values: Rows, seen: Rows) -> int:
     """Gives each word read a row of `slots` and a value. Returns how many there are."""
     count, squares, seen[:] = 0, _PADDING, UNUSED
@@ -87,7 +87,7 @@ def _features(occurrences: Rows, words: Rows, prose: Rows, slots: Rows, values: 
     return count
 
 
-@inlined
+@inner
 def _drop_repeats(slots: Rows, seen: Rows) -> None:
     """Counts a feature once a post. Otherwise an ending that every word has would outweigh all the rest."""
     for feature in range(FEATURES_OF_A_WORD):
@@ -124,7 +124,7 @@ def read_scores(posts: Rows, occurrences: Rows, words: Rows, prose: Rows, reader
                 post.scores[part, score] = sums[score]
 
 
-@inlined
+@inner
 def _add_up(slots: Rows, values: Rows, reader: Reader, sums: Rows) -> None:
     """Leaves the probabilities in `sums`."""
     for place in range(len(slots)):

@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from detection.jit.compiled import inlined, inner
+from detection.jit.compiled import inner
 
 Bytes = NDArray[np.uint8]
 
@@ -16,7 +16,7 @@ def patterns(strings: list[str]) -> Bytes:
     return np.array([string.encode() for string in strings], "S40").view(np.uint8).reshape(-1, 40)
 
 
-@inlined
+@inner
 def match(text: Bytes, at: int, end: int, among: Bytes, row: int) -> int:
     """The length of a row of `patterns` if it stands here, in any letter case. Else 0."""
     length = 0
@@ -27,7 +27,7 @@ def match(text: Bytes, at: int, end: int, among: Bytes, row: int) -> int:
     return length
 
 
-@inlined
+@inner
 def find_byte(text: Bytes, at: int, end: int, byte: int) -> int:
     while at < end and text[np.uint64(at)] != byte:
         at += 1
@@ -44,17 +44,17 @@ def has_question_mark(text: Bytes, start: int, end: int) -> bool:
     return False
 
 
-@inlined
+@inner
 def is_letter(byte: int) -> bool:
     return ord("a") <= byte | 32 <= ord("z")
 
 
-@inlined
+@inner
 def is_digit(byte: int) -> bool:
     return ord("0") <= byte <= ord("9")
 
 
-@inlined
+@inner
 def decode(text: Bytes, at: int) -> tuple[int, int]:
     """The character that starts at `at`, and where the next one starts. Past U+FFFF it gives a space."""
     lead = int(text[np.uint64(at)]) + 0

@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from detection.jit.compiled import inlined
+from detection.jit.compiled import inner
 from detection.jit.tables import NONE, Row, Rows, Table, append, first_slot
 from detection.text.vocabulary import ALWAYS, FIRST_VOTED, MAX_LANGUAGES
 
@@ -27,7 +27,7 @@ _FEW_SLOTS = 2048
 _LEAST_VOTES = 3
 
 
-@inlined
+@inner
 def language_of(occurrences: Rows, first: int, end: int, words: Rows, votes: NDArray[np.int64]) -> int:
     """ALWAYS, with the bits of the languages that have the most function words here, if they have enough."""
     english = foreign = 0
@@ -60,7 +60,7 @@ def language_of(occurrences: Rows, first: int, end: int, words: Rows, votes: NDA
     return languages
 
 
-@inlined
+@inner
 def collect_terms(
     post: Row, occurrences: Rows, words: Rows, languages: int, terms: Table, seen: Rows, kept: Rows
 ) -> None:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from detection.jit.compiled import inlined, inner
+from detection.jit.compiled import inner
 from detection.jit.keys import EMPTY_KEY, extend, word_keys
 from detection.jit.tables import NONE, Keyed, Row, Rows, find, read_only
 from detection.text.alphabet import fold
@@ -109,7 +109,7 @@ def scripts_in(text: Bytes, start: int, end: int) -> int:
     return thai << THAI_SCRIPT | (1 << JAPANESE_SCRIPT if is_japanese else (han > 0) << CHINESE_SCRIPT)
 
 
-@inlined
+@inner
 def script_of(character: int, scripts: int) -> int:
     """Lao, Khmer and Burmese go the Chinese way, where no word of theirs is listed."""
     if character >= 0x3040:
@@ -117,18 +117,18 @@ def script_of(character: int, scripts: int) -> int:
     return THAI_SCRIPT if character < 0x0E80 else CHINESE_SCRIPT
 
 
-@inlined
+@inner
 def _is_katakana(character: int) -> bool:
     return 0x30A1 <= character <= 0x30FE
 
 
-@inlined
+@inner
 def _splits_thai_syllable(before: int, after: int) -> bool:
     """Some vowels are written before their consonant. The others, and the tone marks, come after it."""
     return 0x0E40 <= before <= 0x0E44 or 0x0E30 <= after <= 0x0E3A or (after >= 0x0E45 and after != 0x0E46)
 
 
-@inlined
+@inner
 def cut(run: Rows, length: int, dictionary: Dictionary, script: int) -> None:
     """Sets each place's `word_end`, so that following them from place 0 gives the likeliest words."""
     run[length].cost = 0
@@ -158,7 +158,7 @@ def cut(run: Rows, length: int, dictionary: Dictionary, script: int) -> None:
         _join_unlisted(run, length)
 
 
-@inlined
+@inner
 def _try_listed_words(run: Rows, length: int, start: int, words: Keyed) -> None:
     place = run[start]
     key = extend(EMPTY_KEY, place.character)
@@ -174,7 +174,7 @@ def _try_listed_words(run: Rows, length: int, start: int, words: Keyed) -> None:
             break
 
 
-@inlined
+@inner
 def _join_unlisted(run: Rows, length: int) -> None:
     """Makes one word of the Thai letters between two listed words."""
     for start in range(length - 1, -1, -1):
@@ -183,12 +183,12 @@ def _join_unlisted(run: Rows, length: int) -> None:
             place.word_end = run[place.word_end].word_end
 
 
-@inlined
+@inner
 def _is_unlisted(place: Row) -> bool:
     return not place.is_listed and place.character not in _THAI_MARKS
 
 
-@inlined
+@inner
 def starts_pair(run: Rows, length: int, start: int) -> bool:
     """Whether this and the next word are lone characters, which together may be an unknown name."""
     is_pair = start + 1 < length and run[start].word_end == start + 1 and run[start + 1].word_end == start + 2

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from detection.jit.compiled import inlined, inner
+from detection.jit.compiled import inner
 from detection.jit.keys import EMPTY_KEY, Key, extend
 from detection.jit.tables import NONE, Keyed, Rows, Table, append, append_bytes, find, intern
 from detection.text.alphabet import DIGIT, JOINER, LETTER, UNSPACED, Alphabet
@@ -31,7 +31,7 @@ class Tokenizer(NamedTuple):
     new_words: Table
 
 
-@inlined
+@inner
 def read_words(tokenizer: Tokenizer, text: Bytes, at: int, end: int, scripts: int) -> None:
     """Appends the words of text[at:end] to the occurrences. `scripts` is `scripts_in` of the whole post."""
     kinds = tokenizer.alphabet.kinds
@@ -45,7 +45,7 @@ def read_words(tokenizer: Tokenizer, text: Bytes, at: int, end: int, scripts: in
         at = after
 
 
-@inlined
+@inner
 def _spaced_word(alphabet: Alphabet, text: Bytes, at: int, end: int) -> tuple[Key, int]:
     key = EMPTY_KEY
     previous = LETTER
@@ -92,7 +92,7 @@ def _unspaced_run(tokenizer: Tokenizer, text: Bytes, at: int, end: int, scripts:
     return at
 
 
-@inlined
+@inner
 def _note_unspaced(
     tokenizer: Tokenizer, text: Bytes, listed: Keyed, script: int, start: int, end: int
 ) -> int:
@@ -110,7 +110,7 @@ def _note_unspaced(
     return word
 
 
-@inlined
+@inner
 def _note(
     tokenizer: Tokenizer, text: Bytes, key: Key, start: int, end: int, is_overlong: bool
 ) -> tuple[int, bool]:

@@ -38,8 +38,8 @@ class OpenRows:
         for number in self.changed:
             topic = self._registry.open.get(number)
             if topic and number in self._centres and self._centres[number] is _matched_centre(topic):
-                place = self.topics["key"].searchsorted(number)
-                _TOPIC.pack_into(self.topics.view(np.uint8), place * _TOPIC.size, *self._fields(topic))
+                place = int(self.topics["key"].searchsorted(number))
+                _TOPIC.pack_into(self.topics.view(np.uint8).data, place * _TOPIC.size, *self._fields(topic))
             else:
                 moved.add(number)
         self.changed.clear()

@@ -4,7 +4,7 @@ A `daily` segment is Chen's, judged as each day closes. An `excess` segment is a
 term stands above its expectation. Unlike the daily kind, it finds a burst of a term that never touches zero.
 """
 
-from detection.jit.compiled import inlined, inner
+from detection.jit.compiled import inner
 from detection.jit.tables import NONE, Row, Sums, Table, append
 from detection.kernel.counts.heat import burst_strength, last_day, set_clock, usual_share
 from detection.kernel.counts.segments import Trajectories
@@ -78,7 +78,7 @@ def _usual_rate(state: Row, feature: Row) -> float:
     return state.volume.day / state.use.day / DAY * usual_share(state, feature)  # type: ignore[no-any-return]
 
 
-@inlined
+@inner
 def count_excess(memory: Memory, notices: Table, warmed: Sums) -> None:
     """Counts a post's newly warmed terms into their excess segments, and opens those that now burst."""
     state = memory.state[0]
@@ -119,7 +119,7 @@ def _start_of_run(memory: Memory, feature: Row, rate: float) -> tuple[float, flo
     return start, float(uses_since)
 
 
-@inlined
+@inner
 def pass_time(memory: Memory, notices: Table, until: float) -> None:
     """Moves the clock, and reviews the excess segments on each full hour on the way."""
     state = memory.state[0]

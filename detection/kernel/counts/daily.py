@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from detection.jit.compiled import inlined, inner
+from detection.jit.compiled import inner
 from detection.jit.keys import Key, extend, key_of_name
 from detection.jit.prefetching import prefetch
 from detection.jit.tables import NONE, Row, Rows, Table, append, append_bytes, intern
@@ -31,7 +31,7 @@ def field_key(batch: SplitPosts, number: int, field: int) -> Key:
     return key_of_name(batch.raw, batch.bounds[number, field], batch.bounds[number, field + 1])
 
 
-@inlined
+@inner
 def enter_feature(memory: Memory, key: Key) -> tuple[int, bool]:
     row, is_new = intern(memory.features, key)
     if is_new:
@@ -40,7 +40,7 @@ def enter_feature(memory: Memory, key: Key) -> tuple[int, bool]:
     return row, is_new
 
 
-@inlined
+@inner
 def enter_thread(memory: Memory, batch: SplitPosts, number: int) -> tuple[int, bool]:
     """The post's thread, and whether the post opens it: only the first one with a title does."""
     is_titled = has_field(batch, number, TITLE)
@@ -57,7 +57,7 @@ def enter_thread(memory: Memory, batch: SplitPosts, number: int) -> tuple[int, b
     return row, opens
 
 
-@inlined
+@inner
 def _spell(spellings: Table, feature: Row, source: Rows, start: int, end: int) -> None:
     is_same = feature.spelling_length == end - start
     for offset in range(end - start if is_same else 0):
@@ -75,7 +75,7 @@ def _tally(state: Row, features: Rows, late: Table, feature: int, count: int, cr
         row.feature, row.count, row.created_at = feature, count, created_at
 
 
-@inlined
+@inner
 def count_terms(
     memory: Memory, batch: SplitPosts, number: int, opens: bool, weights: Weights, found: Rows, late: Table
 ) -> None:
@@ -105,7 +105,7 @@ def count_terms(
         _tally(memory.state[0], memory.features.rows, late, row, count, post.created_at)
 
 
-@inlined
+@inner
 def count_author(
     memory: Memory, batch: SplitPosts, number: int, opens: bool, weights: Weights, late: Table
 ) -> int:

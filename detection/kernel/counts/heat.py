@@ -6,7 +6,7 @@ and the close of a day scales all counts down. So counting a use takes four addi
 
 from math import exp, log
 
-from detection.jit.compiled import inlined, inner
+from detection.jit.compiled import inner
 from detection.jit.tables import Row
 from detection.records import DAY, HOUR
 
@@ -103,7 +103,7 @@ def surprise(observed: float, expected: float) -> float:
     return observed * log(observed / expected) - observed + expected if observed > expected else 0.0
 
 
-@inlined
+@inner
 def burst_strength(state: Row, feature: Row) -> float:
     """G: the feature's surprise over the last hour or the last day, whichever is greater."""
     share = usual_share(state, feature)
@@ -114,7 +114,7 @@ def burst_strength(state: Row, feature: Row) -> float:
     )
 
 
-@inlined
+@inner
 def lasting_strength(state: Row, feature: Row) -> float:
     """The same, or that of the last three days, which a slow board needs."""
     expected = state.volume.three_days / state.use.three_days * usual_share(state, feature) + LEAST_EXPECTED

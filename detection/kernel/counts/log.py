@@ -4,7 +4,7 @@ A voice is an author, except that a near copy of a recent post speaks with that 
 pasted from twenty accounts is one voice. A voice adds to a term's fading counts only once in six hours.
 """
 
-from detection.jit.compiled import inlined, inner
+from detection.jit.compiled import inner
 from detection.jit.prefetching import prefetch
 from detection.jit.tables import NONE, Row, Rows, Sums, add, append, append_bytes, clear
 from detection.kernel.counts.daily import field_key
@@ -40,7 +40,7 @@ _COPY_DEPTH = 6
 _COPY_WINDOW = DAY
 
 
-@inlined
+@inner
 def is_recent(memory: Memory, row: int) -> bool:
     age = memory.state[0].clock - memory.posts.rows[row].at
     return bool(age <= WINDOW or (age <= _SLOW_WINDOW and memory.posts.size[0] - row <= _SLOW_POSTS))
@@ -56,7 +56,7 @@ def first_recent(memory: Memory) -> int:
     return low
 
 
-@inlined
+@inner
 def log_post(
     memory: Memory,
     scratch: Scratch,
@@ -96,7 +96,7 @@ def log_post(
     return row
 
 
-@inlined
+@inner
 def _voice(posts: Rows, tokens: Rows, post: Row, shared: Sums) -> int:
     """The voice of the recent post that this one copies, or else its author."""
     voice: int = post.author
@@ -113,7 +113,7 @@ def _voice(posts: Rows, tokens: Rows, post: Row, shared: Sums) -> int:
     return voice
 
 
-@inlined
+@inner
 def _most_shared(posts: Rows, tokens: Rows, post: Row, shared: Sums, depth: int) -> int:
     """Among the last `depth` users of each of the body's terms, the recent post that is there most often."""
     clear(shared)
@@ -145,7 +145,7 @@ def _is_copy(tokens: Rows, post: Row, original: Row, terms: Sums) -> bool:
     return both >= _COPY_TERMS and both >= _COPY_OVERLAP * either
 
 
-@inlined
+@inner
 def _keep_text(memory: Memory, batch: SplitPosts, number: int, post: Row) -> None:
     bounds, source = batch.bounds, batch.posts[number]
     post.text = append_bytes(memory.texts, batch.raw, bounds[number, ID], bounds[number, TITLE])
@@ -165,7 +165,7 @@ def _keep_text(memory: Memory, batch: SplitPosts, number: int, post: Row) -> Non
         post.lengths[field] = cut - start
 
 
-@inlined
+@inner
 def warm_terms(memory: Memory, scratch: Scratch, post: Row) -> None:
     """Raises the fading counts of the terms that the post's voice has not used lately.
 
@@ -202,7 +202,7 @@ def warm_terms(memory: Memory, scratch: Scratch, post: Row) -> None:
         _visit(memory, post)
 
 
-@inlined
+@inner
 def _visit(memory: Memory, post: Row) -> None:
     post.flags |= NEW_TO_THREAD
     thread = memory.threads.rows[post.thread]

@@ -3,7 +3,7 @@
 from math import inf
 from typing import NamedTuple
 
-from detection.jit.compiled import inlined, inner
+from detection.jit.compiled import inner
 from detection.jit.tables import Row
 from detection.kernel.memory import Memory
 from detection.records import DAY, HOUR
@@ -37,7 +37,7 @@ class DateLimits(NamedTuple):
 UNLIMITED = DateLimits(inf, inf, inf, False)
 
 
-@inlined
+@inner
 def is_history(state: Row, at: float) -> bool:
     """History adds to its day's counts at once, and to all else at the next rebuild."""
     if state.clock - at <= SLACK:
@@ -51,7 +51,7 @@ def _is_in_late_series(state: Row) -> bool:
     return bool(state.clock - state.late_since <= SLACK)
 
 
-@inlined
+@inner
 def note_date(state: Row, at: float) -> None:
     if state.clock - at > SLACK:
         if not _is_in_late_series(state):
@@ -59,7 +59,7 @@ def note_date(state: Row, at: float) -> None:
         state.late_first, state.late_last = min(state.late_first, at), max(state.late_last, at)
 
 
-@inlined
+@inner
 def proves_clock_wrong(memory: Memory, at: float, limits: DateLimits) -> bool:
     """Only ticks have moved the clock so far past the post, or history follows a few stray posts."""
     state = memory.state[0]

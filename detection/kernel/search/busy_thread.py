@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from detection.jit.compiled import inlined, inner
+from detection.jit.compiled import inner
 from detection.jit.tables import NONE, rank
 from detection.kernel.memory import MAX_MEMBERS, NEW_TO_THREAD, Memory, Scratch
 from detection.kernel.search.candidates import (
@@ -41,7 +41,7 @@ def _why(features: Mapping[str, float]) -> str:
     return f"One thread drew {count(features['log_people'])} people {within(features)}."
 
 
-@inlined
+@inner
 def find_busy_thread(memory: Memory, scratch: Scratch, row: int, trigger: int, search: Search) -> None:
     if is_thread_due(memory, memory.posts.rows[row]):
         _propose_busy_thread(memory, scratch, row, trigger, search)

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from detection.jit.compiled import inlined, inner
+from detection.jit.compiled import inner
 from detection.jit.tables import Row, Rows, Table, add, append, clear, rank
 from detection.kernel.counts.heat import lasting_strength
 from detection.kernel.memory import OPENS, PEAK_DAYS, Memory, Scratch
@@ -120,7 +120,7 @@ def add_features(candidate: Row, features: Any) -> None:
         candidate.feature_count += 1
 
 
-@inlined
+@inner
 def stands_out(state: Row, trigger: int, strength: float, leeway: float) -> bool:
     """Records a strength towards the trigger's peak of today, and says whether it is worth a candidate.
 

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from detection.jit.compiled import inlined, inner
+from detection.jit.compiled import inner
 from detection.jit.tables import NONE, Row, Rows, Table, append, rank
 from detection.kernel.memory import MAX_MEMBERS, OPENS, Memory, Scratch
 from detection.kernel.search.candidates import (
@@ -70,7 +70,7 @@ def _why(features: Mapping[str, float]) -> str:
     )
 
 
-@inlined
+@inner
 def find_confirmation(memory: Memory, scratch: Scratch, row: int, trigger: int, search: Search) -> None:
     post = memory.posts.rows[row]
     is_threadless = not memory.threads.rows[post.thread].key
@@ -99,12 +99,12 @@ def _clearest_report(posts: Rows, row: int, depth: int, reach: float, least: flo
     return best
 
 
-@inlined
+@inner
 def _wakes(posts: Rows, post: Row, silence: float) -> bool:
     return bool(post.previous_in_thread == NONE or post.at - posts[post.previous_in_thread].at > silence)
 
 
-@inlined
+@inner
 def _reporting(post: Row) -> float:
     return post.alarm * (1 - post.scores[CONFIRMATION])  # type: ignore[no-any-return]
 

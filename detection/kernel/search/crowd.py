@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from math import exp
 
-from detection.jit.compiled import inlined
+from detection.jit.compiled import inner
 from detection.kernel.memory import Memory, Scratch
 from detection.kernel.search.candidates import (
     ALARMED,
@@ -30,7 +30,7 @@ def _why(features: Mapping[str, float]) -> str:
     return f"{people} people wrote of like trouble {within(features)}, {times}."
 
 
-@inlined
+@inner
 def find_crowd(memory: Memory, scratch: Scratch, row: int, trigger: int, search: Search) -> None:
     if memory.posts.rows[row].level < search.crowd_level:
         return

@@ -2,7 +2,7 @@
 
 from math import log, sqrt
 
-from detection.jit.compiled import inlined
+from detection.jit.compiled import inner
 from detection.jit.tables import Row, Rows, Sums, add
 from detection.kernel.counts.heat import usual_share
 from detection.kernel.memory import IN_TITLE, Memory, Scratch
@@ -15,7 +15,7 @@ _TITLE_BOOST = 1.5
 _PADDING = 10.0
 
 
-@inlined
+@inner
 def weigh_head(memory: Memory, scratch: Scratch, post: Row) -> None:
     state, features = memory.state[0], memory.features.rows
     tokens = memory.tokens.rows[post.first_token : post.first_token + post.token_count]
@@ -31,7 +31,7 @@ def weigh_head(memory: Memory, scratch: Scratch, post: Row) -> None:
         token.weight = int(weights[place] * scale + 0.5)
 
 
-@inlined
+@inner
 def add_head(to: Sums, tokens: Rows, post: Row, factor: float) -> None:
     for token in tokens[post.first_token : post.first_token + post.token_count]:
         if token.weight:

@@ -4,7 +4,7 @@ from math import sqrt
 
 import numpy as np
 
-from detection.jit.compiled import inlined, inner
+from detection.jit.compiled import inner
 from detection.jit.tables import NONE, Rows, append, clear
 from detection.kernel.memory import OPENS, Memory, Scratch
 from detection.kernel.search.heads import add_head
@@ -22,7 +22,7 @@ _ANSWERABLE = 0.2
 _CHAT_DEPTH = 15
 
 
-@inlined
+@inner
 def likeness(one: Rows, other: Rows) -> float:
     # In 32 bits, since the processor then takes many numbers at once.
     total = np.int32(0)
@@ -31,7 +31,7 @@ def likeness(one: Rows, other: Rows) -> float:
     return float(total) * (1 / UNIT**2)
 
 
-@inlined
+@inner
 def add_vector(to: Rows, vector: Rows, factor: float) -> None:
     for place in range(DIMENSIONS):
         to[place] += np.float32(factor) * np.float32(vector[place])
@@ -56,7 +56,7 @@ def quantise(vector: Rows, to: Rows) -> None:
         to[place] = np.int32(np.rint(max(np.float32(-127), min(np.float32(127), vector[place]))))
 
 
-@inlined
+@inner
 def note_meaning(
     memory: Memory, scratch: Scratch, batch: SplitPosts, number: int, row: int, search: Search
 ) -> None:
@@ -84,7 +84,7 @@ def note_meaning(
     quantise(total, memory.meanings.rows[append(memory.meanings)].vector)
 
 
-@inlined
+@inner
 def _answered(memory: Memory, row: int, search: Search) -> tuple[int, float]:
     posts = memory.posts.rows
     post, thread = posts[row], memory.threads.rows[posts[row].thread]

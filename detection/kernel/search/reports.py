@@ -4,7 +4,7 @@ from math import log, sqrt
 
 import numpy as np
 
-from detection.jit.compiled import inlined, inner
+from detection.jit.compiled import inner
 from detection.jit.tables import NONE, Row, Rows, append
 from detection.kernel.memory import ALARM_STEPS, MAX_SAMPLE, OPENS, Memory
 from detection.kernel.search.likeness import IMAGINED_POSTS, MEAN_OVER
@@ -33,7 +33,7 @@ _FIRST_GUESS = -3.5
 _LEAST_ALARM = 0.005
 
 
-@inlined
+@inner
 def note_scores(memory: Memory, batch: SplitPosts, number: int, row: int, search: Search) -> None:
     state, post = memory.state[0], memory.posts.rows[row]
     scores = batch.posts[number].scores[WHOLE if post.flags & OPENS else BODY]
@@ -64,7 +64,7 @@ def note_scores(memory: Memory, batch: SplitPosts, number: int, row: int, search
     post.habit = log(max(1.0, memory.features.rows[post.voice].month / state.use.month))
 
 
-@inlined
+@inner
 def _rarity(shares: Rows, alarm: float, step: float) -> float:
     """Minus the logarithm of the share of posts with this much alarm. It adds this post to `shares` first.
 
@@ -76,7 +76,7 @@ def _rarity(shares: Rows, alarm: float, step: float) -> float:
     return -log(shares[own])
 
 
-@inlined
+@inner
 def support_of(post: Row) -> float:
     """How strongly the post, as an answer, supports a report."""
     scores = post.scores
@@ -84,14 +84,14 @@ def support_of(post: Row) -> float:
     return total + scores[PROTEST]  # type: ignore[no-any-return]
 
 
-@inlined
+@inner
 def _continues_thread(memory: Memory, post: Row) -> bool:
     previous = post.previous_in_thread
     has_thread = memory.threads.rows[post.thread].key and previous != NONE
     return bool(has_thread and post.at - memory.posts.rows[previous].at < DAY)
 
 
-@inlined
+@inner
 def sample(memory: Memory, row: int) -> None:
     """Adds one in every 2 ** thinning reports to the sample of the past, with the weight of them all."""
     state, post = memory.state[0], memory.posts.rows[row]

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from detection.jit.compiled import inlined, inner
+from detection.jit.compiled import inner
 from detection.jit.tables import Row, Rows, add, append, clear, rank
 from detection.kernel.counts.heat import surprise
 from detection.kernel.memory import BINS, MAX_MEMBERS, MAX_NEIGHBOURS, RANKINGS, WINDOWS, Memory, Scratch
@@ -76,7 +76,7 @@ class Best(NamedTuple):
     traffic: float
 
 
-@inlined
+@inner
 def centre_on(memory: Memory, scratch: Scratch, row: int) -> None:
     for place in range(len(scratch.centre)):
         scratch.centre[place] = memory.meanings.rows[row].vector[place]
@@ -152,12 +152,12 @@ def _try_bars(
     return best, most_by_time, most_by_traffic
 
 
-@inlined
+@inner
 def _span(window: int) -> float:
     return _SHORTEST_WINDOW * (1 << 2 * window)
 
 
-@inlined
+@inner
 def _bin(ranking: int, alike: float, level: float) -> int:
     key = (_OF_LIKENESS[ranking] * alike + _OF_ALARM[ranking] * level) * BINS
     return np.uint32(np.int32(min(BINS - 1.0, max(0.0, key))))  # type: ignore[return-value]
@@ -190,7 +190,7 @@ def _wakefulness(state: Row, span: float) -> float:
     return 1 + _HOURS_TRUST * (within * 24 / hours - total) / (total + _HOURS_DOUBT)
 
 
-@inlined
+@inner
 def _count_recent(memory: Memory, scratch: Scratch, centre: Rows) -> bool:
     """Counts each voice's latest report. Says whether there are enough for a group."""
     posts, now, found, counted = (
@@ -220,7 +220,7 @@ def _count_recent(memory: Memory, scratch: Scratch, centre: Rows) -> bool:
     return bool(found.size[0] > 1)
 
 
-@inlined
+@inner
 def _count_past(memory: Memory, scratch: Scratch, near: float, far: float) -> None:
     """In three passes, since the processor can then do the second for many reports at once."""
     now, past, keys, bins = memory.state[0].clock, memory.past.rows, scratch.past_keys, scratch.past_bins

@@ -2,7 +2,7 @@
 
 from math import log, sqrt
 
-from detection.jit.compiled import inlined, inner
+from detection.jit.compiled import inner
 from detection.jit.tables import NONE, Row, Sums, Table, add, append, clear, rank
 from detection.kernel.counts.heat import usual_share
 from detection.kernel.memory import IN_BODY, IN_TITLE, NEW_FROM_VOICE, Memory, Scratch
@@ -75,7 +75,7 @@ def add_signature(to: Sums, signatures: Table, thread: Row, factor: float) -> No
         add(to, weight.feature, weight.weight * factor)
 
 
-@inlined
+@inner
 def signature_dot(vector: Sums, signatures: Table, thread: Row) -> float:
     total = 0.0
     for weight in signatures.rows[thread.signature : thread.signature + thread.signature_length]:

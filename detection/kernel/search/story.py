@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from math import inf, log, log1p
 from typing import NamedTuple
 
-from detection.jit.compiled import inlined, inner
+from detection.jit.compiled import inner
 from detection.jit.prefetching import prefetch
 from detection.jit.tables import NONE, Row, Sums, Table, add, clear, rank
 from detection.kernel.counts.heat import burst_strength
@@ -49,7 +49,7 @@ def _why(features: Mapping[str, float]) -> str:
     return f"{count(features['log_size'])} people opened threads on one unusual subject {within(features)}."
 
 
-@inlined
+@inner
 def find_story(memory: Memory, scratch: Scratch, row: int, trigger: int, search: Search) -> None:
     if is_thread_due(memory, memory.posts.rows[row]):
         _propose_story(memory, scratch, row, trigger, search)
@@ -118,7 +118,7 @@ def _find_neighbours(memory: Memory, scratch: Scratch, own_row: int, link: float
             rank(scratch.ranked, _NEIGHBOURS, row, similarity)
 
 
-@inlined
+@inner
 def _add_users(memory: Memory, token: int, first: int, tried: Sums) -> None:
     """Adds the threads of this token and its term's earlier ones, if they opened at row `first` or later."""
     posts, tokens, threads = memory.posts.rows, memory.tokens.rows, memory.threads.rows

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from math import log
 
-from detection.jit.compiled import inlined, inner
+from detection.jit.compiled import inner
 from detection.jit.tables import NONE, Sums, add, clear, rank
 from detection.kernel.counts.heat import lasting_strength
 from detection.kernel.counts.log import WINDOW
@@ -34,14 +34,14 @@ def _why(features: Mapping[str, float]) -> str:
     )
 
 
-@inlined
+@inner
 def find_term(memory: Memory, scratch: Scratch, row: int, trigger: int, search: Search) -> None:
     term = _hottest_term(memory, scratch.warmed, search)
     if term != NONE:
         _propose_term(memory, scratch, term, trigger, search)
 
 
-@inlined
+@inner
 def _hottest_term(memory: Memory, warmed: Sums, search: Search) -> int:
     """Of the terms that a post has warmed, the strongest that has grown since it was last proposed."""
     state, hottest, most = memory.state[0], NONE, search.term_bar

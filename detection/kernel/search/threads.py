@@ -1,6 +1,6 @@
 """What the triggers that look at whole threads have in common."""
 
-from detection.jit.compiled import inlined, inner
+from detection.jit.compiled import inner
 from detection.jit.tables import NONE, Row, Rows
 from detection.kernel.counts.log import is_recent
 from detection.kernel.memory import NEW_TO_THREAD, Memory
@@ -9,12 +9,12 @@ _EVERY_REPLIER = 12
 _REPLIES_READ = 32
 
 
-@inlined
+@inner
 def is_live(memory: Memory, thread: Row) -> bool:
     return bool(thread.opening != NONE and is_recent(memory, thread.opening))
 
 
-@inlined
+@inner
 def is_thread_due(memory: Memory, post: Row) -> bool:
     """Whether the post's thread is to be looked at again, which is done less often as it grows.
 

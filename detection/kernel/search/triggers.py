@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from detection.jit.compiled import inlined
+from detection.jit.compiled import inner
 from detection.kernel.memory import MAX_CANDIDATE_FEATURES, MAX_TRIGGERS, Memory, Scratch
 from detection.kernel.search.busy_thread import BUSY_THREAD
 from detection.kernel.search.confirmation import CONFIRMATION_TRIGGER
@@ -24,7 +24,7 @@ if len(TRIGGERS) > MAX_TRIGGERS or any(
 Step = Callable[[Memory, Scratch, int, Search], None]
 
 
-@inlined
+@inner
 def _prepare(memory: Memory, scratch: Scratch, row: int, search: Search) -> None:
     post = memory.posts.rows[row]
     if is_thread_due(memory, post):
@@ -35,7 +35,7 @@ def _with_trigger(earlier_steps: Step, number: int) -> Step:
     """Compiled code cannot loop over functions, so they are chained into one."""
     find = TRIGGERS[number].find
 
-    @inlined
+    @inner
     def steps(memory: Memory, scratch: Scratch, row: int, search: Search) -> None:
         earlier_steps(memory, scratch, row, search)
         find(memory, scratch, row, number, search)
