@@ -126,15 +126,29 @@ async def _scrub(keys: list[str], author: str, buffer: WriteBuffer) -> None:
 
 
 def without(event: Event, author: str) -> Event:
-    """The headline may be the author's own sentence, so the terms stand in for it."""
+    """If the headline may be the author's own sentence, the terms stand in for it."""
     evidence = [post for post in event.evidence if post.author != author]
     community = event.community and replace(
         event.community, authors=[name for name in event.community.authors if name != author]
     )
-    quoted = len(evidence) < len(event.evidence)
-    headline = ", ".join(term.term for term in event.terms) if quoted else event.headline
+    # Only the detector knows who wrote a headline, and it has let go of a closed topic.
+    may_be_theirs = len(evidence) < len(event.evidence) or (
+        event.change == "closed" and not _cites_headline(event)
+    )
+    headline = ", ".join(term.term for term in event.terms) if may_be_theirs else event.headline
     theirs = {post.post_id for post in event.evidence if post.author == author}
     incident = event.incident and replace(
         event.incident, post_ids=[post_id for post_id in event.incident.post_ids if post_id not in theirs]
     )
     return replace(event, evidence=evidence, community=community, headline=headline, incident=incident)
+
+
+def names_author(event: Event, author: str) -> bool:
+    members = event.community.authors if event.community else []
+    return author in members or any(post.author == author for post in event.evidence)
+
+
+def _cites_headline(event: Event) -> bool:
+    """Whether the post that gave the headline is among the evidence."""
+    headline = event.headline.removesuffix("…")
+    return any(headline in " ".join(post.excerpt.split()) for post in event.evidence)

@@ -21,13 +21,17 @@ def forget(board: str, author: str | None, yes: bool, settings: "Settings") -> N
     stays until its retention ends. Without Kafka, stop `watch` first.
     """
     import asyncio
+    import time
     from pathlib import Path
 
+    from agents.history import names_author
     from burstwatch import terminal
     from burstwatch.runtime import logs
     from detection.errors import BurstwatchError
-    from detection.records import Forget
+    from detection.messages import utc
+    from detection.records import DAY, Forget
     from state.boards import board_names, has_author
+    from state.events import events_between
     from streams.codec import MAX_NAME_LENGTH
     from streams.topics import POSTS
 
@@ -39,10 +43,13 @@ def forget(board: str, author: str | None, yes: bool, settings: "Settings") -> N
     request = Forget(board, author or "")
     what = f"the author {author!r} from {board!r}" if author else f"all of the board {board!r}"
 
-    async def lack_in(store: "Store") -> str | None:
-        if board not in await board_names(store):
+    async def complaint_about(store: "Store") -> str | None:
+        # Closed topics outlast the retention of their board's posts.
+        events = await events_between(store, utc(0), utc(time.time() + DAY), [board])
+        if not events and board not in await board_names(store):
             return f"{store.name} holds no board {board!r}"
-        if author and not await has_author(store, board, author):
+        is_named = any(names_author(event, author) for event in events)
+        if author and not is_named and not await has_author(store, board, author):
             return (
                 f"nobody called {author!r} has posted on {board!r} within its retention; names match exactly"
             )
@@ -54,7 +61,7 @@ def forget(board: str, author: str | None, yes: bool, settings: "Settings") -> N
         complaint = None
         if settings.redis:
             async with open_store(settings) as store:
-                complaint = await lack_in(store)
+                complaint = await complaint_about(store)
         async with open_kafka(settings) as broker:
             await broker.publish({POSTS: [request]})
         if complaint:
@@ -78,7 +85,7 @@ def forget(board: str, author: str | None, yes: bool, settings: "Settings") -> N
             async def erase() -> None:
                 await broker.drain()
                 await pipeline.checkpoint()
-                complaint = await lack_in(pipeline.store)
+                complaint = await complaint_about(pipeline.store)
                 await broker.publish({POSTS: [request]})
                 await broker.drain()
                 await pipeline.checkpoint()

@@ -130,3 +130,20 @@ async def test_forget_reaches_an_author_and_a_board_in_the_history(store):
 
     await classify(store, topic(1), Forgotten(board="b", change="forgotten", author=""))
     assert (await ids(store), await find_topic(store, "stored")) == (["other"], None)
+
+
+async def test_forget_drops_a_closed_topics_headline_unless_it_is_known_to_be_anothers(store):
+    posts = [Evidence("1", None, "bob", utc(0), None, "Hello.  It is\ndown for me as well")]
+    await classify(
+        store,
+        lived("unknown", 0, evidence=posts, headline="From a post that is no longer evidence"),
+        lived("bob's", 1, evidence=posts, headline="It is down for…"),
+        lived("live", 2, change="updated", evidence=posts, headline="The detector knows who wrote this"),
+        Forgotten(board="b", change="forgotten", author="ann"),
+    )
+    events = await events_between(store, utc(0), utc(9 * DAY))
+    assert [event.headline for event in events] == [
+        "",
+        "It is down for…",
+        "The detector knows who wrote this",
+    ]

@@ -4,9 +4,13 @@ import pytest
 from click.testing import CliRunner
 
 from burstwatch.cli import main
+from detection.messages import Evidence, utc
 from detection.records import Post
 from state.boards import board_names
+from state.events import find_topic
 from state.live_from import read_live_from, write_live_from
+from streams.topics import TOPICS
+from tests.agents.test_history import lived
 from tests.embedded import Embedded
 
 
@@ -66,3 +70,18 @@ def test_a_name_that_matches_nobody_says_so(watch):
     result = forget(watch, "a", "--author", "Annika")
     assert result.exit_code == 1
     assert "nobody called 'Annika' has posted on 'a'" in result.stderr
+
+
+@pytest.mark.parametrize("arguments", [["b", "--author", "gone"], ["expired"]])
+def test_erases_what_only_the_history_still_holds(watch, arguments):
+    evidence = [Evidence("1", None, "gone", utc(0), None, "Long ago")]
+
+    async def close_a_topic(watch):
+        await watch.broker.publish({TOPICS: [lived("t", board=arguments[0], evidence=evidence)]})
+        await watch.broker.drain()
+
+    watch.run(close_a_topic)
+    assert watch.look(lambda store: find_topic(store, "t")).event.evidence
+    assert forget(watch, *arguments).exit_code == 0
+    found = watch.look(lambda store: find_topic(store, "t"))
+    assert not (found and found.event.evidence)
