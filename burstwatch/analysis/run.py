@@ -19,7 +19,7 @@ from detection.output import Output
 from detection.records import Record
 from streams.files import FileBatch, ReadOptions, read_batches
 from streams.local import Listeners
-from streams.topics import DEAD_LETTERS, EVENTS
+from streams.topics import DEAD_LETTERS, EVENTS, TOPICS
 
 
 def run_replay(
@@ -46,6 +46,8 @@ def run_replay(
 
     records: Iterator[list[Record]] = span.closed(tally.records(span.cut(batches)))
     listeners: Listeners = {EVENTS: note, DEAD_LETTERS: tally.rejected}
+    if findings:
+        listeners = {**listeners, TOPICS: findings.note_forgetting}
     play(records, settings, listeners, is_sorted=is_sorted, on_output=observe if observers else None)
     tally.close()
     if span.is_empty:

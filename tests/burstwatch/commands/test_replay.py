@@ -7,7 +7,7 @@ from msgspec.structs import replace
 
 from burstwatch.cli import main
 from burstwatch.demo.stories import forum
-from detection.records import DAY, HOUR
+from detection.records import DAY, HOUR, Forget
 from streams.codec import encode_record
 from tests.deployment import by_board, undisturbed
 
@@ -81,3 +81,20 @@ def test_the_settings_of_a_board_apply_to_it_alone(replay, posts, tmp_path):
 def test_a_missing_file_is_one_clear_line():
     result = CliRunner().invoke(main, ["replay", "absent.jsonl"])
     assert (result.exit_code, result.output) == (1, "Error: cannot read absent.jsonl: no such file\n")
+
+
+def test_the_report_and_the_tables_heed_requests_to_forget(replay, posts, tmp_path):
+    events = map(json.loads, replay(posts, "--json").stdout.splitlines())
+    closed = next(event for event in events if event["change"] == "closed")
+    board, post = closed["board"], closed["evidence"][0]
+
+    def written_after(*requests):
+        result = replay([*posts, *requests], "--as-is", "--report", "report.html", "--tables", ".")
+        assert result.exit_code == 0, result.output
+        return "".join((tmp_path / name).read_text() for name in ("report.html", "topics.csv"))
+
+    quoted = f'"post_id":"{post["post_id"]}"'
+    assert quoted in written_after()
+    kept = written_after(Forget(board, post["author"]))
+    assert quoted not in kept and closed["topic_id"] in kept
+    assert closed["topic_id"] not in written_after(Forget(board, ""))
