@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import aclosing
 from datetime import date
 from math import inf
+from typing import TypeVar
 
 from msgspec.structs import replace
 
@@ -15,16 +16,23 @@ from burstwatch.runtime.servers import open_store
 from burstwatch.settings import Settings
 from detection.calendar import date_of
 from detection.errors import BurstwatchError
+from detection.messages import utc
 from detection.records import DAY, Forget, Post, Record
+from detection.settings import BoardSettings
 from detection.summary.model import BoardSummary
 from detection.summary.period import LOOK_BACK_DAYS
+from state.activity import post_times
+from state.boards import board_names, board_table
 from state.sqlite import SqliteStore
+from state.store import Store
 from state.summaries import summarise
 from streams.files import ReadOptions, read_batches
 
 # No topic lives longer, so later posts cannot change what became of those of the period.
 HINDSIGHT_DAYS = 48
 MAX_RETENTION_DAYS = 3660
+
+AnySettings = TypeVar("AnySettings", bound=BoardSettings)
 
 
 def from_store(settings: Settings, days: int, until: date | None, board: str | None) -> list[BoardSummary]:
@@ -51,22 +59,33 @@ def from_files(
     from streams.topics import DEAD_LETTERS
 
     settings = _retaining(settings, LOOK_BACK_DAYS + days + (HINDSIGHT_DAYS if until else 0) + 2)
-    tally, store, chosen = Tally(), SqliteStore(), _Chosen(board, until)
+    tally, store, selection = Tally(), SqliteStore(), _Selection(board, until)
     with terminal.progress_bar("Replaying") as on_progress:
-        records = chosen.records(tally.records(read_batches(files, options, on_progress)))
+        records = selection.records(tally.records(read_batches(files, options, on_progress)))
         play(records, settings, {DEAD_LETTERS: tally.rejected}, store)
     tally.close()
-    end = chosen.last_post().created_at
+    last_read = selection.last_post().created_at
 
     async def read() -> list[BoardSummary]:
         async with aclosing(store):
+            if until:
+                return await summarise(store, settings.of, time.time(), days, until)
             # An export seldom ends at midnight, and its last day would seem quiet against whole ones.
-            return await summarise(store, settings.of, end, days if until else days - 1, until)
+            end = await _last_counted(store) or last_read
+            if last_read > end + DAY:
+                terminal.note(f"Left out a date that is far ahead of the rest: {utc(last_read):%Y-%m-%d}.")
+            return await summarise(store, settings.of, end, days - 1)
 
     return asyncio.run(read())
 
 
-class _Chosen:
+async def _last_counted(store: Store) -> int:
+    """The time of the last post whose date the detector believed, or 0."""
+    tables = [board_table(board, "activity") for board in await board_names(store)]
+    return max([int((await post_times(store, table, days=1)).max(initial=0)) for table in tables], default=0)
+
+
+class _Selection:
     """Leaves out other boards, and posts too late to matter."""
 
     def __init__(self, board: str | None, until: date | None) -> None:
@@ -102,10 +121,10 @@ class _Chosen:
 
 
 def _retaining(settings: Settings, days: int) -> Settings:
-    """Raises the retention, so that the period and the weeks before it outlast the replay."""
-    days = min(days, MAX_RETENTION_DAYS)
-    boards = {
-        name: replace(own, retention_days=max(own.retention_days, days))
-        for name, own in settings.boards.items()
-    }
-    return replace(settings, retention_days=max(settings.retention_days, days), boards=boards)
+    """Keeps enough for the period, the weeks before it and its closed topics to outlast the replay."""
+
+    def raised(own: AnySettings) -> AnySettings:
+        retention_days = max(own.retention_days, min(days, MAX_RETENTION_DAYS))
+        return replace(own, retention_days=retention_days, history_days=max(own.history_days, 1))
+
+    return replace(raised(settings), boards={name: raised(own) for name, own in settings.boards.items()})

@@ -1,9 +1,11 @@
 """The time that a summary covers, in a board's own time."""
 
 from datetime import date, timedelta
+from math import inf
 from typing import NamedTuple
 
 from detection.calendar import Calendar, date_of
+from detection.errors import BurstwatchError
 
 # The usual is taken from so many weeks before the period. Threads that were opened in them may still wait.
 USUAL_WEEKS = 4
@@ -20,10 +22,15 @@ class Period(NamedTuple):
 
     @classmethod
     def before(cls, timezone: str, days: int, until: date | None, now: float) -> "Period":
-        """So many days before `until` begins. With no `until`: those before today, and today so far."""
+        """So many days before `until` begins. With no `until`: those before today, and today so far.
+
+        It ends now at the latest, or a part of a day would be compared with whole ones.
+        """
         calendar = Calendar(timezone)
         since = _start(calendar, (until or date_of(calendar.day(now))) - timedelta(days))
-        return cls.between(timezone, since, _start(calendar, until) if until else int(now) + 1.0)
+        if since > now:
+            raise BurstwatchError(f"the period has not begun: it starts on {date_of(calendar.day(since))}")
+        return cls.between(timezone, since, min(_start(calendar, until) if until else inf, int(now) + 1.0))
 
     @classmethod
     def between(cls, timezone: str, since: float, until: float) -> "Period":

@@ -36,7 +36,8 @@ _LIVELY_SHARE = 0.3
 def parts_wanted(period: Period) -> dict[date, tuple[str, ...]]:
     """What `Summariser` needs of each day."""
     earlier: dict[date, tuple[str, ...]] = dict.fromkeys(period.earlier_days, ("posts", "words"))
-    return earlier | dict.fromkeys(period.days, Day._fields)
+    # If the days were stored in a zone further east, the period's last hours lie under the next one.
+    return earlier | dict.fromkeys(period.days, Day._fields) | {period.last_day + timedelta(1): ("posts",)}
 
 
 class Summariser:

@@ -56,9 +56,7 @@ def dates(summary: BoardSummary) -> str:
         f", {until:%H:%M}" * (until.date() == last),
     )
     end = f"{last:%a} {last.day} {last:%b %Y}{to_time}"
-    return (
-        end if first == last and not from_time else f"{first:%a} {first.day} {first:%b}{from_time} to {end}"
-    )
+    return end if first == last and not from_time else f"{_day(since, summary)}{from_time} to {end}"
 
 
 def overview(summaries: Sequence[BoardSummary]) -> str:
@@ -260,5 +258,6 @@ def _short(text: str) -> str:
 
 
 def _day(moment: datetime, summary: BoardSummary) -> str:
+    """With its year, unless the period ends in the same."""
     local = moment.astimezone(ZoneInfo(summary.timezone))
-    return f"{local:%a} {local.day} {local:%b}"
+    return f"{local:%a} {local.day} {local:%b}" + f" {local.year}" * (local.year != summary.days[-1].day.year)

@@ -179,6 +179,24 @@ def test_today_so_far_is_held_against_the_same_hours():
     assert [day.post_count for day in summary.days] == [24, 6]
 
 
+def test_a_period_ends_now_at_the_latest():
+    stored = holding([post(f"{hour}", hour / 24 + 0.01) for hour in range(-6, 24 * 15)])
+    summary = summary_of(stored, until=UNTIL + timedelta(1), now=END + 6 * HOUR)
+    assert (summary.post_count, summary.usual_post_count) == (6, 6)
+    with pytest.raises(BurstwatchError, match="has not begun"):
+        summary_of(stored, until=UNTIL + timedelta(2), now=END + 6 * HOUR)
+
+
+@pytest.mark.parametrize(("stored_in", "read_in"), [("Asia/Tokyo", "UTC"), ("UTC", "America/Los_Angeles")])
+def test_posts_count_in_another_zone_than_they_were_stored_in(stored_in, read_in):
+    posts = usual(END - 10 * DAY, END + 3 * DAY)
+    summary, expected = (
+        summary_of(holding(posts, timezone=zone), now=END + 3 * DAY, timezone=read_in)
+        for zone in (stored_in, read_in)
+    )
+    assert (summary.post_count, summary.threads) == (expected.post_count, expected.threads)
+
+
 def test_a_word_that_the_workers_did_not_follow_is_sought_in_the_journal():
     planted = [post(f"z{n}", 1.5 - n / 2, "Quokkas", thread=f"t{n // 2}") for n in range(3)]
     posts = [*usual(END - 9 * DAY, END), *planted]

@@ -4,6 +4,7 @@ from functools import cache
 
 import pytest
 from click.testing import CliRunner
+from msgspec.structs import replace
 
 from benchmarks.inputs import written
 from burstwatch import terminal
@@ -69,6 +70,22 @@ def test_one_board_as_text_and_as_a_report(forum, tmp_path):
     assert text.startswith(f"Wrote week.html.\n{posts[-1].board}, ")
     assert f"{last.day} {last:%b %Y, %H:%M}: " in text
     assert "Busiest threads" in text and "Busiest threads" in (tmp_path / "week.html").read_text()
+
+
+def test_a_post_with_a_wrong_year_does_not_move_the_period(forum):
+    posts, path = forum
+    stray = replace(posts[-1], id="stray", created_at=PRESENT + 365 * DAY)
+    note, summary = run(written("stray", [*posts, stray]).path).split("\n", 1)
+    assert summary == run(path) and "far ahead" in note
+
+
+def test_files_show_closed_topics_even_if_no_history_is_kept(forum, monkeypatch):
+    posts = forum[0]
+    path = written("longer", [*posts, replace(posts[-1], id="later", created_at=PRESENT + 12 * DAY)]).path
+    expected = run(path, "--days", 28, "--json")
+    assert '"change":"closed"' in expected
+    monkeypatch.setenv("BURSTWATCH_HISTORY_DAYS", "0")
+    assert run(path, "--days", 28, "--json") == expected
 
 
 @pytest.mark.parametrize(

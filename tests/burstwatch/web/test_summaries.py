@@ -10,7 +10,7 @@ from burstwatch.summaries.report import report
 from detection.messages import Mention, utc
 from detection.records import DAY
 from detection.summary.model import BoardSummary, DayCount, ranked
-from detection.summary.wording import all_incidents, overview
+from detection.summary.wording import all_incidents, dates, overview, volume
 from streams.digest import MAX_LENGTH, digest
 from tests.agents.notifier.events import Life
 
@@ -56,6 +56,13 @@ def test_a_dull_day_is_one_line(capsys):
     assert digest([DULL], "https://watch.example").text == line
     text.show([DULL] * 200)
     assert capsys.readouterr().out.count("\n") == 1 and "\n" not in digest([DULL] * 200).text
+
+
+def test_a_day_of_an_earlier_year_has_its_year():
+    days = [DayCount(date(2024, 10, 6) - timedelta(back), 0) for back in reversed(range(400))]
+    summary = replace(DULL, since=utc(19_603 * DAY), known_since=utc(19_630 * DAY), days=days)
+    assert dates(summary) == "Sun 3 Sep 2023 to Sun 6 Oct 2024"
+    assert volume(summary) == "30 posts, with none kept from before Sat 30 Sep 2023"
 
 
 def test_200_boards_fit_a_screen_and_a_chat_with_what_matters_first(capsys):
