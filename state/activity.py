@@ -117,9 +117,12 @@ async def read_days(
 async def post_times(store: Store, table: str, days: int) -> NDArray[np.int64]:
     """In order, of the last so many days that have posts."""
     fields = await store.fields(table)
-    kept = sorted({day_of(field) for field in fields if field.startswith(("posts", NOTES))})
-    found = await read_days(store, table, fields, dict.fromkeys(kept[-days:], ("posts",)))
+    found = await read_days(store, table, fields, dict.fromkeys(days_with_posts(fields)[-days:], ("posts",)))
     return np.sort(np.frombuffer(b"".join(day.posts for day in found.values()), POST)["at"].astype(np.int64))
+
+
+def days_with_posts(fields: Iterable[str]) -> list[date]:
+    return sorted({day_of(field) for field in fields if field.startswith(("posts", NOTES))})
 
 
 def day_of(field: str) -> date:

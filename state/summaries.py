@@ -18,7 +18,7 @@ from detection.summary.model import BoardSummary, ranked
 from detection.summary.period import Period, days_from
 from detection.summary.posts import Posts
 from detection.summary.summarising import Summariser, parts_wanted, title_posts
-from state.activity import MENTIONS, day_of, mentions_between, read_days
+from state.activity import MENTIONS, days_with_posts, mentions_between, read_days
 from state.boards import board_names, board_table, read_parts
 from state.events import events_between
 from state.store import Store
@@ -75,7 +75,7 @@ async def _summary(
 ) -> BoardSummary:
     table = board_table(board, "activity")
     fields = await store.fields(table)
-    kept = sorted({day_of(field) for field in fields if field.startswith(("posts", "notes"))})
+    kept = days_with_posts(fields)
     days = await read_days(store, table, fields, parts_wanted(period))
     mentions = await _mentions(store, board, settings, period, fields) if settings.follow else []
     summariser = Summariser(board, period, days, kept[0] if kept else None, mentions)

@@ -7,6 +7,7 @@ from os import PathLike
 from pathlib import Path
 
 from burstwatch.analysis.table import Table
+from burstwatch.writing import writing
 from detection.errors import BurstwatchError
 from detection.messages import Event
 
@@ -72,11 +73,9 @@ class Result:
     def to_csv(self, folder: str | PathLike[str]) -> None:
         """Writes the first five tables, as `burstwatch replay --tables` does."""
         prepare_folder(Path(folder))
-        try:
+        with writing(folder):
             for name in FILES:
                 getattr(self, name).to_csv(Path(folder, f"{name}.csv"))
-        except OSError as error:
-            raise BurstwatchError(f"cannot write {error.filename or folder}: {error.strerror}") from None
 
     def __repr__(self) -> str:
         sizes = (f"{field.name}: {len(getattr(self, field.name)):,}" for field in fields(self))
@@ -85,14 +84,12 @@ class Result:
 
 def prepare_folder(folder: Path) -> None:
     """Makes it, and refuses to overwrite anything but earlier tables: an export is often called posts.csv."""
-    try:
+    with writing(folder):
         folder.mkdir(parents=True, exist_ok=True)
         for name in FILES:
             path = folder / f"{name}.csv"
             if path.exists() and not _starts_with_header(path, COLUMNS[name]):
                 raise BurstwatchError(f"the tables would overwrite {path}; name another folder")
-    except OSError as error:
-        raise BurstwatchError(f"cannot write {error.filename}: {error.strerror}") from None
 
 
 def _starts_with_header(path: Path, columns: Iterable[str]) -> bool:

@@ -48,7 +48,7 @@ def forget(board: str, author: str | None, yes: bool, settings: "Settings") -> N
         events = await events_between(store, utc(0), utc(time.time() + DAY), [board])
         if not events and board not in await board_names(store):
             return f"{store.name} holds no board {board!r}"
-        is_named = any(names_author(event, author) for event in events)
+        is_named = any(names_author(event, request.author) for event in events)
         if author and not is_named and not await has_author(store, board, author):
             return (
                 f"nobody called {author!r} has posted on {board!r} within its retention; names match exactly"

@@ -14,6 +14,7 @@ from typing import BinaryIO
 from msgspec import json
 
 from burstwatch.fitting.sets import SUFFIX, Story, Truth
+from burstwatch.writing import writing
 from detection.errors import BurstwatchError
 from detection.incidents.life import verdict
 from detection.messages import Event, utc
@@ -43,12 +44,16 @@ async def export_labels(store: Store, folder: Path) -> AsyncIterator[str]:
         if lost := len(events) - len(stories):
             yield f"{board}: left out {lost:,}, whose posts are past the retention"
         if stories:
-            name = f"{re.sub(r'[^a-z0-9]+', '-', board.lower()).strip('-')[:60]}-{digest(board)[:6]}".lstrip(
-                "-"
-            )
+            name = _file_name(board)
             _write(folder / name, posts, stories)
             real = sum(story.type == "emergency" for story in stories)
             yield f"{board}: {real:,} real and {len(stories) - real:,} dismissed, in {folder / name}{SUFFIX}"
+
+
+def _file_name(board: str) -> str:
+    """The hash keeps apart boards whose names differ only in what a file's name leaves out."""
+    slug = re.sub(r"[^a-z0-9]+", "-", board.lower()).strip("-")[:60]
+    return f"{slug}-{digest(board)[:6]}".lstrip("-")
 
 
 async def _stored_posts(store: Store, board: str) -> list[Post]:
@@ -62,7 +67,7 @@ async def _stored_posts(store: Store, board: str) -> list[Post]:
 
 
 def _stories(events: Sequence[Event], stored: set[str]) -> list[Story]:
-    """A false alarm may still be worth a topic, so it is a calm story that need not be found."""
+    """A false alarm may still be worth a topic, so it becomes a general story that is not required."""
     stories = []
     for event in events:
         assert event.incident
@@ -92,9 +97,7 @@ def _write(stem: Path, posts: Sequence[Post], stories: list[Story]) -> None:
 @contextmanager
 def _private(path: Path) -> Iterator[BinaryIO]:
     """Like the state file, since the board may be a private one."""
-    try:
+    with writing(path):
         path.parent.mkdir(parents=True, exist_ok=True)
         with open(path, "wb", opener=lambda name, flags: os.open(name, flags, 0o600)) as file:
             yield file
-    except OSError as error:
-        raise BurstwatchError(f"cannot write {path}: {error.strerror}") from None

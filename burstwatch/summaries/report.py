@@ -1,14 +1,13 @@
 """Summaries as one page to send or print. It has no script, and strangers' words are only ever text nodes."""
 
-from base64 import b64encode
 from collections.abc import Sequence
-from hashlib import sha256
 from importlib.resources import files
 from pathlib import Path
 from xml.etree.ElementTree import Element, tostring
 
 from burstwatch.terminal import plain
-from detection.errors import BurstwatchError
+from burstwatch.web.document import csp_hash
+from burstwatch.writing import writing
 from detection.summary.model import BoardSummary
 from detection.summary.wording import (
     Entry,
@@ -31,17 +30,15 @@ INCIDENTS_ON_TOP, LABELLED_DAYS = 20, 14
 
 
 def write_report(path: Path, summaries: Sequence[BoardSummary]) -> None:
-    try:
+    with writing(path):
         path.write_text(report(summaries), encoding="utf-8", newline="\n")
-    except OSError as error:
-        raise BurstwatchError(f"cannot write {path}: {error.strerror}") from None
 
 
 def report(summaries: Sequence[BoardSummary]) -> str:
     first, style = summaries[0], files(__package__).joinpath("report.css").read_text(encoding="utf-8")
     is_alone = len(summaries) == 1
     name = first.board if is_alone else counted(len(summaries), "board")
-    policy = f"default-src 'none'; style-src 'sha256-{b64encode(sha256(style.encode()).digest()).decode()}'"
+    policy = f"default-src 'none'; style-src {csp_hash(style)}"
     sheet = Element("style")
     sheet.text = style
     head = _tag(

@@ -1,7 +1,7 @@
 """The view as one HTML document that needs no other file.
 
 Posts reach it only as JSON, and its scripts only ever make text nodes of them. The content security policy
-is the second lock: it admits these very scripts and styles, and forbids turning any string into markup.
+backs that up: it admits only these scripts and styles, and forbids turning any string into markup.
 """
 
 from base64 import b64encode
@@ -34,8 +34,8 @@ def policy(connects: bool) -> str:
     return "; ".join(
         [
             "default-src 'none'",
-            f"script-src {_hash(_script())}",
-            f"style-src {_hash(_asset('page.css'))}",
+            f"script-src {csp_hash(_script())}",
+            f"style-src {csp_hash(_asset('page.css'))}",
             "img-src data:",
             "connect-src 'self'" if connects else "connect-src 'none'",
             "base-uri 'none'",
@@ -54,5 +54,6 @@ def _asset(name: str) -> str:
     return files(__package__).joinpath("assets", name).read_text(encoding="utf-8")
 
 
-def _hash(source: str) -> str:
+def csp_hash(source: str) -> str:
+    """How a content security policy names an inline script or style."""
     return f"'sha256-{b64encode(sha256(source.encode()).digest()).decode()}'"

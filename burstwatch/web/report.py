@@ -10,6 +10,7 @@ from burstwatch.web.cards import card
 from burstwatch.web.document import document
 from burstwatch.web.reading import Reading
 from burstwatch.web.search import index
+from burstwatch.writing import writing
 from detection.errors import BurstwatchError
 from state.events import TypedTopic
 
@@ -28,10 +29,8 @@ def check_destination(path: Path, files: Iterable[str]) -> None:
 
 
 def write_report(path: Path, findings: Findings, reading: Reading) -> None:
-    try:
+    with writing(path):
         path.write_text(_report(findings, reading), encoding="utf-8", newline="\n")
-    except OSError as error:
-        raise BurstwatchError(f"cannot write {path}: {error.strerror}") from None
 
 
 def _report(findings: Findings, reading: Reading) -> str:
