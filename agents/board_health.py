@@ -48,7 +48,7 @@ MAX_LOOKS_A_ROUND = 20
 
 
 class BoardWatch(Service):
-    """A board's posts are read only when its silence could have become news."""
+    """It reads a board's posts only once they could be overdue."""
 
     def __init__(self, pipeline: Pipeline, notify: NotifySettings) -> None:
         super().__init__()
@@ -93,7 +93,7 @@ class BoardWatch(Service):
             if new != old:
                 changed[board] = new
         if changed:
-            await self._store.write(board_changes(changed) | await self._news(changed, now))
+            await self._store.write(board_changes(changed) | await self._silence_notices(changed, now))
         metrics.show_silences(
             _silent({board: its for board, its in (stored | changed).items() if board in ours})
         )
@@ -102,7 +102,7 @@ class BoardWatch(Service):
         self, board: str, entry: BoardListing, old: BoardHealth, sources: Sequence[SourceReport], now: float
     ) -> BoardHealth:
         current = replace(old, state="current", last_post_at=None) if old.late_until > now else BoardHealth()
-        # How late its posts may be. A source's last answer has brought all that there were.
+        # How late its posts may be: none from before its sources last answered can be missing.
         delay = now - min((its.answered_at or 0.0 for its in sources), default=now - entry.behind)
         delay += current.late_seconds
         may_be_behind = not sources and delay > SHORTEST
@@ -129,7 +129,7 @@ class BoardWatch(Service):
         return replace(current, state="behind") if was_overdue and may_be_behind else unchanged
 
     async def _silent_at(self, board: str, now: float) -> tuple[float, float]:
-        """Its last post, and a time before which its silence is no news."""
+        """The time of its last post, and the earliest time at which it could count as silent."""
         table = board_table(board, "activity")
         if not len(times := await post_times(self._store, table, days=1)):
             return 0.0, now + CONFIRM_SECONDS
@@ -141,7 +141,7 @@ class BoardWatch(Service):
             await self._store.write({UNWATCHED: {board: None}})
         if last + SHORTEST > now:
             return last, last + SHORTEST
-        # SQLite never waits, and the agents share the event loop.
+        # SQLite's reads block, so let the agents run between them.
         await asyncio.sleep(0)
         times = await post_times(self._store, table, days=7 * KNOWN_WEEKS + 2)
         return last, silent_from(times) if len(times) else inf
@@ -159,7 +159,7 @@ class BoardWatch(Service):
             return BoardHealth(late_seconds=min(now - last, MAX_DELAY), late_until=now + KNOWN_WEEKS * WEEK)
         return replace(old, state="current", last_post_at=None)
 
-    async def _news(self, changed: dict[str, BoardHealth], now: float) -> Writes:
+    async def _silence_notices(self, changed: dict[str, BoardHealth], now: float) -> Writes:
         if not (silent := _silent(changed)):
             return {}
         mutes = [*self._notify.mutes, *await read_mutes(self._store, now)]

@@ -18,7 +18,7 @@ from state.write_buffer import WriteBuffer
 # Past either bound the oldest are dropped, and incidents only after all other topics.
 MAX_OF_A_BOARD = 10_000
 MAX_OF_A_PARTITION = 100_000
-# The share that goes at once, so that they are seldom sorted.
+# This share is dropped beyond the excess, so that the next topics need no sorting.
 SLACK = 0.01
 
 Edit = Callable[[WriteBuffer], Awaitable[None]]
@@ -26,7 +26,7 @@ Edit = Callable[[WriteBuffer], Awaitable[None]]
 
 class ClosedTopic(Struct, gc=False, array_like=True):
     board: str
-    # By the wall clock, so that a board's past, when it is loaded, stays as long as its present.
+    # By the wall clock, so that the topics of imported old posts do not expire at once.
     closed_at: float
     is_incident: bool
     days: list[date]
@@ -79,7 +79,7 @@ class History:
         return edits
 
     async def expire(self, now: float) -> None:
-        """At once, since a partition that gets no message makes no checkpoint."""
+        """Writes to the store directly, since a partition that gets no message makes no checkpoint."""
         if abs(now - self._expired_at) < HOUR:
             return
         expired: dict[str, ClosedTopic] = {}
@@ -90,7 +90,7 @@ class History:
             buffer = WriteBuffer(self._store)
             await self._remove(expired, buffer)
             await self._store.write(buffer.changes)
-            # Again with the next checkpoint, which may yet store one of them.
+            # The next checkpoint deletes them again, in case an edit that it has yet to make adds one.
             self._drop(list(expired))
         self._expired_at = now
 

@@ -1,6 +1,6 @@
 """The health of sources and boards, which tells a silent board from one whose posts are not getting through.
 
-It follows the wall clock, so it is in no message.
+It depends on the wall clock, so it stays out of events, which must be the same in any run.
 """
 
 from collections.abc import Collection, Mapping

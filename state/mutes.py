@@ -25,7 +25,7 @@ async def read_mutes(store: Store, now: float) -> list[Mute]:
 
 
 async def write_mutes(buffer: WriteBuffer, mutes: Sequence[Mute], is_home: Callable[[str], bool]) -> None:
-    """`mutes` are in the order of their log. Those of the same log that have ended by then go."""
+    """`mutes` are in the order of their log. Its stored mutes that ended before the last one are deleted."""
     if not mutes:
         return
     stored = {key: _decode(mute) for key, mute in (await buffer.read(MUTES)).items()}

@@ -24,7 +24,7 @@ from state.events import events_between
 from state.store import Store
 
 SHOWN_NAMES = 20
-# They wait for Redis together. SQLite never waits, so more would keep the agents from the event loop.
+# Boards are read concurrently, to overlap Redis's latency. SQLite blocks, so more would stall the agents.
 BOARDS_AT_ONCE = 5
 
 
@@ -105,14 +105,14 @@ async def _mentions(
     new = tuple(word for word in settings.follow if since.get(word, period.since) >= period.since)
     first = period.start(period.earlier_days[0])
     table, has_any = board_table(board, "activity"), any(field.startswith(MENTIONS) for field in fields)
-    told = await mentions_between(store, table, first, period.until) if has_any else []
+    published = await mentions_between(store, table, first, period.until) if has_any else []
     followed = set(settings.follow) - set(new)
-    return [found for found in told if found.term in followed] + (
-        await _sought(store, board, new, period) if new else []
+    return [found for found in published if found.term in followed] + (
+        await _search_journal(store, board, new, period) if new else []
     )
 
 
-async def _sought(store: Store, board: str, follow: tuple[str, ...], period: Period) -> list[Mention]:
+async def _search_journal(store: Store, board: str, follow: tuple[str, ...], period: Period) -> list[Mention]:
     # The recent part first: if it moves to the archive meanwhile, its posts come twice and none is missed.
     recent = Journal(board, await read_parts(store, board, "recent")).chunks(-(1 << 30))
     table, first = board_table(board, "posts"), dict[tuple[str, str], Mention]()

@@ -37,19 +37,19 @@ class WriteBuffer:
         self.put(table, dict.fromkeys(await self.fields(table)))
 
     async def fields(self, table: str) -> list[str]:
-        drafted = self._tables[table]
-        stored = {*await self._store.fields(table), *drafted}
+        buffered = self._tables[table]
+        stored = {*await self._store.fields(table), *buffered}
         return list(
-            {field for field in stored if drafted.get(field, b"") is not None} | set(self._tails[table])
+            {field for field in stored if buffered.get(field, b"") is not None} | set(self._tails[table])
         )
 
     async def read(self, table: str, fields: Collection[str] | None = None) -> dict[str, bytes]:
-        drafted, tails = self._tables[table], self._tails[table]
-        if not drafted and not tails:
+        buffered, tails = self._tables[table], self._tails[table]
+        if not buffered and not tails:
             return await self._store.read(table, fields)
         wanted = await self.fields(table) if fields is None else fields
-        found = await self._store.read(table, [field for field in wanted if field not in drafted])
-        found |= {field: bytes(value) for field in wanted if (value := drafted.get(field)) is not None}
+        found = await self._store.read(table, [field for field in wanted if field not in buffered])
+        found |= {field: bytes(value) for field in wanted if (value := buffered.get(field)) is not None}
         return found | {
             field: b"".join([found.get(field, b""), *tails[field]]) for field in tails if field in wanted
         }

@@ -23,7 +23,8 @@ def incidents() -> None:
     """List incidents, and acknowledge, dismiss or resolve them.
 
     It reads Redis and writes to Kafka if they are set, and otherwise uses the state file of `watch`, which
-    may be running. An ID is that of any of the incident's topics, as a notification gives it.
+    may be running. An ID is that of any of the incident's topics, as a notification gives it. Times are
+    in UTC.
     """
 
 

@@ -11,7 +11,7 @@ import msgspec
 from msgspec import Meta, Struct
 from msgspec.structs import replace
 
-from burstwatch.incidents.listing import Entry, changed_by, entry_of, find_incident, recent_incidents
+from burstwatch.incidents.listing import IncidentEntry, changed_by, entry_of, find_incident, recent_incidents
 from detection.errors import BurstwatchError
 from detection.incidents.life import TRANSITIONS
 from detection.incidents.mutes import covers, matches, mute_id
@@ -25,9 +25,9 @@ from streams.codec import MAX_NAME_LENGTH
 
 # How long to wait for a decision to show in the store, which it does after the next checkpoint.
 STORED_SECONDS = 8.0
-# A page goes out before its topic is stored, so an id may be unknown for this long.
+# A notification goes out before its topic is stored, so an id may be unknown for this long.
 FOUND_SECONDS = 4.0
-LOOK_SECONDS = 0.2
+POLL_SECONDS = 0.2
 SEND_SECONDS = 10.0
 
 _UNITS = {"m": 60.0, "h": HOUR, "d": DAY, "w": 7 * DAY}
@@ -45,11 +45,11 @@ class Unsent(BurstwatchError):
 
 
 class Unknown(BurstwatchError):
-    """Nothing has this name."""
+    """No incident, topic, board or mute has this name."""
 
 
 class Refused(BurstwatchError):
-    """It cannot be done as things stand."""
+    """The present state does not allow it."""
 
 
 class Remark(Struct, kw_only=True, forbid_unknown_fields=True):
@@ -78,7 +78,7 @@ class MuteEntry(Struct, kw_only=True):
 
 
 class Decided(NamedTuple):
-    entry: Entry | MuteEntry
+    entry: IncidentEntry | MuteEntry
     # False if the record is in the log, but no worker has stored its effect yet.
     is_stored: bool
 
@@ -90,11 +90,11 @@ class Decisions:
         self._send = send
         self._configured = configured
 
-    async def incidents(self, days: float) -> list[Entry]:
+    async def incidents(self, days: float) -> list[IncidentEntry]:
         mutes = await self._all_mutes()
         return [entry_of(events, mutes) for events in await recent_incidents(self._store, time.time(), days)]
 
-    async def incident(self, topic_id: str) -> Entry:
+    async def incident(self, topic_id: str) -> IncidentEntry:
         return entry_of(await self._find(topic_id), await self._all_mutes())
 
     async def decide(self, topic_id: str, action: Action, remark: Remark) -> Decided:
@@ -102,7 +102,7 @@ class Decisions:
         events = await self._find(topic_id, FOUND_SECONDS)
         entry = entry_of(events, await self._all_mutes())
         if action not in entry.actions:
-            if (action, entry.state) in _AIMS:
+            if (action, entry.state) in _OUTCOMES:
                 return Decided(entry, True)
             is_closed = action in TRANSITIONS[entry.state]
             raise Refused(
@@ -117,11 +117,11 @@ class Decisions:
             found = await live_events(self._store, [event.topic_id for event in changing])
             return all(its.incident and utc(now) in (step.at for step in its.incident.steps) for its in found)
 
-        has_come = await _within(STORED_SECONDS, is_stored)
+        has_come = await _poll_until(STORED_SECONDS, is_stored)
         return Decided(await self.incident(topic_id), has_come)
 
     async def mutes(self) -> list[MuteEntry]:
-        return list(map(_shown, await read_mutes(self._store, time.time())))
+        return list(map(_mute_entry, await read_mutes(self._store, time.time())))
 
     async def mute(self, request: MuteRequest) -> Decided:
         seconds, term = _seconds(request.duration), request.term.strip()
@@ -167,7 +167,7 @@ class Decisions:
             found = [its for its in await read_mutes(self._store, mute.at) if mute_id(its) == mute_id(mute)]
             return found == ([mute] if until else [])
 
-        return Decided(_shown(mute), await _within(STORED_SECONDS, is_stored))
+        return Decided(_mute_entry(mute), await _poll_until(STORED_SECONDS, is_stored))
 
     async def _log(self, records: Sequence[Record]) -> None:
         try:
@@ -180,18 +180,18 @@ class Decisions:
         async def is_live() -> bool:
             return bool(await live_events(self._store, [topic_id]))
 
-        if not await _within(FOUND_SECONDS, is_live):
+        if not await _poll_until(FOUND_SECONDS, is_live):
             raise Unknown(f"no live topic has the id {topic_id!r}")
         return [event.topic_id for event in await find_incident(self._store, topic_id)] or [topic_id]
 
-    async def _find(self, topic_id: str, patience: float = 0.0) -> list[Event]:
+    async def _find(self, topic_id: str, wait_seconds: float = 0.0) -> list[Event]:
         events: list[Event] = []
 
         async def is_found() -> bool:
             events[:] = await find_incident(self._store, topic_id)
             return bool(events)
 
-        if not await _within(patience, is_found):
+        if not await _poll_until(wait_seconds, is_found):
             raise Unknown(f"no incident has the id {topic_id!r}")
         return events
 
@@ -207,10 +207,10 @@ def parsed(fields: Mapping[str, str], shape: type[Shape]) -> Shape:
 
 
 # Each action with the state that it leads to.
-_AIMS = {(action, state) for row in TRANSITIONS.values() for action, (state, _) in row.items()}
+_OUTCOMES = {(action, state) for row in TRANSITIONS.values() for action, (state, _) in row.items()}
 
 
-def _shown(mute: Mute) -> MuteEntry:
+def _mute_entry(mute: Mute) -> MuteEntry:
     times: dict[str, Any] = {"at": utc(mute.at), "until": utc(mute.until)}
     return MuteEntry(id=mute_id(mute), **msgspec.structs.asdict(mute) | times)
 
@@ -223,10 +223,10 @@ def _seconds(duration: str) -> float:
     return seconds
 
 
-async def _within(seconds: float, holds: Callable[[], Awaitable[bool]]) -> bool:
+async def _poll_until(seconds: float, holds: Callable[[], Awaitable[bool]]) -> bool:
     deadline = time.monotonic() + seconds
     while not await holds():
         if time.monotonic() >= deadline:
             return False
-        await asyncio.sleep(LOOK_SECONDS)
+        await asyncio.sleep(POLL_SECONDS)
     return True

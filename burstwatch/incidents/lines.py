@@ -6,7 +6,7 @@ from rich.text import Text
 
 from burstwatch import terminal
 from burstwatch.incidents.deciding import MuteEntry
-from burstwatch.incidents.listing import Entry
+from burstwatch.incidents.listing import IncidentEntry
 from burstwatch.terminal import plain
 from detection.messages import Event, Step
 
@@ -18,7 +18,7 @@ _CAUSES = {
 }
 
 
-def lines_of(entry: Entry | MuteEntry, in_full: bool = False) -> Iterator[Text]:
+def lines_of(entry: IncidentEntry | MuteEntry, in_full: bool = False) -> Iterator[Text]:
     if isinstance(entry, MuteEntry):
         yield _mute_line(entry)
         return

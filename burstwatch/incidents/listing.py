@@ -17,7 +17,7 @@ from state.store import Store
 ANSWERS: tuple[Action, ...] = ("acknowledge", "dismiss", "resolve", "reopen")
 
 
-class Part(Struct, gc=False):
+class IncidentTopic(Struct, gc=False):
     """An incident's topic on one board."""
 
     topic_id: str
@@ -27,7 +27,7 @@ class Part(Struct, gc=False):
     post_count: int
 
 
-class Entry(Struct, kw_only=True):
+class IncidentEntry(Struct, kw_only=True):
     """`id` and `headline` are those of its first topic, and `actions` are what a person can do now."""
 
     id: str
@@ -39,17 +39,17 @@ class Entry(Struct, kw_only=True):
     is_muted: bool
     actions: list[Action]
     steps: list[Step]
-    topics: list[Part]
+    topics: list[IncidentTopic]
 
 
-def entry_of(events: Sequence[Event], mutes: Sequence[Mute]) -> Entry:
+def entry_of(events: Sequence[Event], mutes: Sequence[Mute]) -> IncidentEntry:
     incidents = [(event, event.incident) for event in events if event.incident]
     parts = [
-        Part(its.topic_id, its.board, incident.state, its.headline, its.post_count)
+        IncidentTopic(its.topic_id, its.board, incident.state, its.headline, its.post_count)
         for its, incident in incidents
     ]
     state = joint_state([part.state for part in parts])
-    return Entry(
+    return IncidentEntry(
         id=events[0].topic_id,
         state=state,
         opened_at=opening_of(events[0]).at,

@@ -11,7 +11,7 @@ from burstwatch.options.settings import Command
 
 if TYPE_CHECKING:
     from burstwatch.incidents.deciding import Decided, Decisions, MuteEntry
-    from burstwatch.incidents.listing import Entry
+    from burstwatch.incidents.listing import IncidentEntry
     from burstwatch.settings import Settings
 
 Result = TypeVar("Result")
@@ -70,7 +70,10 @@ def with_decisions(settings: "Settings", work: Callable[["Decisions"], Awaitable
 
 
 def report(
-    found: "Decided | Sequence[Entry | MuteEntry]", as_json: bool, if_none: str = "", in_full: bool = False
+    found: "Decided | Sequence[IncidentEntry | MuteEntry]",
+    as_json: bool,
+    if_none: str = "",
+    in_full: bool = False,
 ) -> None:
     import msgspec
 

@@ -14,7 +14,7 @@ MAX_KEPT = 8
 
 
 @dataclass
-class Kept(Generic[T]):
+class Cached(Generic[T]):
     value: T
     version: Hashable
     read_at: float
@@ -26,7 +26,7 @@ class Cache(Generic[T]):
 
     def __init__(self, seconds: float) -> None:
         self._seconds = seconds
-        self._kept: dict[Hashable, Kept[T]] = {}
+        self._kept: dict[Hashable, Cached[T]] = {}
         self._reading = asyncio.Lock()
 
     async def get(
@@ -34,14 +34,14 @@ class Cache(Generic[T]):
     ) -> T:
         async with self._reading:
             kept = self._kept.pop(key, None)
-            if not (kept and self._lasts(kept, version)):
+            if not (kept and self._is_fresh(kept, version)):
                 started = time.process_time()
-                kept = Kept(await read(), version, time.monotonic(), time.process_time() - started)
+                kept = Cached(await read(), version, time.monotonic(), time.process_time() - started)
             self._kept[key] = kept
             if len(self._kept) > MAX_KEPT:
                 del self._kept[next(iter(self._kept))]
             return kept.value
 
-    def _lasts(self, kept: Kept[T], version: Hashable) -> bool:
+    def _is_fresh(self, kept: Cached[T], version: Hashable) -> bool:
         lifetime = self._seconds if version == kept.version else 0.0
         return time.monotonic() - kept.read_at < max(lifetime, kept.cpu_seconds / READING_SHARE)

@@ -5,7 +5,7 @@ from typing import Any
 
 from msgspec import Struct
 
-from burstwatch.incidents.listing import Entry, entry_of
+from burstwatch.incidents.listing import IncidentEntry, entry_of
 from detection.incidents.grouping import grouped
 from detection.records import Mute
 from detection.summary import wording
@@ -38,7 +38,7 @@ class Home(Struct):
     dates: str
     overview: str
     # One entry for an incident, however many boards it is on. The newest comes first.
-    incidents: list[Entry]
+    incidents: list[IncidentEntry]
     boards: list[Board]
 
 

@@ -6,7 +6,7 @@ from typing import Literal, NamedTuple
 
 from msgspec import Struct
 
-from burstwatch.incidents.listing import Entry, entry_of
+from burstwatch.incidents.listing import IncidentEntry, entry_of
 from burstwatch.web.cards import Card, by_urgency, card
 from detection.incidents.grouping import grouped
 from detection.incidents.mutes import covers
@@ -40,7 +40,7 @@ class Status(Struct):
     boards: list[str]
     notices: list[Notice]
     # Those that go on. The unanswered come first, and then the newest.
-    incidents: list[Entry]
+    incidents: list[IncidentEntry]
     # Emergencies that nobody has answered or muted.
     new_count: int
     # Boards whose source has been removed.
@@ -66,7 +66,7 @@ async def read_live(store: Store, configured: Sequence[Mute], now: float) -> Liv
     ongoing = [entry for entry in entries if entry.state in ("open", "acknowledged")]
     ongoing.sort(key=lambda entry: not _is_new(entry))
     # The classifier may type a topic as an emergency for which the detector has opened no incident.
-    others = [
+    without_incident = [
         event
         for event in events
         if event.type == "emergency" and event.change != "dormant" and not event.incident
@@ -75,12 +75,12 @@ async def read_live(store: Store, configured: Sequence[Mute], now: float) -> Liv
     cards = by_urgency(map(card, events))
     states = frozenset((its.topic_id, its.type, its.state, its.dormant) for its in cards)
     version = hash((states, *boards, *((its.kind, *its.boards) for its in notices)))
-    new_count = sum(map(_is_new, ongoing)) + len(others)
+    new_count = sum(map(_is_new, ongoing)) + len(without_incident)
     status = Status(boards, notices, ongoing, new_count, sorted(await read_unwatched(store)))
     return Live(status, cards, sorted(stale), mutes, version)
 
 
-def _is_new(entry: Entry) -> bool:
+def _is_new(entry: IncidentEntry) -> bool:
     return entry.state == "open" and not entry.is_muted
 
 
@@ -92,7 +92,7 @@ def _notices(
     now: float,
 ) -> Iterator[Notice]:
     """The notices of sources, and then those of the boards that no source's notice has named."""
-    known, told = set(boards), set[str]()
+    known, named = set(boards), set[str]()
     for name, report in sorted(sources.items()):
         since = utc(report.answered_at) if report.answered_at else None
         if report.reported_at < now - REPORTED_SECONDS:
@@ -106,10 +106,10 @@ def _notices(
             yield Notice(kind="failing", source=name, boards=report.boards, since=since)
         else:
             continue
-        told.update(report.boards)
-    for board in sorted(stale - told):
+        named.update(report.boards)
+    for board in sorted(stale - named):
         yield Notice(kind="unpolled", boards=[board])
-    for board in sorted(health.keys() & known - told - stale):
+    for board in sorted(health.keys() & known - named - stale):
         if (its := health[board]).state == "silent":
             yield Notice(kind="silent", boards=[board], since=utc(its.last_post_at or 0.0))
         elif its.state != "current":

@@ -43,7 +43,7 @@ class RisingTerm(Struct, gc=False):
     usual_count: float
 
 
-class Report(Struct, gc=False):
+class TroublePost(Struct, gc=False):
     """A post that sounds like fresh trouble."""
 
     post_id: str
@@ -75,7 +75,7 @@ class BoardSummary(Struct, kw_only=True):
     author_count: int
     complaint_count: int
     usual_complaint_count: float | None
-    reports: list[Report]
+    reports: list[TroublePost]
     days: list[DayCount]
     timezone: str
     known_since: datetime | None

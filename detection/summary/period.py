@@ -44,7 +44,7 @@ class Period(NamedTuple):
 
     @property
     def word_days(self) -> list[date]:
-        """Words are counted by the day. Of periods from morning to morning, only one may have each day."""
+        """Words are counted by whole days. A day that two digests share goes to the later one."""
         is_cut = self.since > self.start(self.first_day) and self.until < self.start(
             self.last_day + timedelta(1)
         )

@@ -54,7 +54,7 @@ def rising_terms(period: Sequence[Day], earlier: Sequence[Day], length_in_days: 
 
 
 def _uses(keys: NDArray[np.uint32], rows: NDArray[np.void]) -> NDArray[np.float64]:
-    # Most rows have none of the keys, and a table of their low halves says so sooner than a search.
+    # Most rows have none of the keys. A bitmap of the keys' low 16 bits rules them out faster than a search.
     is_near = np.zeros(1 << 16, np.bool_)
     is_near[keys.astype(np.uint16)] = True
     near = np.flatnonzero(is_near.take(rows["key"].astype(np.uint16)))

@@ -1,4 +1,7 @@
-"""Puts a board's summary together. It takes two steps, so that only the heads that it shows need be read."""
+"""Puts a board's summary together in two steps: it chooses posts, and then takes their heads.
+
+A head is a post's ids, URL and title or first words. The caller need read only those of the chosen posts.
+"""
 
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
@@ -15,8 +18,8 @@ from detection.records import DAY
 from detection.summary.model import (
     BoardSummary,
     DayCount,
-    Report,
     Thread,
+    TroublePost,
     Waiting,
     is_dismissed,
     is_incident,
@@ -25,7 +28,7 @@ from detection.summary.model import (
 from detection.summary.period import Period
 from detection.summary.posts import Posts
 from detection.summary.rising import rising_terms
-from detection.summary.threads import Pick, Threads
+from detection.summary.threads import ShownThread, Threads
 from detection.summary.volume import Usual
 
 MAX_REPORTS = 3
@@ -59,10 +62,10 @@ class Summariser:
             self._followed[name_key(found.thread_id or found.post_id)].append(found.term)
         threads = Threads(posts, self._first)
         self._busiest = threads.busiest()
-        self._queue = threads.waiting(self._followed)
+        self._unanswered = threads.waiting(self._followed)
         # Where there are threads, they say more than single posts.
         self._reports = [] if threads.has_replies else self._likeliest_reports()
-        self._shown = [*map(_shown_post, self._busiest + self._queue.picks), *self._reports]
+        self._shown = [*map(_shown_post, self._busiest + self._unanswered.picks), *self._reports]
 
     @property
     def heads_wanted(self) -> set[date]:
@@ -114,16 +117,16 @@ class Summariser:
                     seeks_help=pick.seeks_help,
                     terms=sorted(set(self._followed.get(pick.key, ()))),
                 )
-                for pick in self._queue.picks
+                for pick in self._unanswered.picks
                 if _shown_post(pick) in heads
             ],
-            unanswered_count=self._queue.length,
-            new_unanswered_count=self._queue.new,
+            unanswered_count=self._unanswered.length,
+            new_unanswered_count=self._unanswered.new,
             author_count=len(set(authors.tolist()) - {0}),
             complaint_count=int(np.count_nonzero(complaints >= period.since)),
             usual_complaint_count=usual.count(complaints),
             reports=[
-                Report(head.post_id, utc(posts.at[number].item()), head.url or None, head.text)
+                TroublePost(head.post_id, utc(posts.at[number].item()), head.url or None, head.text)
                 for number in self._reports
                 if (head := heads.get(number))
             ],
@@ -142,7 +145,7 @@ class Summariser:
         found = first + np.flatnonzero((posts.report[first:] >= LEAST_REPORT) & posts.has_head[first:])
         return found[np.argsort(~posts.report[found], kind="stable")[:MAX_REPORTS]].tolist()  # type: ignore[no-any-return]
 
-    def _thread(self, pick: Pick, head: Head, old_title: Head | None) -> dict[str, Any]:
+    def _thread(self, pick: ShownThread, head: Head, old_title: Head | None) -> dict[str, Any]:
         head, is_titled = old_title or head, old_title or pick.titled >= 0
         return {
             "thread_id": head.thread_id or head.post_id,
@@ -151,7 +154,7 @@ class Summariser:
             "post_count": pick.post_count,
             "author_count": pick.author_count,
             "excerpt": None if is_titled else head.text,
-            "opened_at": utc(self._posts.at[pick.first].item()) if pick.is_whole else None,
+            "opened_at": utc(self._posts.at[pick.first].item()) if pick.has_opening else None,
         }
 
 
@@ -161,7 +164,7 @@ def title_posts(posts: Posts, threads: Sequence[int]) -> dict[int, int]:
     return {int(posts.thread[number]): number for number in reversed(np.flatnonzero(is_wanted).tolist())}
 
 
-def _shown_post(pick: Pick) -> int:
+def _shown_post(pick: ShownThread) -> int:
     return pick.titled if pick.titled >= 0 else pick.first
 
 

@@ -12,28 +12,28 @@ from detection.arrays import Integers
 from detection.summary.posts import Posts
 
 MAX_BUSIEST, MAX_WAITING = 10, 50
-# Whoever has answered so often is staff, or as good as, and mostly opens threads to announce something.
+# Someone with this many answers is taken for staff, whose threads are mostly announcements.
 _REGULAR_ANSWERS = 5
 
 
-class Pick(NamedTuple):
+class ShownThread(NamedTuple):
     """A thread by the numbers of its posts. `titled` is the first with a title, or -1."""
 
     key: int
     first: int
     titled: int
     last: int
-    # Its first post is its opening, and no reply to an earlier one.
-    is_whole: bool
+    # Whether its first known post opens it, rather than replies to one that is not kept.
+    has_opening: bool
     post_count: int
     author_count: int
     seeks_help: bool
 
 
-class Queue(NamedTuple):
+class Unanswered(NamedTuple):
     """The most pressing of the threads that wait, their number, and how many were opened in the period."""
 
-    picks: list[Pick]
+    picks: list[ShownThread]
     length: int
     new: int
 
@@ -54,9 +54,9 @@ class Threads:
         self._titled[self._titled == len(posts.at)] = -1
         is_named, is_titled = (posts.flags[self._firsts] & flag > 0 for flag in (NAMES_THREAD, TITLED))
         # Some forums repeat the title on replies. Where ids tell which post opens a thread, only they do.
-        self._is_whole = is_named if 2 * is_named.sum() > is_titled.sum() else is_titled
+        self._has_opening = is_named if 2 * is_named.sum() > is_titled.sum() else is_titled
 
-    def busiest(self) -> list[Pick]:
+    def busiest(self) -> list[ShownThread]:
         """By their authors in the period, then by their posts."""
         start = self._numbers.searchsorted(self._first_of_period)
         if not self.has_replies or start == len(self._numbers):
@@ -71,17 +71,17 @@ class Threads:
         best = active[np.lexsort((self._firsts[active], -posts[active], -people[active]))[:MAX_BUSIEST]]
         return self._picks(best, posts[best], people[best], np.zeros(len(best), np.bool_))
 
-    def waiting(self, followed: Collection[int]) -> Queue:
+    def waiting(self, followed: Collection[int]) -> Unanswered:
         """Threads with a followed word lead, then those that seek help.
 
         Of these, the ones opened or bumped in the period lead, oldest first. The rest follow, newest first.
         """
         if not self.has_replies:
-            return Queue([], 0, 0)
+            return Unanswered([], 0, 0)
         posts, firsts = self._posts, self._firsts[self._thread_of]
         authors = posts.author[self._numbers]
         is_answer = (self._numbers != firsts) & ((authors != posts.author[firsts]) | (authors == 0))
-        waiting = np.flatnonzero(self._is_whole & (self._count(self._thread_of[is_answer]) == 0))
+        waiting = np.flatnonzero(self._has_opening & (self._count(self._thread_of[is_answer]) == 0))
         opened, answerers = self._firsts[waiting], np.sort(authors[is_answer & (authors > 0)])
         askers, flags = posts.author[opened], posts.flags[opened]
         answers = answerers.searchsorted(askers, "right") - answerers.searchsorted(askers)
@@ -93,12 +93,12 @@ class Threads:
         order = np.lexsort(ranks)[:MAX_WAITING]
         best = waiting[order]
         picks = self._picks(best, self._sizes[best], np.ones(len(best), np.intp), seeks_help[order])
-        return Queue(picks, len(waiting), int(np.count_nonzero(opened >= self._first_of_period)))
+        return Unanswered(picks, len(waiting), int(np.count_nonzero(opened >= self._first_of_period)))
 
     def _count(self, threads: Integers) -> Integers:
         return np.bincount(threads, minlength=len(self._keys))
 
-    def _picks(self, threads: Integers, *more: NDArray[np.generic]) -> list[Pick]:
-        own = self._keys, self._firsts, self._titled, self._lasts, self._is_whole
+    def _picks(self, threads: Integers, *more: NDArray[np.generic]) -> list[ShownThread]:
+        own = self._keys, self._firsts, self._titled, self._lasts, self._has_opening
         columns = *(column[threads] for column in own), *more
-        return list(map(Pick, *(column.tolist() for column in columns)))
+        return list(map(ShownThread, *(column.tolist() for column in columns)))
