@@ -162,7 +162,9 @@ def sections(summary: BoardSummary, most: int) -> list[Section]:
     incidents = section("Incidents", [_topic(topic, summary) for topic in summary.incidents], 2 * most)
     topics = section("Topics", [_topic(topic, summary) for topic in summary.other_topics])
     # People whose question does not appear at once send it twice.
-    waiting = list({_name(thread): _waiting(thread, summary) for thread in summary.pressing}.values())
+    waiting: dict[str, Entry] = {}
+    for thread in summary.pressing:
+        waiting.setdefault(_name(thread), _waiting(thread, summary))
     # A thread that has given a topic its headline would say the same again.
     headlines = {entry.text for entry in incidents.entries + topics.entries}
     busy = [_thread(thread, summary) for thread in summary.busy_threads if thread.title not in headlines]
@@ -171,7 +173,7 @@ def sections(summary: BoardSummary, most: int) -> list[Section]:
         _mentions([summary], 2 * most),
         topics,
         section("Trouble", _trouble(summary), most + 1),
-        section("Waiting for an answer", waiting, total=summary.unanswered_count),
+        section("Waiting for an answer", list(waiting.values()), total=summary.unanswered_count),
         Section("Busiest threads", busy[:most]),
         Section("Rising words", [Entry(rising)] if rising else []),
     ]

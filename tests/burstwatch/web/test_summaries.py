@@ -9,8 +9,8 @@ from burstwatch.summaries import text
 from burstwatch.summaries.report import report
 from detection.messages import Mention, utc
 from detection.records import DAY
-from detection.summary.model import BoardSummary, DayCount, ranked
-from detection.summary.wording import all_incidents, dates, overview, volume
+from detection.summary.model import BoardSummary, DayCount, Waiting, ranked
+from detection.summary.wording import all_incidents, dates, overview, sections, volume
 from streams.digest import MAX_LENGTH, digest
 from tests.agents.notifier.events import Life
 
@@ -63,6 +63,17 @@ def test_a_day_of_an_earlier_year_has_its_year():
     summary = replace(DULL, since=utc(19_603 * DAY), known_since=utc(19_630 * DAY), days=days)
     assert dates(summary) == "Sun 3 Sep 2023 to Sun 6 Oct 2024"
     assert volume(summary) == "30 posts, with none kept from before Sat 30 Sep 2023"
+
+
+def test_of_waiting_threads_with_one_title_the_most_pressing_is_shown():
+    alike = {"title": "Help", "excerpt": None, "post_count": 1, "author_count": 1, "seeks_help": True}
+    times = {"opened_at": DULL.since, "last_post_at": DULL.since}
+    threads = [
+        Waiting(**alike, **times, thread_id=id, url=id, terms=terms)
+        for id, terms in (("1", ["breach"]), ("2", []))
+    ]
+    (waiting,) = sections(replace(DULL, unanswered=threads), 5)
+    assert [(entry.url, entry.label) for entry in waiting.entries] == [("1", "breach")]
 
 
 def test_200_boards_fit_a_screen_and_a_chat_with_what_matters_first(capsys):
