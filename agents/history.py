@@ -18,7 +18,7 @@ from state.write_buffer import WriteBuffer
 # Past either bound the oldest are dropped, and incidents only after all other topics.
 MAX_OF_A_BOARD = 10_000
 MAX_OF_A_PARTITION = 100_000
-# The share that goes at once, so that they are seldom sorted.
+# This share is dropped beyond the excess, so that the next topics need no sorting.
 SLACK = 0.01
 
 Edit = Callable[[WriteBuffer], Awaitable[None]]
@@ -26,7 +26,7 @@ Edit = Callable[[WriteBuffer], Awaitable[None]]
 
 class ClosedTopic(Struct, gc=False, array_like=True):
     board: str
-    # By the wall clock, so that a board's past, when it is loaded, stays as long as its present.
+    # By the wall clock, so that the topics of imported old posts do not expire at once.
     closed_at: float
     is_incident: bool
     days: list[date]
@@ -79,7 +79,7 @@ class History:
         return edits
 
     async def expire(self, now: float) -> None:
-        """At once, since a partition that gets no message makes no checkpoint."""
+        """Writes to the store directly, since a partition that gets no message makes no checkpoint."""
         if abs(now - self._expired_at) < HOUR:
             return
         expired: dict[str, ClosedTopic] = {}
@@ -90,7 +90,7 @@ class History:
             buffer = WriteBuffer(self._store)
             await self._remove(expired, buffer)
             await self._store.write(buffer.changes)
-            # Again with the next checkpoint, which may yet store one of them.
+            # The next checkpoint deletes them again, in case an edit that it has yet to make adds one.
             self._drop(list(expired))
         self._expired_at = now
 
@@ -126,15 +126,29 @@ async def _scrub(keys: list[str], author: str, buffer: WriteBuffer) -> None:
 
 
 def without(event: Event, author: str) -> Event:
-    """The headline may be the author's own sentence, so the terms stand in for it."""
+    """If the headline may be the author's own sentence, the terms stand in for it."""
     evidence = [post for post in event.evidence if post.author != author]
     community = event.community and replace(
         event.community, authors=[name for name in event.community.authors if name != author]
     )
-    quoted = len(evidence) < len(event.evidence)
-    headline = ", ".join(term.term for term in event.terms) if quoted else event.headline
+    # Only the detector knows who wrote a headline, and it has let go of a closed topic.
+    may_be_theirs = len(evidence) < len(event.evidence) or (
+        event.change == "closed" and not _cites_headline(event)
+    )
+    headline = ", ".join(term.term for term in event.terms) if may_be_theirs else event.headline
     theirs = {post.post_id for post in event.evidence if post.author == author}
     incident = event.incident and replace(
         event.incident, post_ids=[post_id for post_id in event.incident.post_ids if post_id not in theirs]
     )
     return replace(event, evidence=evidence, community=community, headline=headline, incident=incident)
+
+
+def names_author(event: Event, author: str) -> bool:
+    members = event.community.authors if event.community else []
+    return author in members or any(post.author == author for post in event.evidence)
+
+
+def _cites_headline(event: Event) -> bool:
+    """Whether the post that gave the headline is among the evidence."""
+    headline = event.headline.removesuffix("…")
+    return any(headline in " ".join(post.excerpt.split()) for post in event.evidence)

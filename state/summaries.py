@@ -18,13 +18,13 @@ from detection.summary.model import BoardSummary, ranked
 from detection.summary.period import Period, days_from
 from detection.summary.posts import Posts
 from detection.summary.summarising import Summariser, parts_wanted, title_posts
-from state.activity import MENTIONS, day_of, mentions_between, read_days
+from state.activity import MENTIONS, days_with_posts, mentions_between, read_days
 from state.boards import board_names, board_table, read_parts
 from state.events import events_between
 from state.store import Store
 
 SHOWN_NAMES = 20
-# They wait for Redis together. SQLite never waits, so more would keep the agents from the event loop.
+# Boards are read concurrently, to overlap Redis's latency. SQLite blocks, so more would stall the agents.
 BOARDS_AT_ONCE = 5
 
 
@@ -75,7 +75,7 @@ async def _summary(
 ) -> BoardSummary:
     table = board_table(board, "activity")
     fields = await store.fields(table)
-    kept = sorted({day_of(field) for field in fields if field.startswith(("posts", "notes"))})
+    kept = days_with_posts(fields)
     days = await read_days(store, table, fields, parts_wanted(period))
     mentions = await _mentions(store, board, settings, period, fields) if settings.follow else []
     summariser = Summariser(board, period, days, kept[0] if kept else None, mentions)
@@ -105,14 +105,14 @@ async def _mentions(
     new = tuple(word for word in settings.follow if since.get(word, period.since) >= period.since)
     first = period.start(period.earlier_days[0])
     table, has_any = board_table(board, "activity"), any(field.startswith(MENTIONS) for field in fields)
-    told = await mentions_between(store, table, first, period.until) if has_any else []
+    published = await mentions_between(store, table, first, period.until) if has_any else []
     followed = set(settings.follow) - set(new)
-    return [found for found in told if found.term in followed] + (
-        await _sought(store, board, new, period) if new else []
+    return [found for found in published if found.term in followed] + (
+        await _search_journal(store, board, new, period) if new else []
     )
 
 
-async def _sought(store: Store, board: str, follow: tuple[str, ...], period: Period) -> list[Mention]:
+async def _search_journal(store: Store, board: str, follow: tuple[str, ...], period: Period) -> list[Mention]:
     # The recent part first: if it moves to the archive meanwhile, its posts come twice and none is missed.
     recent = Journal(board, await read_parts(store, board, "recent")).chunks(-(1 << 30))
     table, first = board_table(board, "posts"), dict[tuple[str, str], Mention]()

@@ -56,9 +56,7 @@ def dates(summary: BoardSummary) -> str:
         f", {until:%H:%M}" * (until.date() == last),
     )
     end = f"{last:%a} {last.day} {last:%b %Y}{to_time}"
-    return (
-        end if first == last and not from_time else f"{first:%a} {first.day} {first:%b}{from_time} to {end}"
-    )
+    return end if first == last and not from_time else f"{_day(since, summary)}{from_time} to {end}"
 
 
 def overview(summaries: Sequence[BoardSummary]) -> str:
@@ -164,7 +162,9 @@ def sections(summary: BoardSummary, most: int) -> list[Section]:
     incidents = section("Incidents", [_topic(topic, summary) for topic in summary.incidents], 2 * most)
     topics = section("Topics", [_topic(topic, summary) for topic in summary.other_topics])
     # People whose question does not appear at once send it twice.
-    waiting = list({_name(thread): _waiting(thread, summary) for thread in summary.pressing}.values())
+    waiting: dict[str, Entry] = {}
+    for thread in summary.pressing:
+        waiting.setdefault(_name(thread), _waiting(thread, summary))
     # A thread that has given a topic its headline would say the same again.
     headlines = {entry.text for entry in incidents.entries + topics.entries}
     busy = [_thread(thread, summary) for thread in summary.busy_threads if thread.title not in headlines]
@@ -173,7 +173,7 @@ def sections(summary: BoardSummary, most: int) -> list[Section]:
         _mentions([summary], 2 * most),
         topics,
         section("Trouble", _trouble(summary), most + 1),
-        section("Waiting for an answer", waiting, total=summary.unanswered_count),
+        section("Waiting for an answer", list(waiting.values()), total=summary.unanswered_count),
         Section("Busiest threads", busy[:most]),
         Section("Rising words", [Entry(rising)] if rising else []),
     ]
@@ -260,5 +260,6 @@ def _short(text: str) -> str:
 
 
 def _day(moment: datetime, summary: BoardSummary) -> str:
+    """With its year, unless the period ends in the same."""
     local = moment.astimezone(ZoneInfo(summary.timezone))
-    return f"{local:%a} {local.day} {local:%b}"
+    return f"{local:%a} {local.day} {local:%b}" + f" {local.year}" * (local.year != summary.days[-1].day.year)
