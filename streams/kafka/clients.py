@@ -17,7 +17,7 @@ from streams.kafka.records import Batches, Records
 
 METADATA_SECONDS = 0.1
 
-# As a consumer's deserializer, it asks for `Records`.
+# Given as a consumer's `value_deserializer`, it marks that consumer as one that wants `Records`.
 AS_RECORDS = object()
 
 

@@ -25,7 +25,7 @@ _HEADER = struct.Struct(">12x4xbIhiqqq6xi")
 _CHECKED_FROM = 21
 _FORMAT = 2
 _CODEC, _APPEND_TIME, _TRANSACTIONAL, _CONTROL = 0x07, 0x08, 0x10, 0x20
-# `Records` end once they take this much memory.
+# A batch is handed out in parts, each of which ends once it takes this much memory.
 _PART_BYTES = 256_000
 # About what a record takes in memory besides its payload.
 _OVERHEAD_BYTES = 300
@@ -52,13 +52,14 @@ class Records:
 
     @property
     def offset(self) -> int:
-        """The last one, or -1."""
+        """The last offset, or -1 if there is none. aiokafka goes on from the one after it."""
         return max(
             self.offsets[-1] if self.offsets else -1, self.refusals[-1].offset if self.refusals else -1
         )
 
     @property
     def size(self) -> int:
+        """About the bytes that they take in memory."""
         refused = len(self.refusals) * MAX_DEAD_LETTER_BYTES
         return sum(map(len, self.payloads)) + _OVERHEAD_BYTES * len(self.payloads) + refused
 
@@ -122,10 +123,11 @@ class RecordBatch:
             refusal = self._refusal(InvalidRecord("bad_batch", why), self.base_offset)
             self._records = iter([Records(refusals=[refusal])])
         self.is_transactional = bool(attributes & _TRANSACTIONAL)
-        self.is_control_batch = bool(attributes & _CONTROL)
+        # Compaction may leave a control batch empty, and aiokafka would raise on looking for its record.
+        self.is_control_batch = bool(attributes & _CONTROL) and count > 0
 
     def validate_crc(self) -> bool:
-        """A wrong checksum is told by a refusal instead."""
+        """aiokafka would raise at a wrong checksum, so that is reported as a refusal instead."""
         return True
 
     def __iter__(self) -> Iterator[Records]:
@@ -171,7 +173,7 @@ class RecordBatch:
         yield part
 
     def _refusal(self, error: InvalidRecord, first: int) -> Refusal:
-        """One stands for the rest of the batch. It has the last offset, to go on from there."""
+        """Refuses the batch from `first` on. It has the last offset, so that reading goes on after it."""
         last = self.next_offset - 1
         detail = f"the batch with offsets {min(first, last)} to {last} is left out, as {error.detail}"
         return Refusal(last, InvalidRecord(error.label, detail))

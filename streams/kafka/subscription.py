@@ -36,8 +36,8 @@ MISSING_TOPIC_SECONDS = 30
 # A live stream is polled no more often than this, or each post would be a batch of its own.
 GATHER_SECONDS = 0.03
 POLL_BYTES = 8_000_000
-# Few `Records` are taken at a time, since each may be a megabyte.
-CHUNK = 10
+# A part is one `Records`. Few are taken at a time, since each may be a megabyte.
+PARTS_PER_CHUNK = 10
 
 
 class KafkaSubscription(ConsumerRebalanceListener, Generic[T]):  # type: ignore[misc]
@@ -184,13 +184,13 @@ class KafkaSubscription(ConsumerRebalanceListener, Generic[T]):  # type: ignore[
         # What is refused or skipped takes no room, but inflating it keeps the heartbeats waiting.
         deadline = time.monotonic() + 2 * POLL_SECONDS
         while size < POLL_BYTES and time.monotonic() < deadline:
-            chunk = await self._consumer.getmany(timeout_ms=wait_ms, max_records=CHUNK)
+            chunk = await self._consumer.getmany(timeout_ms=wait_ms, max_records=PARTS_PER_CHUNK)
             wait_ms = 0
             for part, several in chunk.items():
                 for records in several:
                     taken[part].extend(records)
                     size += records.size
-            if sum(map(len, chunk.values())) < CHUNK:
+            if sum(map(len, chunk.values())) < PARTS_PER_CHUNK:
                 return
 
     def _check_topic(self) -> None:

@@ -10,6 +10,7 @@ from aiokafka.errors import NoError, for_code
 from aiokafka.protocol.produce import ProduceRequest
 from aiokafka.record.util import calc_crc32c, encode_varint
 
+TRANSACTIONAL, CONTROL = 0x10, 0x20
 CODECS = {
     "none": (0, bytes),
     "gzip": (1, gzip.compress),
@@ -36,10 +37,11 @@ def record(index, value, key=None, headers=()):
     return sized(b"".join(fields + [sized(name) + sized(text) for name, text in headers]))
 
 
-def batch(records, compression="none", offset=0, spoil=bytes):
+def batch(records, compression="none", offset=0, spoil=bytes, flags=0):
     """`spoil` changes the compressed records before the checksum is taken."""
     number, compress = CODECS[compression]
-    checked = struct.pack(">hiqqqhii", number, len(records) - 1, 1000, 1000, -1, -1, -1, len(records))
+    last, producer = max(len(records) - 1, 0), 7 if flags & TRANSACTIONAL else -1
+    checked = struct.pack(">hiqqqhii", number | flags, last, 1000, 1000, producer, -1, -1, len(records))
     checked += spoil(bytes(compress(b"".join(records))))
     return struct.pack(">qiibI", offset, len(checked) + 9, -1, 2, calc_crc32c(checked)) + checked
 

@@ -12,16 +12,16 @@ from streams.codec import MAX_RECORD_BYTES
 from streams.kafka.clients import AS_RECORDS, PartitionRecords
 from streams.kafka.inflating import MAX_BATCH_BYTES
 from streams.kafka.records import Batches
-from tests.streams.kafka.batches import CODECS, batch, record
+from tests.streams.kafka.batches import CODECS, CONTROL, TRANSACTIONAL, batch, record
 
 COMPRESSIONS = [name for name in CODECS if name not in ("none", "unknown")]
 THREE = [record(index, b"post %d" % index * 50) for index in range(3)]
 AFTER = batch([record(0, b"after")], offset=3)
 
 
-def messages(data, deserializer=AS_RECORDS, offset=0):
-    part = TopicPartition("t", 0)
-    return list(PartitionRecords(part, Batches(data), [], offset, None, deserializer, True, READ_COMMITTED))
+def messages(data, deserializer=AS_RECORDS, offset=0, aborted=()):
+    part, batches = TopicPartition("t", 0), Batches(data)
+    return list(PartitionRecords(part, batches, aborted, offset, None, deserializer, True, READ_COMMITTED))
 
 
 def read(data, offset=0):
@@ -63,6 +63,20 @@ def test_reading_begins_at_the_offset_even_within_a_batch(offset):
     sizes = [MAX_RECORD_BYTES + 1 if index % 30 == 0 else 20_000 for index in range(100)]
     data = batch([record(index, bytes(size)) for index, size in enumerate(sizes)], "zstd")
     assert sorted(read(data, offset)) == list(range(offset, 100))
+
+
+def test_only_committed_records_are_read_also_where_compaction_has_emptied_a_marker():
+    abort, commit = ([record(0, bytes(6), struct.pack(">hh", 0, kind))] for kind in (0, 1))
+    data = b"".join(
+        [
+            batch([], offset=0, flags=TRANSACTIONAL | CONTROL),
+            batch(THREE, offset=1, flags=TRANSACTIONAL),
+            batch(abort, offset=4, flags=TRANSACTIONAL | CONTROL),
+            batch(THREE, offset=5, flags=TRANSACTIONAL),
+            batch(commit, offset=8, flags=TRANSACTIONAL | CONTROL),
+        ]
+    )
+    assert [records.offsets for records in messages(data, aborted=[(7, 1)])] == [[5, 6, 7]]
 
 
 def test_a_batch_of_countless_empty_records_comes_in_small_parts():
