@@ -11,6 +11,7 @@ from typing import Any, TypeVar
 
 import aiohttp
 import msgspec
+from yarl import URL
 
 from detection.errors import BurstwatchError
 from detection.records import DAY
@@ -54,6 +55,22 @@ class Reply(msgspec.Struct):
     url: str
     headers: Mapping[str, str]
     body: bytes
+
+    def link_on_site(self, href: str, asked_url: str) -> str | None:
+        """Where a link in the reply leads. None if that is another site: a page must not send us elsewhere.
+
+        `url` has lost the login of `asked_url`, so the link gets it back, unless a redirect left that site.
+        """
+        base, asked = URL(self.url), URL(asked_url)
+        try:
+            link = base.join(URL(href))
+            if (link.host, link.explicit_port) != (base.host, base.explicit_port):
+                return None
+        except ValueError:
+            return None
+        if link.origin() == asked.origin():
+            link = link.with_user(asked.user).with_password(asked.password)
+        return str(link)
 
 
 class Client:

@@ -12,9 +12,9 @@ from detection.records import DAY, Post
 from detection.tidying import Tidier
 from streams.formats.dates import read_internet_date
 from streams.formats.feed import entry_id, entry_post
-from streams.formats.feed_xml import Entry, parse_feed
+from streams.formats.feed_xml import Entry, Feed, NotAFeed, parse_feed
 from streams.formats.names import board_at, digest
-from streams.http import Client, Reply
+from streams.http import Client, Reply, RequestError
 from streams.sources.feed_warnings import feed_warnings
 from streams.sources.poller import RESTORE_WARNING, PollResult
 from streams.sources.settings import SourceSettings
@@ -122,23 +122,39 @@ class FeedPoller:
         self, reply: Reply, seen: dict[str, _Fingerprint | None], since: float
     ) -> tuple[dict[str, Entry], bool]:
         """The entries by the digests of their ids, and whether they reach back far enough."""
-        origin = URL(reply.url).origin()
         listed: dict[str, Entry] = {}
+        feed = parse_feed(reply.body)
+        if not feed.entries:
+            return listed, True
         for pages in range(1, MAX_PAGES + 1):
-            feed = parse_feed(reply.body)
             page = {digest(entry_id(entry)): entry for entry in feed.entries}
-            is_repeat = page.keys() <= listed.keys()
+            # A site may answer with an empty page, or with the first one again.
+            if page.keys() <= listed.keys():
+                break
             listed |= page
             is_known = any(
                 not _Fingerprint.of(page[key]).replaces(seen[key]) for key in page.keys() & seen.keys()
             )
-            if is_repeat or is_known or (read_internet_date(feed.entries[-1].date) or since) < since:
+            if is_known or (read_internet_date(feed.entries[-1].date) or since) < since:
                 return listed, True
-            next_page = URL(reply.url).join(URL(feed.next_page))
-            if not feed.next_page or next_page.origin() != origin or pages == MAX_PAGES:
+            if pages == MAX_PAGES or not (older := await self._older_page(reply, feed)):
                 break
-            reply = await self._client.get(str(next_page))
+            reply, feed = older
         return listed, False
+
+    async def _older_page(self, reply: Reply, feed: Feed) -> tuple[Reply, Feed] | None:
+        """None also if the site will not serve it, since that must not hold up the newer posts."""
+        if not (url := feed.next_page and reply.link_on_site(feed.next_page, self._url)):
+            return None
+        try:
+            reply = await self._client.get(url)
+            return reply, parse_feed(reply.body)
+        except NotAFeed:
+            return None
+        except RequestError as error:
+            if not error.is_refusal:
+                raise
+            return None
 
 
 def _has_safe_header(reply: Reply, name: str) -> bool:

@@ -4,8 +4,6 @@ import html
 import re
 from contextlib import suppress
 
-from yarl import URL
-
 from streams.formats.feed_xml import NotAFeed, parse_feed
 from streams.http import Client, Reply, RequestError
 from streams.sources.client import AccessDenied
@@ -52,7 +50,7 @@ async def open_poller(client: Client, settings: SourceSettings, newest_post_at: 
         return FeedPoller(client, settings, settings.url)
     if answering := await _first_to_answer(apis):
         return answering
-    if feed_url := _advertised_feed(page):
+    if feed_url := _advertised_feed(page, settings.url):
         return FeedPoller(client, settings, feed_url)
     if _BY_DISCOURSE.search(page.body):
         raise RequestError("this Discourse shows a visitor no posts: make an API key, and set `api_key_env`")
@@ -83,12 +81,10 @@ def _is_feed(page: Reply) -> bool:
         return False
 
 
-def _advertised_feed(page: Reply) -> str | None:
-    """The first one on the page's own host: a page does not get to send us elsewhere."""
-    base = URL(page.url)
+def _advertised_feed(page: Reply, asked_url: str) -> str | None:
+    """The first one on the page's own site."""
     for tag in _LINK_TAG.findall(page.body.decode(errors="replace")):
-        if _FEED_TYPE.search(tag) and (href := _HREF.search(tag)):
-            url = base.join(URL(html.unescape(href[1])))
-            if url.host == base.host and url.explicit_port == base.explicit_port:
-                return str(url)
+        href = _FEED_TYPE.search(tag) and _HREF.search(tag)
+        if href and (url := page.link_on_site(html.unescape(href[1]), asked_url)):
+            return url
     return None

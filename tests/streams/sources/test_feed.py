@@ -3,6 +3,7 @@ import string
 import time
 
 import pytest
+from aiohttp import web
 
 from streams.sources.runner import check_source
 from tests.forums import FakeFeed
@@ -34,6 +35,61 @@ async def test_a_feed_that_has_overflowed_reports_a_gap(feed):
         gaps.append((await inbox.catch_up(feed.settings)).gaps)
     assert gaps == [0, 0, 1]
     assert inbox.ids == [*range(11, 50), *range(51, 71)]
+
+
+@pytest.mark.parametrize("path", ["/feed.rss", "/"])
+async def test_the_login_in_an_address_also_opens_the_pages_that_it_links_to(feed, path):
+    feed.paged, answer = True, feed.answer
+    feed.answer = lambda asked: (
+        answer(asked) if "Authorization" in asked.headers else web.Response(status=401)
+    )
+    for _ in range(30):
+        feed.write()
+    health = await check_source(quick(feed.url.replace("//", "//user:p%40ss@") + path))
+    assert (health.error, health.posts) == (None, 30)
+    assert {request.headers["Authorization"] for request in feed.requests} == {"Basic dXNlcjpwQHNz"}
+
+
+async def test_a_login_does_not_follow_a_redirect_to_another_site(feed):
+    feed.paged = True
+    for _ in range(30):
+        feed.write()
+    async with FakeFeed() as moved:
+        moved.answer = lambda _: web.Response(status=301, headers={"Location": feed.settings.url})
+        health = await check_source(quick(moved.url.replace("//", "//user:pass@")))
+    assert health.posts == 30
+    assert not any("Authorization" in request.headers for request in feed.requests)
+
+
+@pytest.mark.parametrize(
+    "older",
+    [
+        {"status": 404},
+        {"status": 410},
+        {"text": "<html>Log in to see more</html>"},
+        {"text": "<rss><channel></channel></rss>"},
+    ],
+)
+async def test_an_older_page_that_is_not_served_is_a_gap_and_holds_up_no_new_post(feed, older):
+    feed.paged, answer, inbox = True, feed.answer, Inbox()
+    feed.answer = lambda asked: web.Response(**older) if "end" in asked.query else answer(asked)
+    feed.write()
+    await inbox.catch_up(feed.settings)
+    for _ in range(30):
+        feed.write()
+    async with inbox.running(feed.settings) as runner:
+        (health,) = runner.health
+        await until(lambda: health.error or not health.catching_up)
+    assert (health.error, health.gaps, inbox.ids) == (None, 1, [1, *range(12, 32)])
+
+
+async def test_an_older_page_that_fails_for_a_while_is_asked_for_again(feed):
+    feed.paged, inbox = True, Inbox()
+    for _ in range(30):
+        feed.write()
+    feed.faults += [None, 503]
+    assert (await inbox.catch_up(feed.settings)).errors == 1
+    assert sorted(inbox.ids) == list(range(1, 31))
 
 
 async def test_an_undated_entry_is_dated_when_first_seen(feed):
