@@ -17,8 +17,7 @@ class Pace:
 
     def __init__(self) -> None:
         self.sources = 0
-        # The last wait that the host asked for.
-        self.requested_wait_seconds = 0.0
+        self._last_wait_seconds = 0.0
         self._held_until = self._busy_until = 0.0
         # When the next request would be due, had each so far kept its gap (as in a leaky bucket).
         self._next_due = 0.0
@@ -26,9 +25,15 @@ class Pace:
         self._numbers = count()
         self._changed = asyncio.Event()
 
+    @property
+    def requested_wait_seconds(self) -> float:
+        """The last wait that the host asked for, unless it has since done without one for a long time."""
+        has_lapsed = time.monotonic() > self._held_until + LONGEST_USUAL_WAIT_SECONDS
+        return 0.0 if has_lapsed else self._last_wait_seconds
+
     def hold(self, seconds: float) -> None:
         self._held_until = max(self._held_until, time.monotonic() + seconds)
-        self.requested_wait_seconds = min(seconds, LONGEST_USUAL_WAIT_SECONDS)
+        self._last_wait_seconds = min(seconds, LONGEST_USUAL_WAIT_SECONDS)
 
     @asynccontextmanager
     async def turn(self, answered_at: float, gap_seconds: float, burst: int) -> AsyncIterator[None]:

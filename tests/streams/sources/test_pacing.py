@@ -39,6 +39,16 @@ async def test_a_source_that_waits_for_its_turn_is_not_stale():
     assert runner.health[0].stale_at > time.time() + 600
 
 
+async def test_one_long_wait_does_not_put_off_staleness_for_ever(monkeypatch):
+    async with aclosing(SourceClient(source_at("https://forum.example.org"), {})) as client:
+        client.pace.hold(200)
+        assert client.round_seconds == 200
+        an_hour_on = time.monotonic() + 3600
+        with monkeypatch.context() as patch:
+            patch.setattr(time, "monotonic", lambda: an_hour_on)
+            assert client.round_seconds < 1
+
+
 async def test_reddit_is_known_to_allow_one_request_a_minute_without_a_token():
     paces = {}
     addresses = "www.reddit.com/r/a.rss", "old.reddit.com/r/b.rss", "www.reddit.com/r/c.rss?feed=f&user=u"
