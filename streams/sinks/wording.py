@@ -53,7 +53,7 @@ def safe_link(url: str | None) -> str | None:
 
 
 def emergency(topic: Brief, delay_seconds: float = 0.0) -> Notification:
-    lines = [f"{_size(topic)} {_since([topic])}.", *filter(None, [topic.why])]
+    lines = [f"{_size(topic)} {_since([topic])}.", *filter(None, [inert(topic.why, MAX_NOTE_LENGTH)])]
     if terms := topic.terms[:SHOWN_TERMS]:
         uses = (f"{inert(term.term)} {term.observed:.0f} (usually {term.expected:.1f})" for term in terms)
         lines.append(f"Uses in a day: {', '.join(uses)}.")

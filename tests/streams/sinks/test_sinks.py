@@ -35,6 +35,7 @@ def test_a_strangers_words_stay_words():
         words = "".join(rng.choices(TRICKS, k=4))
         source = event(board=words, headline=words, terms=[words])
         source.evidence[0].url = rng.choice(["javascript:", "https://forum.example.org/"]) + words
+        source.why = words
         topic = brief(source, None)
         alert = Alert(id="t1", number=2, state="acknowledged", boards=[words])
         step = Step(number=2, kind="acknowledged", cause="person", at=source.at, by=words, note=words)
