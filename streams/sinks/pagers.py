@@ -97,7 +97,7 @@ class Alertmanager(Sink):
     repeat_seconds = 60.0
     # An alert stays this long without a repeat, so that a failure of burstwatch does not resolve it.
     LASTS_SECONDS = DAY
-    # An end that lay ahead by Alertmanager's clock would not replace the later one that it holds.
+    # A resolved alert's end is set back by this much. Alertmanager ignores it if it is ahead by its clock.
     SKEW_SECONDS = 60.0
 
     def __init__(self, url: str) -> None:

@@ -31,7 +31,7 @@ for library in "apprise", "urllib3":
     logging.getLogger(library).propagate = False
 
 
-class Service(Sink):
+class AppriseSink(Sink):
     def __init__(self, plugin: Any) -> None:
         self.name = str(plugin.service_name)
         self._plugin = plugin

@@ -7,7 +7,7 @@ from yarl import URL
 
 from detection.errors import BurstwatchError
 from streams.sinks.pagers import Alertmanager, Opsgenie, PagerDuty
-from streams.sinks.plugins import Service
+from streams.sinks.plugins import AppriseSink
 from streams.sinks.sink import Sink
 from streams.sinks.webhook import Mattermost, Webhook
 from streams.sources.settings import is_web_address
@@ -36,4 +36,4 @@ def open_sink(url: str) -> Sink:
         )
     if plugin.service_name == "Pager Duty":
         return PagerDuty(plugin)
-    return Opsgenie(plugin, url) if plugin.service_name in ("Opsgenie", "Jira") else Service(plugin)
+    return Opsgenie(plugin, url) if plugin.service_name in ("Opsgenie", "Jira") else AppriseSink(plugin)

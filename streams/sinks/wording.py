@@ -13,6 +13,7 @@ from msgspec.structs import replace
 
 from detection.messages import Step
 from detection.records import HOUR, MAX_NOTE_LENGTH
+from detection.summary.wording import counted
 from streams.formats.names import digest
 from streams.sinks.notification import Alert, Brief, Kind, Notification
 
@@ -90,8 +91,8 @@ def step_of(alert: Alert, kind: Kind, step: Step, topics: list[Brief]) -> Notifi
     if step.note:
         lines.append(f"Note: {inert(step.note, MAX_NOTE_LENGTH)}")
     if len(topics) > 1:
-        posts = _counted(sum(topic.post_count for topic in topics), "post")
-        lines.append(f"{posts} on {_counted(len(alert.boards), 'board')} {_since(topics)}.")
+        posts = counted(sum(topic.post_count for topic in topics), "post")
+        lines.append(f"{posts} on {counted(len(alert.boards), 'board')} {_since(topics)}.")
     else:
         lines.append(f"{_size(first)} {_since(topics)}.")
     links = first.links if kind in ("emergency", "escalated") else []
@@ -109,7 +110,7 @@ def digest_of(topics: list[Brief], left_out: int, occasion: object) -> Notificat
     return Notification(
         id=digest("digest", occasion),
         kind="digest",
-        title=f"Digest: {_counted(len(topics) + left_out, 'topic')}",
+        title=f"Digest: {counted(len(topics) + left_out, 'topic')}",
         text=_listed(topics) + (f"\n\nAnd {left_out} more." if left_out else ""),
         topics=topics,
     )
@@ -174,13 +175,9 @@ def _listed(topics: Sequence[Brief]) -> str:
 
 
 def _size(topic: Brief) -> str:
-    people = f" by {_counted(topic.author_count, 'author')}" if topic.author_count else ""
-    return f"{_counted(topic.post_count, 'post')}{people} in {_counted(topic.thread_count, 'thread')}"
+    people = f" by {counted(topic.author_count, 'author')}" if topic.author_count else ""
+    return f"{counted(topic.post_count, 'post')}{people} in {counted(topic.thread_count, 'thread')}"
 
 
 def _duration(seconds: float) -> str:
     return f"{seconds / 60:.0f} minutes" if seconds < 2 * HOUR else f"{seconds / HOUR:.0f} hours"
-
-
-def _counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
