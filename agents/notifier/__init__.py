@@ -1,4 +1,5 @@
 """The notifier agent. `rules` and `paged_incident` decide, `processor` stores, and `sender` delivers.
 
-`digests` adds the summaries by the `schedule`, and `mentions` the followed words by `gathering`.
+`digests` sends summaries, at the times that `schedule` gives. `mentions` sends the uses of followed words,
+which `gathering` groups into messages.
 """

@@ -23,7 +23,7 @@ from streams.topics import T
 
 @dataclass
 class Undecided(Generic[T]):
-    """A record that what is stored does not cover yet."""
+    """A record that has been read, and whose decision is not stored yet."""
 
     record: T
     arrived: float

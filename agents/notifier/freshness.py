@@ -27,7 +27,7 @@ def freshness(
     event: Event, present: Present, arrived: float = 0.0, live_from: float | None = None
 ) -> Freshness:
     """`arrived` is when the record behind the event arrived, and `live_from` when its board caught up."""
-    # A tick moves the event's time as well, and may release what history left. So a post must be new too.
+    # A tick can also give an event a new time, although all its posts are history. So a post must be new too.
     newest = max([event.started_at, *(post.created_at for post in event.evidence)])
     has_new_post = live_from is not None and newest.timestamp() > live_from
     return freshness_at(event.at, present, arrived, live_from if has_new_post else None)

@@ -24,6 +24,23 @@ class OutboxEntry(Struct):
     is_delivered: bool = False
 
 
+async def revise(
+    store: Store, table: str, key: str, kind: type[Stored], change: Callable[[Stored], Writes]
+) -> Stored:
+    """`change` alters the stored value in place, and returns what else to write with it, if it has changed.
+
+    It is called anew if another writer came between.
+    """
+    while True:
+        stored = await store.get(table, key)
+        value = msgpack.decode(stored, type=kind) if stored else kind()
+        others = change(value)
+        with suppress(Conflict):
+            if (revised := msgpack.encode(value)) != stored:
+                await store.write({table: {key: revised}, **others}, Guard(table, key, stored))
+            return value
+
+
 class Outbox:
     def __init__(self, store: Store, destination: str) -> None:
         # The address is a secret, so the store knows only its digest.
@@ -38,19 +55,8 @@ class Outbox:
     async def decide(
         self, table: str, kind: type[Stored], rule: Callable[[Stored], list[OutboxEntry]]
     ) -> Stored:
-        """`rule` changes the destination's value in the table, which is stored with the entries it returns.
-
-        It is called anew if another writer came between.
-        """
-        while True:
-            stored = await self._store.get(table, self.key)
-            kept = msgpack.decode(stored, type=kind) if stored else kind()
-            entries = rule(kept)
-            with suppress(Conflict):
-                if (decided := msgpack.encode(kept)) != stored:
-                    changes: Writes = {table: {self.key: decided}, **self.adding(*entries)}
-                    await self._store.write(changes, Guard(table, self.key, stored))
-                return kept
+        """`rule` changes the destination's value in the table. It is stored with the entries returned."""
+        return await revise(self._store, table, self.key, kind, lambda value: self.adding(*rule(value)))
 
     async def read(self) -> list[OutboxEntry]:
         self._stored = await self._store.read(self._table)

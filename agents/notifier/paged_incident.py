@@ -117,7 +117,7 @@ class PagedIncident(Struct):
             return None
         self.members[topic.topic_id] = member
         if topic.topic_id == self.first.topic_id:
-            # Its words follow, since a post among them may have been forgotten.
+            # The stored copy is replaced, since it may quote a post that `forget` has removed.
             self.first, self.opening = topic, member.opening
         if topic.topic_id in self.others:
             self.others[topic.topic_id] = topic
@@ -139,7 +139,7 @@ class PagedIncident(Struct):
         return None
 
     def release(self, now: float, is_muted: IsMuted) -> list[Notification | None]:
-        """What time alone brings."""
+        """The messages that are due without a new event."""
         due = [self._come_back(is_muted)] if self.is_suppressed else []
         if self.others and self.due_at <= now:
             others, self.others = [topic for topic in self.others.values() if not is_muted(topic)], {}

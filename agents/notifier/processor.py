@@ -1,16 +1,14 @@
 """The notifier agent: events in, notifications into each destination's outbox."""
 
 from collections.abc import Callable, Sequence
-from contextlib import suppress
 
-from msgspec import msgpack
 from msgspec.structs import replace
 
 from agents.notifier.deciding import DecidingProcessor, Undecided
 from agents.notifier.digests import Digests
 from agents.notifier.freshness import Freshness, freshness
 from agents.notifier.mentions import MentionProcessor
-from agents.notifier.outbox import Outbox, OutboxEntry
+from agents.notifier.outbox import Outbox, OutboxEntry, revise
 from agents.notifier.paged_incident import PagedIncident
 from agents.notifier.rules import MEMORIES, DestinationMemory, Rules
 from agents.notifier.sender import Sender
@@ -21,10 +19,11 @@ from detection.messages import Event
 from detection.records import Mute
 from state.live_from import read_live_from
 from state.mutes import read_mutes
-from state.store import Conflict, Guard, Store, Writes
+from state.store import Store, Writes
 from streams.topics import EVENTS, MENTIONS
 
-# A destination that is sent nothing. The metrics show what it was paged for, so that Prometheus agrees.
+# A destination that takes everything and is sent nothing. The metrics show the incidents that it was paged
+# for, so that alerts from Prometheus match the notifications.
 METRICS = "metrics"
 
 
@@ -55,9 +54,11 @@ class NotifierProcessor(DecidingProcessor[Event]):
         sender = self._senders.get(destination)
         key = sender.outbox.key if sender else METRICS
         settings = self._settings if sender else replace(self._settings, to=(METRICS,), digest_at=())
-        while True:
-            stored = await self._store.get(MEMORIES, key)
-            memory = msgpack.decode(stored, type=DestinationMemory) if stored else DestinationMemory()
+        rules: Rules
+        entries: list[OutboxEntry] = []
+
+        def apply(memory: DestinationMemory) -> Writes:
+            nonlocal rules, entries
             rules = Rules(destination, settings, memory, mutes)
             entries = [
                 OutboxEntry(page, fresh.since if page.incident and page.incident.number == 1 else now)
@@ -65,14 +66,12 @@ class NotifierProcessor(DecidingProcessor[Event]):
                 if (page := rules.take(event, now, fresh, told_before=rebuilding))
             ]
             entries += [OutboxEntry(notification, now) for notification in rules.release(now)]
-            with suppress(Conflict):
-                if (decided := msgpack.encode(memory)) != stored:
-                    outgoing = sender.outbox.adding(*entries) if sender else {}
-                    changes: Writes = {MEMORIES: {key: decided}, **outgoing}
-                    await self._store.write(changes, Guard(MEMORIES, key, stored))
-                    if sender:
-                        sender.woken.set()
-                return rules
+            return sender.outbox.adding(*entries) if sender else {}
+
+        await revise(self._store, MEMORIES, key, DestinationMemory, apply)
+        if sender and entries:
+            sender.woken.set()
+        return rules
 
 
 def add_notifier(app: Pipeline, settings: NotifySettings, timezone: str, *, sending: bool = True) -> None:

@@ -107,7 +107,7 @@ class Rules:
         return [notification for notification in due if notification]
 
     def _take_news(self, event: Event, member: Member, now: float, fresh: Freshness) -> Notification | None:
-        """Of a topic that is in no incident that has paged."""
+        """Pages, or keeps for the digest, a topic that is in no incident that has paged."""
         memory, topic_id = self.memory, event.topic_id
         if member.state == "open" and _has_flared_up(event):
             return self._page(member, now, fresh.delay) if fresh.age <= PAGE_WITHIN else None
@@ -140,7 +140,7 @@ class Rules:
         return any(covers(mute, topic) for mute in self._mutes)
 
     def _refresh(self, member: Member) -> None:
-        """What waits goes out in its latest state, and a page not at all once somebody has answered."""
+        """Updates a topic that waits for the digest or for a mute's end. Only an open one may still page."""
         memory, topic = self.memory, member.topic
         if topic.topic_id in memory.digest and memory.digest[topic.topic_id].at <= topic.at:
             memory.digest[topic.topic_id] = topic
@@ -182,7 +182,7 @@ class Rules:
         memory.muted = {key: member for key, member in memory.muted.items() if member.topic.at >= oldest}
 
     def _drop_incidents(self, now: float) -> None:
-        """They quote posts, so they go as soon as they are done. Their events may yet be read again."""
+        """They quote posts, so they go once they are done. Their versions stay, in case events are reread."""
         memory = self.memory
         for incident in memory.incidents:
             if incident.is_done(now) and now < incident.ends_at:

@@ -13,7 +13,7 @@ from state.boards import BoardListing
 
 # After a longer stop, a digest leaves out the earliest days.
 LONGEST = 28 * DAY
-# A board whose posts take longer to arrive is late.
+# A board whose posts take longer than this to arrive is late.
 ON_TIME = HOUR
 
 
