@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from datetime import datetime
 from typing import Any, Generic, Literal, TypeVar
 
 import msgspec
@@ -61,13 +62,23 @@ def _checked(message: T) -> T:
         counts = message.version, message.post_count, message.thread_count, message.author_count
         if not all(0 <= count < 2**63 for count in counts):
             raise InvalidRecord("bad_message", "its version or a count is out of range")
-        if not all(time.tzinfo and 1900 < time.year < 9000 for time in (message.at, message.started_at)):
-            raise InvalidRecord("bad_message", "`at` or `started_at` has no zone, or is out of range")
-    if isinstance(message, Mention) and not (
-        message.created_at.tzinfo and 1900 < message.created_at.year < 9000
-    ):
-        raise InvalidRecord("bad_message", "`created_at` has no zone, or is out of range")
+        if message.incident and not message.incident.steps:
+            raise InvalidRecord("bad_message", "its incident has no `steps`")
+    if not all(time.tzinfo and 1900 < time.year < 9000 for time in _times(message)):
+        raise InvalidRecord("bad_message", "one of its times has no zone, or is out of range")
     return message
+
+
+def _times(message: object) -> list[datetime]:
+    if isinstance(message, Mention):
+        return [message.created_at]
+    if not isinstance(message, Topic):
+        return []
+    times = [message.at, message.started_at, message.described_at, message.hours and message.hours.first_hour]
+    times += [post.created_at for post in message.evidence]
+    if incident := message.incident:
+        times += [incident.opened_at, *(time for step in incident.steps for time in (step.at, step.until))]
+    return list(filter(None, times))
 
 
 POSTS: Stream[Record] = Stream("posts", decode_record, encode_record, decode_plain_posts)

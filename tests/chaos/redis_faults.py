@@ -4,6 +4,7 @@ import shutil
 import signal
 import time
 from contextlib import contextmanager
+from pathlib import Path
 
 from state.slots import SHARED
 from tests.deployment import wait_until
@@ -85,6 +86,9 @@ class ClusterFaults(RedisFaults):
 
     def move_a_slot(self):
         tag = self.chance.choice(self.tags)
+        # With keys of a slot that it has given away, a restored node would wait for an operator.
+        for backup in filter(Path.exists, (node.folder / "backup" for node in self.nodes)):
+            shutil.rmtree(backup)
         with moving_slot(self.redis, tag) as move:
             keys = owner(self.redis, tag).ask("KEYS", f"*{{{tag}}}*").split()
             for key in self.chance.sample(keys, len(keys) // 2):
