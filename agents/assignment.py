@@ -57,9 +57,9 @@ class Assignment(Generic[T]):
     def still_publishing(self) -> set[int]:
         return {number for number, partition in self.partitions.items() if partition.is_still_publishing()}
 
-    def needs_store(self, batch: PolledBatch[T]) -> bool:
+    def bytes_to_load(self, batch: PolledBatch[T]) -> int:
         partition = self.partitions.get(batch.partition)
-        return partition is not None and partition.processor.needs_store(batch)
+        return partition.processor.bytes_to_load(batch) if partition else 0
 
     async def process(self, batch: PolledBatch[T]) -> Messages | None:
         """None if the batch must be left. It comes again when its partition is resumed."""

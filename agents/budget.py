@@ -61,5 +61,5 @@ def map_large_blocks() -> None:
     """Left alone, glibc puts blocks of up to 32 MB on its heap, where the holes add a fifth to the peak."""
     if platform.libc_ver()[0] == "glibc":
         mmap_threshold, trim_threshold = -3, -1
-        ctypes.CDLL(None).mallopt(mmap_threshold, 4_000_000)
+        ctypes.CDLL(None).mallopt(mmap_threshold, 1_000_000)
         ctypes.CDLL(None).mallopt(trim_threshold, 32_000_000)

@@ -10,7 +10,7 @@ from operator import attrgetter
 from msgspec import msgpack
 
 from agents import metrics, wall_clock
-from agents.board_cache import BoardCache
+from agents.board_cache import GROUP_BYTES, BoardCache
 from agents.catching_up import CatchingUp
 from agents.processor import PendingWrites, Processor
 from detection.detector import Detector
@@ -88,9 +88,11 @@ class BurstProcessor(Processor[Record]):
         generations = await self._store.read(self._generations_table)
         self._detector.generations = {int(key): int(count) for key, count in generations.items()}
 
-    def needs_store(self, batch: PolledBatch[Record]) -> bool:
+    def bytes_to_load(self, batch: PolledBatch[Record]) -> int:
         released = self._detector.released
-        return bool(released) and not released.isdisjoint(map(_board, batch.records))
+        absent = released.intersection(map(_board, batch.records)) if released else ()
+        sizes = [self.listed[board].stored_bytes for board in absent if board in self.listed]
+        return min(sum(sizes), GROUP_BYTES + max(sizes, default=0))
 
     async def process(self, batch: PolledBatch[Record]) -> Messages:
         arrivals = dict(zip(map(_board, batch.records), batch.arrivals, strict=True))
@@ -207,7 +209,7 @@ class BurstProcessor(Processor[Record]):
 def _log_forgetting(request: Forget, place: str, is_known: bool) -> None:
     """An author's name stays out of the log."""
     if not is_known:
-        whom = "no such author" if request.author else "nothing"
+        whom = "no recent post of that author" if request.author else "nothing"
         log.warning("the request to forget at %s found %s on the board %r", place, whom, request.board)
     elif not request.author:
         log.warning("erased the whole board %r, as asked at %s", request.board, place)

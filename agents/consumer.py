@@ -36,6 +36,8 @@ CAUGHT_UP_SECONDS = 5.0
 BACKLOG_RECORDS = 5000
 # How long the other partitions wait while one's messages go out.
 PUBLISH_SECONDS = 3.0
+# Freed memory goes back to the system no more often, since a busy agent soon fills some of it again.
+TRIM_SECONDS = 1.0
 UNPUBLISHED = "Kafka has not taken its messages, so a broker that they go to may be down"
 
 
@@ -62,6 +64,7 @@ class Consumer(Service, Generic[T]):
         self._is_storing = storing
         self._budget_bytes = budget_bytes
         self._has_evicted = False
+        self._trimmed_at = 0.0
         self._checked_at = 0.0
 
     async def on_start(self) -> None:
@@ -85,16 +88,12 @@ class Consumer(Service, Generic[T]):
             await self._check_progress()
         if not (batches := await self._subscription.poll()):
             await self._keep_within_budget(budget.REDUCED_SHARE)
-            # Only when idle, since a busy agent would fill the same pages again at once.
-            if self._has_evicted:
-                budget.return_freed_memory()
-                self._has_evicted = False
         return batches
 
     async def handle(self, batches: list[PolledBatch[T]]) -> None:
         if sum(len(batch.records) for batch in batches) <= BACKLOG_RECORDS:
             # What one batch loads may have to go before the next loads more.
-            will_load = any(map(self.assignment.needs_store, batches))
+            will_load = any(map(self.assignment.bytes_to_load, batches))
             for some in [[batch] for batch in batches] if will_load else [batches]:
                 await self._process_and_publish(some)
                 await self._keep_within_budget(1)
@@ -103,6 +102,8 @@ class Consumer(Service, Generic[T]):
         # A short backlog keeps its boards in memory, since loading them again would make it a long one.
         share = 1 if oldest > time.time() - CAUGHT_UP_SECONDS else budget.REDUCED_SHARE
         while batches:
+            if room := self.assignment.bytes_to_load(batches[0]):
+                await self._keep_within_budget(share, room)
             # A backlog leaves the event loop no idle time, so a checkpoint beside it would crawl.
             async with self.assignment.storing:
                 await self._process_and_publish([batches.pop(0)])
@@ -172,10 +173,15 @@ class Consumer(Service, Generic[T]):
             for number in self.assignment.still_publishing():
                 self._subscription.pause(number)
 
-    async def _keep_within_budget(self, share: float) -> None:
+    async def _keep_within_budget(self, share: float, room: int = 0) -> None:
+        """It leaves `room` for what is about to be loaded, up to half of the budget."""
+        budget_bytes = max(self._budget_bytes - room, self._budget_bytes / 2)
         processors = {number: its.processor for number, its in self.assignment.partitions.items()}
         save = self.assignment.save
-        self._has_evicted |= await budget.keep_within(self._budget_bytes, share, processors, save)
+        self._has_evicted |= await budget.keep_within(budget_bytes, share, processors, save)
+        if self._has_evicted and time.monotonic() >= self._trimmed_at + TRIM_SECONDS:
+            budget.return_freed_memory()
+            self._has_evicted, self._trimmed_at = False, time.monotonic()
 
     async def _check_progress(self) -> None:
         """Notes each partition's lag and what stalls it, and tells the processors that have caught up."""

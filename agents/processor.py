@@ -53,9 +53,9 @@ class Processor(ABC, Generic[T]):
         """How often `process` has read state that another worker might have stored."""
         return 0
 
-    def needs_store(self, batch: PolledBatch[T]) -> bool:
-        """Whether some of the state that the batch needs is not in memory."""
-        return False
+    def bytes_to_load(self, batch: PolledBatch[T]) -> int:
+        """About how much more state it will hold at a time for this batch, read from the store."""
+        return 0
 
     def stored(self) -> None:
         """The last snapshot is safe in the store."""

@@ -51,7 +51,7 @@ class Settings(BoardSettings, frozen=True, kw_only=True):
     # No dot or colon, so that no prefix can name the topics or keys of another.
     prefix: Annotated[str, Meta(pattern=r"\A[A-Za-z0-9_-]{1,100}\Z")] = "burstwatch"
     state: str = "burstwatch.sqlite"
-    memory_mb: Annotated[int, Meta(ge=1)] = 320
+    memory_mb: Annotated[int, Meta(ge=1)] = 256
     listen: str = "127.0.0.1:6066"
     token: str | None = None
     log_level: Literal["debug", "info", "warning", "error"] = "info"

@@ -11,12 +11,16 @@ def date_of(day: int) -> date:
     return _EPOCH + timedelta(day)
 
 
+def day_number(day: date) -> int:
+    return (day - _EPOCH).days
+
+
 class Calendar:
     def __init__(self, timezone: str) -> None:
         self._zone = ZoneInfo(timezone)
 
     def day(self, seconds: float) -> int:
-        return (datetime.fromtimestamp(seconds, self._zone).date() - _EPOCH).days
+        return day_number(datetime.fromtimestamp(seconds, self._zone).date())
 
     def start(self, day: int) -> float:
         return _midnight(day, self._zone)

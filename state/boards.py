@@ -11,7 +11,7 @@ import numpy as np
 from msgspec import Struct, msgpack
 from numpy.typing import NDArray
 
-from detection.calendar import Calendar
+from detection.calendar import Calendar, day_number
 from detection.jit.keys import name_key
 from detection.storage.facts import Facts
 from detection.storage.journal import by_day, scrubbed
@@ -90,7 +90,7 @@ async def read_archive(store: Store | WriteBuffer, board: str) -> tuple[dict[str
     table, chunks, size = board_table(board, "posts"), dict[str, bytes](), 0
     for fields in reversed(by_day(await store.fields(table))):
         if size > MAX_ARCHIVE_BYTES:
-            return chunks, Calendar("UTC").start((_posts_day(fields[0]) - date(1970, 1, 1)).days + 1)
+            return chunks, Calendar("UTC").start(day_number(_posts_day(fields[0])) + 1)
         found = await store.read(table, fields)
         chunks, size = chunks | found, size + sum(map(len, found.values()))
     return chunks, -inf

@@ -9,7 +9,7 @@ from datetime import UTC, date, datetime, timedelta
 import cramjam
 from msgspec import Struct, json, msgpack
 
-from detection.calendar import Calendar, date_of
+from detection.calendar import Calendar, day_number
 from detection.messages import Event, EventType, utc
 from state.store import Store, Writes
 
@@ -108,7 +108,7 @@ def active_until(event: Event) -> datetime:
     """The end of its last day with posts or, if that is later, of its incident."""
     series, incident = event.series, event.incident
     days = max((day for day, power in enumerate(series.values, 1) if power > 0), default=1)
-    day = (series.first_day - date_of(0)).days + days
+    day = day_number(series.first_day) + days
     try:
         end = utc(Calendar(series.timezone).start(day))
     except (ValueError, LookupError, OverflowError, OSError):

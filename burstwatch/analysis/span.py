@@ -8,7 +8,7 @@ from math import inf
 from msgspec.structs import replace
 
 from burstwatch.settings import Settings
-from detection.calendar import Calendar, date_of
+from detection.calendar import Calendar, day_number
 from detection.errors import BurstwatchError
 from detection.messages import Event
 from detection.records import Post, Record, Tick
@@ -56,7 +56,7 @@ class Span:
         return any(event.series.values[(self.since - event.series.first_day).days :])
 
     def _midnight(self, board: str, day: date) -> float:
-        return self._calendar(board).start((day - date_of(0)).days)
+        return self._calendar(board).start(day_number(day))
 
     def _cut(self, batch: FileBatch) -> FileBatch:
         kept: list[Record] = []

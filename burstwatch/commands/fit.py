@@ -7,6 +7,7 @@ from tempfile import TemporaryDirectory, TemporaryFile
 import click
 
 from burstwatch.commands.evaluate import json_flag
+from burstwatch.writing import writing
 
 FOLDER = click.Path(exists=True, file_okay=False, path_type=Path)
 NEW_FOLDER = click.Path(file_okay=False, path_type=Path)
@@ -61,31 +62,28 @@ def fit(
     # A folder that cannot be written should fail now, and not after minutes of fitting.
     for folder in filter(None, (output, left_out)):
         _prepare(folder)
-    try:
-        with TemporaryDirectory() as work, ProcessPoolExecutor(mp_context=get_context("spawn")) as pool:
-            fitting = Fit(sets, fold_of, labels, examples, Path(work), pool, terminal.note)
-            fitting.run()
-            _copy(fitting.folder(), output)
-            terminal.note(f"Wrote {output}. Scoring")
-            show(tables(sets, list(pool.map(score, sets, repeat(None))), "the shipped models"), as_json)
-            if len(set(fold_of)) == 1:
-                terminal.note("With one board there is none to leave out, so the new models are not scored.")
-                return
-            show(tables(sets, fitting.score_left_out(), "the new models, fitted without the set"), as_json)
-            for name, fold in fold_by_name.items():
-                _copy(fitting.folder(fold), Path(left_out or "", name))
-    except OSError as error:
-        raise click.ClickException(
-            f"cannot write {error.filename or 'the models'}: {error.strerror}"
-        ) from None
+    with (
+        writing(output),
+        TemporaryDirectory() as work,
+        ProcessPoolExecutor(mp_context=get_context("spawn")) as pool,
+    ):
+        fitting = Fit(sets, fold_of, labels, examples, Path(work), pool, terminal.note)
+        fitting.run()
+        _copy(fitting.folder(), output)
+        terminal.note(f"Wrote {output}. Scoring")
+        show(tables(sets, list(pool.map(score, sets, repeat(None))), "the shipped models"), as_json)
+        if len(set(fold_of)) == 1:
+            terminal.note("With one board there is none to leave out, so the new models are not scored.")
+            return
+        show(tables(sets, fitting.score_left_out(), "the new models, fitted without the set"), as_json)
+        for name, fold in fold_by_name.items():
+            _copy(fitting.folder(fold), Path(left_out or "", name))
 
 
 def _prepare(folder: Path) -> None:
-    try:
+    with writing(folder):
         folder.mkdir(parents=True, exist_ok=True)
         TemporaryFile(dir=folder).close()
-    except OSError as error:
-        raise click.ClickException(f"cannot write {folder}: {error.strerror}") from None
 
 
 def _copy(models: Path, folder: Path) -> None:

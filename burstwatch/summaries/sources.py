@@ -14,7 +14,7 @@ from burstwatch import terminal
 from burstwatch.analysis.tally import Tally
 from burstwatch.runtime.servers import open_store
 from burstwatch.settings import Settings
-from detection.calendar import date_of
+from detection.calendar import day_number
 from detection.errors import BurstwatchError
 from detection.messages import utc
 from detection.records import DAY, Forget, Post, Record
@@ -90,7 +90,7 @@ class _Selection:
 
     def __init__(self, board: str | None, until: date | None) -> None:
         self._board = board
-        self._end = ((until - date_of(0)).days + HINDSIGHT_DAYS) * DAY if until else inf
+        self._end = (day_number(until) + HINDSIGHT_DAYS) * DAY if until else inf
         self._boards: set[str] = set()
         self._last: Post | None = None
 

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from detection.arrays import Integers
-from detection.calendar import date_of
+from detection.calendar import date_of, day_number
 from detection.jit.tables import NONE, Rows, used
 from detection.kernel.counts.segments import Trajectories, sums_and_devs
 from detection.kernel.memory import IS_TERM
@@ -80,7 +80,7 @@ def _days(counts: SpanCounts, since: date | None, until: date | None) -> _Days:
     first, last = calendar.day(times.min()), calendar.day(times.max())
     midnights = [calendar.start(day) for day in range(first + 1, last + 1)]
     days = first + np.searchsorted(midnights, times, side="right")
-    ends = np.array([(end - date_of(0)).days for end in (since, until) if end], np.int64)
+    ends = np.array([day_number(end) for end in (since, until) if end], np.int64)
     edges = np.unique(np.concatenate([days, days + 1, ends]))
     return _Days(edges, np.searchsorted(edges, days))
 

@@ -5,8 +5,9 @@ One rebuild serves a new release, changed settings, history that came late, and 
 
 from collections.abc import Iterator, Mapping, Sequence
 from datetime import date
-from itertools import groupby
+from itertools import groupby, islice
 from math import isinf
+from typing import Any
 
 from detection.board import Board, prepare
 from detection.calendar import date_of
@@ -21,9 +22,7 @@ from detection.storage.journal import posts_in_order
 from detection.storage.persistence import Persistence
 from detection.storage.snapshot import Stored
 from detection.storage.unsaved import Unsaved
-
-# Posts for one step, between which the caller can see to other things.
-_STEP = 5000
+from detection.text.splitter import POSTS_AT_ONCE
 
 
 def restored(name: str, settings: BoardSettings, stored: Stored) -> Board:
@@ -43,13 +42,17 @@ def restored(name: str, settings: BoardSettings, stored: Stored) -> Board:
         blank = Board.born(
             name, settings, next(post.created_at for post in records if type(post) is Post), method=NoMethod
         )
-    _reread(blank, records)
+    for _ in _reread(blank, records):
+        pass
     persistence.unsaved.skip_to(blank.ledger)
     return Board(name, settings, blank.ledger.memory, registry, persistence)
 
 
 def rebuild(board: Board, archive: Mapping[str, bytes], complete_after: float) -> Iterator[None]:
-    """`archive` holds its stored chunks, or at least all that are dated after `complete_after`."""
+    """`archive` holds its stored chunks, or at least all that are dated after `complete_after`.
+
+    It yields now and then, so that the caller can see to other things.
+    """
     ledger, persistence, until = board.ledger, board.persistence, board.rebuild_until
     assert persistence is not None and until is not None
     name, settings, calendar = ledger.board, ledger.settings, ledger.calendar
@@ -70,12 +73,11 @@ def rebuild(board: Board, archive: Mapping[str, bytes], complete_after: float) -
     ):
         persistence.hold(post for post in posts if post.created_at > latest)
         posts = [post for post in posts if oldest <= post.created_at <= latest]
-        for start in range(0, len(posts), _STEP):
+        if posts:
             blank = blank or born(posts[0].created_at)
-            _reread(blank, posts[start : start + _STEP])
-            yield
+            yield from _reread(blank, posts)
     blank = blank or born(until)
-    _reread(blank, [Tick(name, until)])
+    blank.tick(until, 0, Output())
 
     counts.count_today(blank.ledger)
     partial = max(complete_after, persistence.facts.complete_after)
@@ -90,11 +92,12 @@ def rebuild(board: Board, archive: Mapping[str, bytes], complete_after: float) -
     board.adopt(blank.ledger.memory)
 
 
-def _reread(board: Board, records: Sequence[Post | Tick]) -> None:
+def _reread(board: Board, records: Sequence[Post | Tick]) -> Iterator[None]:
     for kind, some in groupby(records, type):
-        if kind is Post:
-            posts: list[Post] = list(some)  # type: ignore[arg-type]
-            board.take(prepare(posts, board.ledger.settings, 0), 0, len(posts), Output())
-        else:
-            for tick in some:
-                board.tick(tick.at, 0, Output())  # type: ignore[union-attr]
+        while run := list[Any](islice(some, POSTS_AT_ONCE)):
+            if kind is Post:
+                board.take(prepare(run, board.ledger.settings, 0), 0, len(run), Output())
+            else:
+                for tick in run:
+                    board.tick(tick.at, 0, Output())
+            yield

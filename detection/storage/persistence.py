@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping
 from datetime import date
 from math import inf
 
-from detection.calendar import date_of
+from detection.calendar import date_of, day_number
 from detection.jit.tables import used
 from detection.kernel.counts.order import FEW, MOST_LATE, DateLimits
 from detection.kernel.ledger import Ledger
@@ -98,7 +98,7 @@ class Persistence:
             snapshot.oldest_day = self._oldest_day = oldest_day
             # A post may be late, and must still find that its thread's mention was sent, as it would without
             # this checkpoint.
-            self.follower.expire(ledger.calendar.start((oldest_day - date_of(0)).days) - MOST_LATE)
+            self.follower.expire(ledger.calendar.start(day_number(oldest_day)) - MOST_LATE)
         if (open_day := date_of(ledger.today)) != self._open_day:
             snapshot.open_day = self._open_day = open_day
         snapshot.days = [day for day in snapshot.days if day.day >= oldest_day]

@@ -4,7 +4,7 @@ from datetime import date, timedelta
 from math import inf
 from typing import NamedTuple
 
-from detection.calendar import Calendar, date_of
+from detection.calendar import Calendar, date_of, day_number
 from detection.errors import BurstwatchError
 
 # The usual is taken from so many weeks before the period. Threads that were opened in them may still wait.
@@ -63,4 +63,4 @@ def days_from(first: date, last: date) -> list[date]:
 
 
 def _start(calendar: Calendar, day: date) -> float:
-    return calendar.start((day - date_of(0)).days)
+    return calendar.start(day_number(day))

@@ -34,7 +34,7 @@ __all__ = ["AUTHOR", "END", "ID", "TEXT", "THREAD_ID", "TITLE", "URL", "SplitPos
 # People say what is wrong in the title and the first lines.
 HEAD_BYTES = 500
 # The most posts to split at once. The buffers and the new words of more would take hundreds of megabytes.
-POSTS_AT_ONCE = 4000
+POSTS_AT_ONCE = 2000
 
 # A post's stretches of the prose, of the tokenizer's occurrences, and of the batch's terms.
 _STRETCHES = "title_start body_start head_end body_end first_word body_word end_word first_term end_term"
@@ -90,7 +90,8 @@ class Splitter:
         if self._trouble:
             mark_reports(rows, occurrences, words, prose, self._trouble)
         if self._lexicon.size[0] > _MAX_LEXICON:
-            self._lexicon = keyed(WORD)
+            # With the same room, since growing again would hold two copies at once.
+            self._lexicon = keyed(WORD, min(len(words), 2 * _MAX_LEXICON))
         return SplitPosts(rows, raw, bounds, prose, terms.rows, occurrences, words)
 
     def _read(self, prose: NDArray[np.uint8], rows: Rows) -> Tokenizer:

@@ -170,7 +170,7 @@ def test_an_error_ends_a_task_that_drops_its_first_cancellation(watch):
 
 
 @pytest.mark.parametrize("error", [Crash, asyncio.CancelledError])
-@pytest.mark.parametrize("step", ["load", "needs_store", "process", "caught_up", "snapshot"])
+@pytest.mark.parametrize("step", ["load", "bytes_to_load", "process", "caught_up", "snapshot"])
 def test_an_error_at_any_step_of_an_agent_is_raised(watch, monkeypatch, step, error):
     def fail(*_):
         raise error

@@ -72,9 +72,10 @@ def play(deployment, batches):
 @pytest.mark.skipif(sys.platform != "linux", reason="it reads a process's memory from /proc")
 def test_memory_follows_the_retention_and_not_the_age(request, new_server, kafka_address, prefix, tmp_path):
     is_full = request.config.getoption("--full-size")
-    boards, days, days_a_round = (1000, 140, 14) if is_full else (8, 84, 28)
+    # A weekly sweep shrinks each board, so all rounds end on one weekday.
+    boards, days, days_a_round, retention = (1000, 140, 14, 70) if is_full else (8, 84, 28, 12)
     flooded, flooding = (40, 15_000) if is_full else (2, 1000)
-    smaller = {} if is_full else {"BURSTWATCH_RETENTION_DAYS": "12", "BURSTWATCH_MEMORY_MB": "4"}
+    smaller = {} if is_full else {"BURSTWATCH_RETENTION_DAYS": f"{retention}", "BURSTWATCH_MEMORY_MB": "4"}
     originals = takewhile(lambda post: post.created_at < START + days * DAY, forum(ORIGINALS, 100))
     sent, stored = 0, []
 
@@ -100,9 +101,7 @@ def test_memory_follows_the_retention_and_not_the_age(request, new_server, kafka
             play(deployment, interleaved(posts, boards))
             sent += len(posts) * boards // ORIGINALS
             report(f"day {min(days, (number + 1) * days_a_round):.0f}")
-        steady = stored[len(stored) // 3 :]
-        # A weekly sweep shrinks each board, so the floor comes from whole rounds, which end on one weekday.
-        floor = min(stored[len(stored) // 3 : days // days_a_round])
+        steady = stored[-(-retention // days_a_round) - 1 :]
 
         floods = zip(*(flood(board, flooding, START + days * DAY) for board in range(flooded)), strict=True)
         play(deployment, iter(lambda: [post for posts in islice(floods, 200) for post in posts], []))
@@ -112,5 +111,5 @@ def test_memory_follows_the_retention_and_not_the_age(request, new_server, kafka
 
         assert worker.metric("burstwatch_posts_total") == [sent]
         assert not deployment.messages(DEAD_LETTERS)
-        assert max(steady) < 1.2 * floor
+        assert max(steady) < 1.2 * min(steady)
         assert peak_megabytes(pid) < CAP_MEGABYTES
