@@ -74,7 +74,8 @@ def _times(message: object) -> list[datetime]:
         return [message.created_at]
     if not isinstance(message, Topic):
         return []
-    times = [message.at, message.started_at, message.described_at, message.hours and message.hours.first_hour]
+    times = [message.at, message.started_at, message.described_at]
+    times += [message.hours.first_hour] if message.hours else []
     times += [post.created_at for post in message.evidence]
     if incident := message.incident:
         times += [incident.opened_at, *(time for step in incident.steps for time in (step.at, step.until))]

@@ -131,6 +131,17 @@ def test_boards_beyond_the_budget_wait_in_the_store_and_give_the_same_results(wa
     assert watch.results() == expected
 
 
+def test_a_backlog_makes_room_for_its_boards_before_it_loads_them(watch, posts, monkeypatch):
+    budgets, keep_within = [], budget.keep_within
+    monkeypatch.setattr(budget, "keep_within", lambda *given: budgets.append(given[0]) or keep_within(*given))
+    monkeypatch.setattr("agents.consumer.BACKLOG_RECORDS", 10)
+    watch.run(lambda _: watch.send(posts[:1000]), budget_bytes=10**9)
+    assert min(budgets) == 10**9
+
+    watch.run(lambda _: watch.send(posts[1000:2000]), budget_bytes=10**9)
+    assert 10**9 - 10**8 < min(budgets) < 10**9 - 10**4
+
+
 @pytest.mark.parametrize(("budget_bytes", "returns"), [(100_000, 1), (10**9, 0)])
 def test_memory_goes_back_to_the_system_once_after_boards_are_dropped(
     watch, posts, monkeypatch, budget_bytes, returns

@@ -11,6 +11,7 @@ from msgspec.structs import replace
 
 from detection.models import SHIPPED, load_reader, save_reader
 from detection.records import DAY, HOUR, Forget, Post, Tick
+from detection.recovery import rebuilding
 from detection.storage import derived
 from state.boards import board_table
 from state.store import FORMAT, HEADER
@@ -215,3 +216,19 @@ def test_a_post_aside_can_be_forgotten_and_outlives_its_boards_lapse():
     stored.process([*MONTH, replace(ahead, id="other", author="bob"), Post("now", BOARD, NOW), ahead])
     assert not stored.restart().process([Forget(BOARD, "bob"), Tick(BOARD, NOW + 80 * DAY)]).unknown
     assert [sum(its.values()) for its in stored.restart().counts(BOARD).values()][-1:] == [1]
+
+
+def test_a_board_that_is_loaded_splits_its_recent_posts_a_few_at_a_time(monkeypatch):
+    stored, sizes, prepare = Stored(), [], rebuilding.prepare
+    stored.process(MONTH[:50])
+    before = memory_of(stored)
+    monkeypatch.setattr(rebuilding, "POSTS_AT_ONCE", 20)
+    monkeypatch.setattr(
+        rebuilding, "prepare", lambda posts, *rest: sizes.append(len(posts)) or prepare(posts, *rest)
+    )
+    monkeypatch.setattr("detection.storage.persistence._LONGEST_KEPT", 99 * DAY)
+
+    stored.restart().process(MONTH[:1])
+
+    assert sizes == [20, 20, 10]
+    assert memory_of(stored) == before
