@@ -103,7 +103,7 @@ def health() -> dashboard.Dashboard:
         _chart("Checkpoint time, 99%", {"{{agent}}": quantile(0.99, "checkpoint", "agent")}).unit("s"),
         _counts("Store failures and lost partitions", "failures", "cause"),
         _counts("Evictions", "evictions"),
-        _chart("Stored working state", {"{{instance}}": "burstwatch_state_bytes"}).unit("bytes"),
+        _chart("Stored boards", {"{{instance}}": "burstwatch_state_bytes"}).unit("bytes"),
         _chart("Memory", {"{{instance}}": 'process_resident_memory_bytes{job="burstwatch"}'}).unit("bytes"),
         _chart(
             "CPU", {"{{instance}}": 'rate(process_cpu_seconds_total{job="burstwatch"}[$__rate_interval])'}

@@ -144,7 +144,7 @@ def prepare(settings: Settings, is_stored: bool = True) -> Classifier:
     boards = [settings, *settings.boards.values()]
     load_models(boards)
     if is_cold():
-        terminal.note("Compiling the detector. This takes about a minute, and only the first time.")
+        terminal.note("Compiling the detector. This takes half a minute, and only the first time.")
     warm_up(is_stored, any(board.follow for board in boards))
     gc.freeze()
     return classifier

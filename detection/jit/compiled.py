@@ -153,7 +153,7 @@ class _QuickCache(caching.FunctionCache):  # type: ignore[misc]
 @cache
 def _warn_once(folder: Path) -> None:
     logging.getLogger(__name__).warning(
-        "cannot keep the compiled detector in %s. Every start will take a minute, "
+        "cannot keep the compiled detector in %s. Every start will take half a minute, "
         "until NUMBA_CACHE_DIR names a folder that can be written",
         folder,
     )
