@@ -94,11 +94,11 @@ def _describe(ledger: Ledger, topic: Tracked, cited: Integers, centre: Packed, u
 
 def _terms(ledger: Ledger, words: list[Term], joined: list[Term], until: float) -> list[TopicTerm]:
     """`joined` is the words, with some of them made into phrases."""
-    counts = counted(ledger, words + joined, until)
-    of_word = {word.features[0]: its for word, its in zip(words, counts, strict=False)}
+    distinct = {term.features: term for term in words + joined}
+    counts = dict(zip(distinct, counted(ledger, list(distinct.values()), until), strict=True))
     terms = []
-    for term, its in zip(joined, counts[len(words) :], strict=True):
-        parts = [of_word[feature] for feature in term.features]
+    for term in joined:
+        its, parts = counts[term.features], [counts[feature,] for feature in term.features]
         # One title's phrase must not hide a word that everyone uses.
         terms += (
             parts if max(part.observed for part in parts) > _PHRASE_RARITY * max(its.observed, 1) else [its]

@@ -136,6 +136,10 @@ def count_uses(memory: Memory, phrases: Integers, posts: int, until: float) -> N
 
 @inner
 def _holds(tokens: Rows, post: Row, features: Integers) -> bool:
+    """For a post that was found by the first feature. A lone word is given as the same feature repeated."""
+    if features[0] == features[1]:
+        # An erased post has no tokens.
+        return bool(post.token_count)
     held = 0
     for token in tokens[post.first_token : post.first_token + post.token_count]:
         for feature in features:
