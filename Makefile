@@ -30,7 +30,7 @@ test: .venv/installed-dev
 bounds: .venv/installed-dev
 	NUMBA_BOUNDSCHECK=1 NUMBA_CACHE_DIR=build/bounds $(PYTEST) tests/detection
 
-# Over 30 minutes and 6 GB of memory. `make chaos SEED=2` plays other faults, and `FAULTS=25` fewer.
+# Over 30 minutes and 8 GB of memory. `make chaos SEED=2` plays other faults, and `FAULTS=25` fewer.
 # REDIS may also be single, valkey or valkey-cluster. It needs valkey-server and helm.
 SEED ?= 1
 REDIS ?= cluster
