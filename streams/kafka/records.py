@@ -112,12 +112,13 @@ class RecordBatch:
         self.base_offset: int = _FRAME.unpack_from(data)[0]
         header = _HEADER.unpack(bytes(data[: _HEADER.size]).ljust(_HEADER.size, b"\0"))
         version, checksum, attributes, last, self._first_ms, self._last_ms, self.producer_id, count = header
-        self.next_offset: int = self.base_offset + max(last + 1, 1)
+        span = max(last + 1, 1)
+        self.next_offset: int = self.base_offset + span
         if len(data) >= _HEADER.size and checksum == calc_crc32c(data[_CHECKED_FROM:]):
             self._records = self._read(data[_HEADER.size :], attributes, count)
         else:
             # Either number may be the damaged one, and too long a step would skip sound records.
-            sizes = [size for size in (max(last + 1, 1), count) if size > 0 and version == _FORMAT]
+            sizes = [size for size in (span, count) if size > 0 and version == _FORMAT]
             self.next_offset, attributes = self.base_offset + min(sizes, default=1), 0
             why = "its checksum is wrong" if version == _FORMAT else f"it has the old format {version}"
             refusal = self._refusal(InvalidRecord("bad_batch", why), self.base_offset)

@@ -108,7 +108,7 @@ def _find_neighbours(memory: Memory, scratch: Scratch, own_row: int, link: float
     add(tried, own_row, 1.0)
     first = first_recent(memory)
     for seed in memory.signatures.rows[_seeds(threads[own_row])]:
-        _add_users(memory, memory.features.rows[seed.feature].latest, first, tried)
+        _add_threads(memory, memory.features.rows[seed.feature].latest, first, tried)
     clear(scratch.sums)
     add_signature(scratch.sums, memory.signatures, threads[own_row], 1.0)
     scratch.ranked.size[0] = 0
@@ -119,7 +119,7 @@ def _find_neighbours(memory: Memory, scratch: Scratch, own_row: int, link: float
 
 
 @inner
-def _add_users(memory: Memory, token: int, first: int, tried: Sums) -> None:
+def _add_threads(memory: Memory, token: int, first: int, tried: Sums) -> None:
     """Adds the threads of this token and its term's earlier ones, if they opened at row `first` or later."""
     posts, tokens, threads = memory.posts.rows, memory.tokens.rows, memory.threads.rows
     for _ in range(_SEED_DEPTH):
